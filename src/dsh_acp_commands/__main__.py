@@ -1,0 +1,3 @@
+from dsh_acp_commands.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""Decisions and translations, with no I/O."""

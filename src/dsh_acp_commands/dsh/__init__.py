@@ -1,0 +1,1 @@
+"""Starting dsh and talking to the plugin that we mount in it."""

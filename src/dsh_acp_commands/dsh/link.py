@@ -1,0 +1,161 @@
+"""One running dsh: calls to its plugin, its feed, and its end."""
+
+import asyncio
+import collections
+import contextlib
+import functools
+import logging
+import os
+import threading
+from collections.abc import Awaitable, Callable
+from typing import IO, Any, TypeVar
+
+from acp.connection import Connection
+from acp.exceptions import RequestError
+from pydantic import TypeAdapter, ValidationError
+
+from dsh_acp_commands.dsh.events import Crashed, Event
+from dsh_acp_commands.dsh.launch import DshUnavailable, Process, end
+from dsh_acp_commands.wire.log import WireLog
+from dsh_acp_commands.wire.pipe import LinePipe
+from dsh_acp_commands.wire.transport import Json, JsonTransport
+
+SILENCE_SECONDS = 30
+_PING_SECONDS = 5
+_EXIT_SECONDS = 4
+
+T = TypeVar("T")
+Gate = Callable[[], Awaitable[None]]
+_adapter: Callable[[Any], TypeAdapter[Any]] = functools.cache(TypeAdapter)
+
+
+class DshRefused(Exception):
+    """A call failed inside dsh. `kind` is the name of the JavaScript error."""
+
+    def __init__(self, kind: str, message: str) -> None:
+        super().__init__(message)
+        self.kind = kind
+
+
+class _GatedTransport(JsonTransport):
+    """Stops reading while the editor does, so that the backlog holds dsh up instead of filling our memory."""
+
+    def __init__(self, pipe: LinePipe, log: WireLog, gate: Gate) -> None:
+        super().__init__(pipe, log, "dsh")
+        self.gate = gate
+        self.lines_read = 0
+
+    async def receive(self) -> Json | None:
+        await self.gate()
+        message = await super().receive()
+        self.lines_read += 1
+        return message
+
+
+class Link:
+    def __init__(self, process: Process, log: WireLog, gate: Gate) -> None:
+        assert process.stdin and process.stdout and process.stderr
+        self.feeds: dict[str, Callable[[Event], None]] = {}
+        self._process, self._log = process, log
+        self._transport = _GatedTransport(LinePipe(process.stdout, process.stdin), log, gate)
+        self._connection = Connection(self._deliver, self._transport, listening=False)
+        self._stderr: collections.deque[str] = collections.deque(maxlen=30)
+        self._stderr_reader = threading.Thread(target=self._read_stderr, args=(process.stderr,), daemon=True)
+        self._stderr_reader.start()
+        self._killed_for: str | None = None
+        self._watchdog: asyncio.Task[None] | None = None
+        self._exited = asyncio.create_task(self._wait_for_exit())
+        self.ended = asyncio.create_task(self._run())
+        """Resolves with the cause once the process has gone."""
+
+    async def call(self, method: str, **params: Any) -> Any:
+        try:
+            return await self._connection.send_request(method, {k: v for k, v in params.items() if v is not None})
+        except RequestError as error:
+            raise DshRefused(str(error.data), self._log.secrets.scrub(str(error))) from None
+        except ConnectionError:
+            raise DshUnavailable(await asyncio.shield(self.ended)) from None
+
+    async def fetch(self, shape: type[T], method: str, **params: Any) -> T:
+        result = await self.call(method, **params)
+        try:
+            decoded: T = _adapter(shape).validate_python(result, context=self._log.secrets.scrub)
+        except ValidationError as error:
+            problem = error.errors(include_input=False)[0]
+            raise DshRefused("Malformed", f"its {method} data is malformed at {problem['loc']}") from None
+        return decoded
+
+    def stderr(self) -> str:
+        return "\n".join(self._stderr.copy())
+
+    def watch(self) -> None:
+        """From now on, a dsh that stops answering is treated as crashed."""
+        self._watchdog = asyncio.create_task(self._kill_if_frozen())
+
+    def kill(self, reason: str) -> None:
+        self._killed_for = reason
+        end(self._process, gently=False)
+
+    async def close(self) -> None:
+        """End dsh's input, which makes it stop its tools and flush. Insist if it stays."""
+        self._transport.gate = open_gate
+        closing = asyncio.create_task(self._transport.pipe.close_output())
+        for gently in (True, False):
+            if not (await asyncio.wait([self.ended], timeout=_EXIT_SECONDS))[0]:
+                end(self._process, gently=gently)
+        closing.cancel()
+
+    async def _deliver(self, method: str, params: Any, is_notification: bool) -> None:
+        for thread_id, raw in params if method == "feed" else []:
+            try:
+                event = _adapter(Event).validate_python(raw, context=self._log.secrets.scrub)
+            except ValidationError as error:
+                place = error.errors()[0]["loc"]
+                logging.getLogger(__name__).warning("Skipped an event from dsh that is malformed at %s", place)
+                continue
+            if feed := self.feeds.get(thread_id):
+                feed(event)
+
+    async def _wait_for_exit(self) -> int:
+        code = await asyncio.to_thread(self._process.wait)
+        # What is left of its group may hold the pipes open.
+        end(self._process, gently=False)
+        await asyncio.to_thread(self._stderr_reader.join, 1)
+        self._transport.pipe.end_input()
+        return code
+
+    async def _run(self) -> str:
+        await self._connection.main_loop()
+        if not (await asyncio.wait([self._exited], timeout=_EXIT_SECONDS))[0]:
+            self.kill("closed its output")
+        code = await self._exited
+        if self._watchdog:
+            self._watchdog.cancel()
+        how = self._killed_for or (f"was killed by signal {-code}" if code < 0 else f"exited with status {code}")
+        cause = f"dsh {how}." + (f" Its last output:\n{self.stderr()}" if self._stderr else "")
+        for feed in list(self.feeds.values()):
+            feed(Crashed(cause=cause))
+        return cause
+
+    async def _kill_if_frozen(self) -> None:
+        # Counted in ticks, not by the clock, so that a laptop's sleep is not taken for silence.
+        silent_ticks = 0
+        while silent_ticks * _PING_SECONDS < SILENCE_SECONDS:
+            await self._transport.gate()
+            heard = self._transport.lines_read
+            self._transport.post({"jsonrpc": "2.0", "id": "ping", "method": "ping"})
+            await asyncio.sleep(_PING_SECONDS)
+            silent_ticks = silent_ticks + 1 if self._transport.lines_read == heard else 0
+        self.kill(f"did not answer for {SILENCE_SECONDS} seconds and was stopped")
+
+    def _read_stderr(self, stream: IO[bytes]) -> None:
+        while raw := stream.readline(2000):
+            line = self._log.secrets.scrub(raw.decode(errors="replace").rstrip())
+            self._stderr.append(line)
+            self._log.record("dsh stderr", line)
+            with contextlib.suppress(OSError):
+                os.write(2, f"{line}\n".encode())
+
+
+async def open_gate() -> None:
+    """The gate of a link that no editor holds up."""

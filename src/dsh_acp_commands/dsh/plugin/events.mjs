@@ -1,0 +1,92 @@
+// Turns dsh's durable events into the slim ones of dsh/events.py, the same way live and in replay.
+
+export const ATTACHED_FILES = 'attached-files'
+
+function attempt(action) {
+  try {
+    return action()
+  } catch {
+    return undefined
+  }
+}
+
+/** What a failed or interrupted model call streamed. Its message, if there is one, leaves some of that out. */
+function streamedBlocks(llm, stream) {
+  const blocks = new Map()
+  for (const { chunk } of llm.expandAssistantStream(stream)) {
+    if (!chunk.type.endsWith('-delta')) continue
+    const block = blocks.get(chunk.index) ?? { type: chunk.type.slice(0, -6), text: '', id: chunk.id }
+    blocks.set(chunk.index, { ...block, name: block.name || chunk.name, text: block.text + (chunk.text ?? '') })
+  }
+  return [...blocks.values()]
+}
+
+/** Returns a function to call with each event of one session, in order. */
+export function translator({ ctx, llm }, agent) {
+  const calls = new Map()
+  const sentByCommands = new Set()
+  let commandsRunning = 0
+  const present = (name, side, ...inputs) => attempt(() => ctx.get('tools').get(name, agent)[side](...inputs))
+  const parse = (text) => attempt(() => JSON.parse(text))
+
+  function block(content) {
+    if (content.type !== 'tool-call') return content
+    const input = parse(content.arguments)
+    const { type, id, name } = content
+    return { type, id, name, input, view: present(name, 'presentCall', input) }
+  }
+
+  function unfinished({ turn, step, stream }) {
+    return { type: 'reply', turn, step, failed: true, blocks: streamedBlocks(llm, stream ?? []) }
+  }
+
+  const translations = {
+    'turn/start': () => ({ type: 'turn-started' }),
+    'turn/end': ({ reason }) => ({ type: 'turn-ended', reason: reason.kind, error: reason.error }),
+    'agent/inbox/spliced': ({ inserted = [] }) => {
+      if (commandsRunning > 0) for (const message of inserted) sentByCommands.add(message.id)
+    },
+    'user/message': ({ id, content, source }) => {
+      const byCommand = sentByCommands.delete(id)
+      if (source.kind === 'user') return { type: 'user-message', blocks: content, byCommand }
+      if (source.kind === ATTACHED_FILES) return { type: 'attached-files', blocks: content }
+      if (source.kind === 'goal' && source.round > 0) return { type: 'goal-round', round: source.round }
+    },
+    'assistant/attempt': unfinished,
+    'assistant/message': (data) => {
+      if (data.interrupted && data.stream?.length) return unfinished(data)
+      return { type: 'reply', turn: data.turn, step: data.step, blocks: data.message.content.map(block) }
+    },
+    'tool/call': (call, { seq }) => {
+      calls.set(seq, call)
+      return { type: 'tool-started', callId: call.callId }
+    },
+    'tool/result': ({ message: { toolCallId, content, isError }, meta }, { sourceEventSeqs: [seq] = [] }) => {
+      const call = calls.get(seq)
+      calls.delete(seq)
+      const view = call && present(call.name, 'presentResult', parse(call.arguments), { content, isError, meta })
+      return { type: 'tool-result', callId: toolCallId, blocks: content, isError, view }
+    },
+    'todo/write': ({ todos }) => ({ type: 'todos', todos }),
+    'goal/change': ({ goal }) => ({ type: 'goal-changed', goal }),
+    'command/run': ({ commandId, name, args }) => {
+      commandsRunning += 1
+      return { type: 'command-started', id: commandId, name, args }
+    },
+    'command/done': ({ commandId, kind, text }) => {
+      commandsRunning = 0
+      return { type: 'command-done', id: commandId, failed: kind === 'error', text }
+    },
+    'feedback/record': ({ text }) => ({ type: 'feedback', text }),
+    'compaction/start': ({ compactionId }) => ({ type: 'compaction-started', id: compactionId }),
+    'compaction/summary': ({ summary }) => ({ type: 'compaction-summary', blocks: summary }),
+    'compaction/end': ({ error }) => ({ type: 'compaction-ended', error }),
+    'session/title': ({ title }) => ({ type: 'title', title }),
+    'llm/retry': ({ retry, maxRetries, delayMs, failure }) => ({ type: 'retry', retry, maxRetries, delayMs, failure }),
+    'subagent/catalog': ({ childId, label }) => ({ type: 'subagent-started', child: childId, label }),
+    'working-directory/change': ({ cwd }) => ({ type: 'moved', cwd }),
+  }
+
+  // A replacement rewrites what the model sees after a compaction. It is not something that happened.
+  return (event) => (event.surfaceOp?.op === 'replace' ? undefined : translations[event.type]?.(event.data, event))
+}

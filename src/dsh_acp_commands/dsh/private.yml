@@ -1,0 +1,3 @@
+- {id: session-telemetry-otel, disabled: true}
+- {id: session-log-deepseek, config: {enabled: false}}
+- {id: plugin-package-inventory-deepseek, config: {enabled: false}}

@@ -1,0 +1,1 @@
+"""Lines of JSON on pipes, for the editor and dsh alike."""

@@ -1,0 +1,96 @@
+"""Lines of bytes over two blocking files.
+
+Threads do the blocking, because asyncio cannot watch an inherited pipe on Windows.
+"""
+
+import asyncio
+import contextlib
+import queue
+import threading
+from collections.abc import Callable
+from typing import IO
+
+MAX_LINE_BYTES = 128 * 1024 * 1024
+_LINES_READ_AHEAD = 32
+_BYTES_WRITTEN_AHEAD = 1024 * 1024
+
+
+class LineTooLong(Exception):
+    """A line past the limit was skipped. The next one can be read."""
+
+    def __init__(self, head: bytes) -> None:
+        self.head = head
+
+
+class LinePipe:
+    def __init__(self, source: IO[bytes], sink: IO[bytes]) -> None:
+        self._loop = asyncio.get_running_loop()
+        self._lines: asyncio.Queue[bytes | LineTooLong] = asyncio.Queue()
+        self._read_slots = threading.Semaphore(_LINES_READ_AHEAD)
+        self._outbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+        self._unwritten = 0
+        self._room = asyncio.Event()
+        self._room.set()
+        self._closed = asyncio.Event()
+        threading.Thread(target=self._read_lines, args=(source,), daemon=True).start()
+        threading.Thread(target=self._write_lines, args=(sink,), daemon=True).start()
+
+    async def read(self) -> bytes:
+        """The next line, or nothing at the end of input."""
+        line = await self._lines.get()
+        self._read_slots.release()
+        if isinstance(line, LineTooLong):
+            raise line
+        return line
+
+    def end_input(self) -> None:
+        """Make `read` report the end, after the lines that have already come."""
+        self._lines.put_nowait(b"")
+
+    def write(self, line: bytes) -> None:
+        """Never blocks. Whoever can produce without bound awaits `room` in between."""
+        self._unwritten += len(line)
+        if self._unwritten > _BYTES_WRITTEN_AHEAD:
+            self._room.clear()
+        self._outbox.put(line)
+
+    async def room(self) -> None:
+        await self._room.wait()
+
+    async def close_output(self) -> None:
+        """Returns once everything is written, or the reader has gone."""
+        self._outbox.put(b"")
+        await self._closed.wait()
+
+    def _on_loop(self, action: Callable[..., object], *arguments: object) -> None:
+        with contextlib.suppress(RuntimeError):  # The loop has closed: the program is ending.
+            self._loop.call_soon_threadsafe(action, *arguments)
+
+    def _read_lines(self, source: IO[bytes]) -> None:
+        with contextlib.suppress(OSError):
+            while line := source.readline(MAX_LINE_BYTES):
+                too_long = LineTooLong(line[:1024]) if len(line) == MAX_LINE_BYTES else None
+                while too_long and line and not line.endswith(b"\n"):
+                    line = source.readline(1024 * 1024)
+                self._read_slots.acquire()
+                self._on_loop(self._lines.put_nowait, too_long or line)
+        self._on_loop(self.end_input)
+
+    def _write_lines(self, sink: IO[bytes]) -> None:
+        ended = False
+        while not ended:
+            lines = [self._outbox.get() for _ in range(max(1, self._outbox.qsize()))]
+            ended = b"" in lines
+            data = b"".join(lines)
+            with contextlib.suppress(OSError):  # A reader that has gone shows as the end of its output.
+                sink.write(data)
+                sink.flush()
+            self._on_loop(self._count_written, len(data))
+        with contextlib.suppress(OSError):
+            sink.close()
+        self._on_loop(self._closed.set)
+
+    def _count_written(self, size: int) -> None:
+        self._unwritten -= size
+        if self._unwritten <= _BYTES_WRITTEN_AHEAD:
+            self._room.set()
