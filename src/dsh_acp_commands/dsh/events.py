@@ -206,6 +206,13 @@ class SubagentEvent(Record):
     event: "Event"
 
 
+class SubagentEnded(Record):
+    type: Literal["subagent-ended"]
+    child: str
+    reason: str
+    blocks: list[Block] = []
+
+
 class Moved(Record):
     type: Literal["moved"]
     cwd: str
@@ -288,6 +295,7 @@ Event = Annotated[
     | Retry
     | SubagentStarted
     | SubagentEvent
+    | SubagentEnded
     | Moved
     | Usage
     | Changed

@@ -41,7 +41,7 @@ def locate(executable: str | None) -> str:
             raise DshUnavailable(f"The bundled dsh is missing ({error}). Install again, or pass --dsh PATH.") from error
     path = Path(executable).expanduser()
     # npm puts a POSIX script beside its .cmd shim, and Windows cannot run that one.
-    shim = sys.platform == "win32" and not path.suffix and shutil.which(f"{path}.cmd")
+    shim = shutil.which(f"{path}.cmd") if sys.platform == "win32" else None
     if found := shim or shutil.which(str(path)) or shutil.which(executable):
         return str(Path(found).absolute())
     raise DshUnavailable(f"No program can be run at {executable}. Correct --dsh, or drop it to use the bundled dsh.")

@@ -108,6 +108,14 @@ class ThreadState(Record):
     servers: list[McpStatus] = []
 
 
+class Change(Record):
+    """What to set in a thread. None leaves a setting as it is."""
+
+    planning: bool | None = None
+    preset: str | None = None
+    route: Route | None = None
+
+
 class StoredThread(Record):
     id: str
     cwd: str

@@ -8,10 +8,10 @@ import uuid
 from collections.abc import AsyncIterator, Callable
 from typing import Any, Literal
 
-from dsh_acp_commands.dsh.events import OWN_COMMAND_PREFIX, Event, Reply, ToolResult, UserMessage
+from dsh_acp_commands.dsh.events import OWN_COMMAND_PREFIX, Changed, Event, Reply, ToolResult, UserMessage
 from dsh_acp_commands.dsh.launch import DshUnavailable
 from dsh_acp_commands.dsh.link import DshRefused, Link
-from dsh_acp_commands.dsh.records import Route, ThreadState
+from dsh_acp_commands.dsh.records import Change, ThreadState
 from dsh_acp_commands.dsh.supervisor import Supervisor
 from dsh_acp_commands.wire.transport import Json
 
@@ -30,41 +30,43 @@ class Thread:
         self.supervisor, self.id, self.cwd = supervisor, thread_id, cwd
         self._servers = servers
         self._link: Link | None = None
-        self._reopening = asyncio.Lock()
+        self._settings_lock = asyncio.Lock()
+        self._lost: ThreadState | None = None
+        """The state before a crash, until it has been restored."""
 
     async def open(self, how: Opening, feed: Callable[[Event], None], source: str | None = None) -> None:
         link = await self.supervisor.link()
         self._feed = link.feeds[self.id] = feed
         place: Json = {"threadId": self.id, "cwd": self.cwd, "source": source}
+        opening = asyncio.ensure_future(
+            link.call("open", how=how, route=self.supervisor.route, servers=self._servers, **place)
+        )
         try:
-            await link.call("open", how=how, route=self.supervisor.route, servers=self._servers, **place)
-        except DshRefused:
-            del link.feeds[self.id]
-            raise
-        self._link, self._servers_due = link, time.monotonic() + MCP_WAIT_SECONDS
+            await asyncio.shield(opening)
+        finally:
+            # dsh goes on opening when we are cancelled, and the thread is then ours to use or close.
+            await asyncio.wait([opening])
+            if opening.exception():
+                del link.feeds[self.id]
+            else:
+                self._link, self._servers_due = link, time.monotonic() + MCP_WAIT_SECONDS
         await self.refresh()
 
     @property
-    def is_open(self) -> bool:
+    def _is_open(self) -> bool:
         return self._link is not None and not self._link.ended.done()
 
     async def ensure_open(self) -> None:
-        """Continue in a new dsh if the last one crashed, with the settings that its log may have missed."""
-        async with self._reopening:
-            if self.is_open:
-                return
-            before = self.state
-            try:
-                await self.open("resume", self._feed)
-            except DshRefused as error:
-                if error.kind != NOT_FOUND:
-                    raise
-                await self.open("new", self._feed)  # dsh died before it had stored anything.
-            await self.configure(
-                planning=before.planning if before.planning != self.state.planning else None,
-                preset=before.preset if before.preset != self.state.preset else None,
-                route=before.route if before.route != self.state.route else None,
-            )
+        """Also waits for a change of settings that was asked for earlier."""
+        async with self._settings_lock:
+            await self._reopen_after_crash()
+
+    async def change(self, decide: Callable[[ThreadState], Change]) -> Change:
+        async with self._settings_lock:
+            await self._reopen_after_crash()
+            change = decide(self.state)
+            await self._configure(change)
+            return change
 
     async def close(self) -> None:
         if self._link:
@@ -75,13 +77,6 @@ class Thread:
     async def refresh(self) -> None:
         assert self._link
         self.state = await self._link.fetch(ThreadState, "state", threadId=self.id)
-
-    async def configure(
-        self, *, planning: bool | None = None, preset: str | None = None, route: Route | None = None
-    ) -> None:
-        route_json = route and route.model_dump(exclude_none=True)
-        await self._call("configure", planning=planning, preset=preset, route=route_json)
-        await self.refresh()
 
     async def await_servers(self) -> None:
         """Give MCP servers that are still connecting what is left of their time."""
@@ -131,6 +126,26 @@ class Thread:
             if block.type == "image":
                 with contextlib.suppress(DshRefused, DshUnavailable):
                     block.data = await self._call("readImage", attachment=block.attachment)
+
+    async def _reopen_after_crash(self) -> None:
+        if self._lost is None and self._is_open:
+            return
+        before = self._lost = self._lost or self.state
+        try:
+            await (self.refresh() if self._is_open else self.open("resume", self._feed))
+        except DshRefused as error:
+            if error.kind != NOT_FOUND:
+                raise
+            await self.open("new", self._feed)  # dsh died before it had stored anything.
+        # The log may have missed the last changes.
+        lost = (name for name in Change.model_fields if getattr(before, name) != getattr(self.state, name))
+        await self._configure(Change(**{name: getattr(before, name) for name in lost}))
+        self._lost = None
+        self._feed(Changed(type="changed"))
+
+    async def _configure(self, change: Change) -> None:
+        await self._call("configure", **change.model_dump(exclude_none=True))
+        await self.refresh()
 
     async def _call(self, method: str, **params: Any) -> Any:
         assert self._link

@@ -42,10 +42,17 @@ export function watchAgents(dsh) {
   function relayChild(session, event) {
     const parent = session.header.origin === 'subagent' && threads.get(session.header.parentSession)
     if (!parent) return
+    parent.children.add(session.id)
     if (!childTranslators.has(session)) childTranslators.set(session, translator(dsh, parent.agent))
     const slim = childTranslators.get(session)(event)
     if (slim) link.emit(parent.id, { type: 'subagent-event', child: session.id, event: slim })
   }
+
+  ctx.on('subagent/end', ({ id: child, stopReason: reason, lastAssistantMessage: blocks }) => {
+    for (const { id, children } of threads.values()) {
+      if (children.has(child)) link.emit(id, { type: 'subagent-ended', child, reason, blocks })
+    }
+  })
 
   ctx.on('agent/assistant-stream', ({ agent, frame }) => {
     const thread = threads.get(agent.id)

@@ -24,14 +24,14 @@ export async function halt({ ctx }, thread) {
   try {
     cancel()
     await abortAdmissions([...thread.admissions.values()])
+    let children
     do {
       cancel()
-      const children = [...thread.children]
-      thread.children.clear()
+      children = [...thread.children]
       await ctx.get('subagents')?.drainChildren(agent, children)
       cancel()
       await agent.whenIdle()
-    } while (thread.children.size > 0)
+    } while (thread.children.size > children.length)
   } finally {
     thread.stopping -= 1
   }

@@ -1,0 +1,58 @@
+"""The serving flags, which every subcommand shares."""
+
+import argparse
+import os
+import sys
+import sysconfig
+from pathlib import Path
+
+from dsh_acp_commands.dsh.launch import Launch
+
+
+class Failed(Exception):
+    """Ends the program with this message, which names the cause and the next step."""
+
+
+def add_serving_flags(parser: argparse.ArgumentParser) -> None:
+    flags = parser.add_argument_group("serving flags, given before any subcommand")
+    flags.add_argument("--dsh", type=_program, metavar="PATH", help="the dsh to run (default: the bundled one)")
+    flags.add_argument("--provider", help="the provider for new threads (default: the profile's)")
+    flags.add_argument("--model", help="the model for new threads (default: the profile's)")
+    flags.add_argument(
+        "--patch", type=_path, action="append", default=[], metavar="FILE", help="a patch file for dsh; repeatable"
+    )
+    flags.add_argument("--background-goals", action="store_true", help="/goal returns at once, and works afterwards")
+    flags.add_argument("--private", action="store_true", help="no telemetry, and no extra fields in model requests")
+    flags.add_argument("--log-file", type=_path, metavar="FILE", help="record both links, without keys")
+
+
+def _path(text: str) -> str:
+    """Absolute, because an editor starts us in the project's folder."""
+    return str(Path(text).expanduser().absolute())
+
+
+def _program(text: str) -> str:
+    return _path(text) if "/" in text or os.sep in text else text
+
+
+def launch_of(arguments: argparse.Namespace) -> Launch:
+    return Launch(arguments.dsh, tuple(arguments.patch), arguments.private)
+
+
+def route_of(arguments: argparse.Namespace) -> dict[str, str]:
+    return {name: value for name in ("provider", "model") if (value := getattr(arguments, name))}
+
+
+def own_command(arguments: argparse.Namespace) -> list[str]:
+    """The command line that serves with these flags, whatever the PATH."""
+    script = Path(sysconfig.get_path("scripts"), "dsh-acp-commands" + (".exe" if sys.platform == "win32" else ""))
+    # -P: a project's own json.py must not be imported in place of Python's.
+    command = [str(script)] if script.is_file() else [sys.executable, "-P", "-m", "dsh_acp_commands"]
+    for name in ("dsh", "provider", "model", "log_file"):
+        if value := getattr(arguments, name):
+            command += [f"--{name.replace('_', '-')}", value]
+    for patch in arguments.patch:
+        command += ["--patch", patch]
+    return command + [
+        f"--{name.replace('_', '-')}" for name in ("background_goals", "private") if getattr(arguments, name)
+    ]

@@ -1,0 +1,62 @@
+"""Parses the command line, and imports only the subcommand that it names."""
+
+import argparse
+import importlib
+import io
+import sys
+
+from dsh_acp_commands import __version__
+from dsh_acp_commands.cli.flags import Failed, add_serving_flags
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="dsh-acp-commands",
+        description="DeepSeek Harness for ACP editors, with its slash commands. With no subcommand, serves on stdio.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+    add_serving_flags(parser)
+    subcommands = parser.add_subparsers(dest="subcommand", title="subcommands", metavar="SUBCOMMAND")
+
+    def add(name: str, summary: str) -> argparse.ArgumentParser:
+        return subcommands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+
+    probe = add("probe", "show the command menu and the replies to some prompts, without an editor")
+    probe.add_argument("prompt", nargs="*", metavar="PROMPT", help="sent in order, to one thread")
+    probe.add_argument("--prompts", default="", metavar='"A;B"', help="more prompts, separated by semicolons")
+    probe.add_argument("--agent", metavar="COMMAND", help="drive another ACP agent")
+    probe.add_argument("--json", action="store_true", help="print one JSON document at the end")
+    probe.add_argument("--timeout", type=_seconds, default=120, metavar="SECONDS", help="for each step (default 120)")
+    for name, summary in (("install", "add our entry to an editor"), ("uninstall", "take our entry out again")):
+        setup = add(name, summary)
+        setup.add_argument("--editor", choices=["zed", "jetbrains"], help="default: zed, or all for uninstall")
+        setup.add_argument("--settings", metavar="FILE", help="the settings file, if it is not in its usual place")
+        setup.add_argument("--dry-run", action="store_true", help="say what would change, and write nothing")
+    doctor = add("doctor", "check dsh, the key, the sandbox and the editor entry")
+    doctor.add_argument("--json", action="store_true", help="print one JSON document")
+    add("login", "store a DeepSeek API key, typed or piped in")
+    add("logout", "remove the stored key")
+    return parser
+
+
+def _seconds(text: str) -> float:
+    seconds = float(text) if text.replace(".", "", 1).isdecimal() else 0
+    if seconds <= 0:
+        raise argparse.ArgumentTypeError("give a number of seconds above 0")
+    return seconds
+
+
+def main() -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # A legacy console cannot show every character.
+    arguments = build_parser().parse_args()
+    subcommand = importlib.import_module(f"dsh_acp_commands.cli.{arguments.subcommand or 'serve'}")
+    try:
+        return int(subcommand.run(arguments))
+    except Failed as failure:
+        print(f"dsh-acp-commands: {failure}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130

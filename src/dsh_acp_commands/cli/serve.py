@@ -1,0 +1,35 @@
+"""No subcommand: be an editor's agent."""
+
+import argparse
+import contextlib
+import sys
+
+from dsh_acp_commands.cli.flags import Failed, launch_of, own_command, route_of
+from dsh_acp_commands.dsh.launch import DshUnavailable, start
+from dsh_acp_commands.wire.log import WireLog
+
+
+def open_log(arguments: argparse.Namespace) -> WireLog:
+    try:
+        return WireLog(arguments.log_file)
+    except OSError as error:
+        raise Failed(f"Cannot write {arguments.log_file}: {error.strerror}. Give --log-file another path.") from None
+
+
+def run(arguments: argparse.Namespace) -> int:
+    log, launch, started = open_log(arguments), launch_of(arguments), None
+    with contextlib.suppress(DshUnavailable):  # The first session tries again, and tells the editor why it cannot.
+        started = start(launch)
+    if sys.stdin.isatty():
+        print("Waiting for an ACP editor on stdin. To try it by hand, run `dsh-acp-commands probe`.", file=sys.stderr)
+
+    # Only now, so that these imports and dsh's boot overlap.
+    import asyncio
+
+    from dsh_acp_commands.server.run import serve
+
+    route, command = route_of(arguments), own_command(arguments)
+    asyncio.run(
+        serve(launch, started, log, route=route, own_command=command, background_goals=arguments.background_goals)
+    )
+    return 0

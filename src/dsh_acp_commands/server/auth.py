@@ -1,0 +1,31 @@
+"""Signing in. A key is typed in a terminal, and never passes through the editor."""
+
+import os
+
+from dsh_acp_commands.core.updates import Client, Json
+from dsh_acp_commands.dsh.account import key_status
+from dsh_acp_commands.dsh.supervisor import Supervisor
+from dsh_acp_commands.server import errors
+
+_KEY_METHOD = "deepseek-api-key"
+_TERMINAL_METHOD = "deepseek-login"
+
+
+def methods(client: Client, own_command: list[str]) -> list[Json]:
+    """The first has no type: CodeCompanion calls `authenticate` with it, and older Zed runs its `_meta`."""
+    description = "Stores a key with `dsh-acp-commands login`. DEEPSEEK_API_KEY in the environment works too."
+    env = {name: os.environ[name] for name in ["DSH_HOME"] if name in os.environ}
+    login = {"label": "DeepSeek sign-in", "command": own_command[0], "args": [*own_command[1:], "login"], "env": env}
+    untyped: Json = {"id": _KEY_METHOD, "name": "Sign in with a DeepSeek API key", "_meta": {"terminal-auth": login}}
+    typed: Json = {"type": "terminal", "id": _TERMINAL_METHOD, "name": "Enter a key in a terminal", "args": ["login"]}
+    return [
+        {**method, "description": description} for method in ([untyped, typed] if client.terminal_auth else [untyped])
+    ]
+
+
+async def authenticate(supervisor: Supervisor, method_id: str) -> None:
+    if method_id not in (_KEY_METHOD, _TERMINAL_METHOD):
+        raise errors.invalid(f"There is no sign-in method {method_id!r}. Use {_KEY_METHOD}.")
+    key = await key_status(supervisor)
+    if key.needed and key.source is None:
+        raise errors.sign_in_needed(f"No DeepSeek API key is stored, and {key.name} is not set")

@@ -1,0 +1,86 @@
+"""Whatever went wrong, as a JSON-RPC error that names the cause and the next step."""
+
+import logging
+
+from acp.exceptions import RequestError
+from pydantic import ValidationError
+
+from dsh_acp_commands.core.markdown import headline
+from dsh_acp_commands.core.options import BadOption
+from dsh_acp_commands.core.prompt import BadPrompt
+from dsh_acp_commands.dsh.launch import DshUnavailable
+from dsh_acp_commands.dsh.link import DshRefused
+from dsh_acp_commands.dsh.records import Failure
+from dsh_acp_commands.dsh.thread import NOT_FOUND
+
+INVALID_REQUEST = -32600
+_INVALID_PARAMS = -32602
+_INTERNAL = -32603
+_AUTH_REQUIRED = -32000
+_NOT_FOUND = -32002
+_KEY_FAILURES = ("MISSING_CREDENTIAL", "INVALID_CREDENTIAL", "AUTH")
+
+
+def _error(code: int, text: str) -> RequestError:
+    # The message is one line. Zed shows `details` in its place, when that is all the data there is.
+    return RequestError(code, headline(text, 600), {"details": text})
+
+
+def invalid(text: str) -> RequestError:
+    return _error(_INVALID_PARAMS, text)
+
+
+def sign_in_needed(reason: str) -> RequestError:
+    return _error(_AUTH_REQUIRED, f"{reason.rstrip('.')}. Sign in from the editor, or run `dsh-acp-commands login`.")
+
+
+def unknown_session(session_id: object) -> RequestError:
+    text = f"There is no such thread: {session_id}. Start a new one, or open one from the history."
+    return RequestError(_NOT_FOUND, headline(text, 600), {"sessionId": session_id})
+
+
+def other_folder(folder: str) -> RequestError:
+    return invalid(f"This thread belongs to the folder {folder}. Open that folder to continue it.")
+
+
+def turn_failed(failure: Failure) -> RequestError:
+    if failure.code in _KEY_FAILURES:
+        return sign_in_needed(failure.message)
+    return _error(_INTERNAL, f"{failure.message.rstrip('.')}. The thread is kept: send a message to go on.")
+
+
+def crashed(cause: Exception) -> RequestError:
+    return _error(_INTERNAL, f"dsh stopped in mid-turn. Your next message starts it again and continues. {cause}")
+
+
+def as_request_error(error: Exception) -> RequestError:
+    match error:
+        case RequestError():
+            return error
+        case ValidationError():
+            # Without the input, which can hold an MCP secret.
+            problem = error.errors()[0]
+            return invalid(f"Invalid params at {'.'.join(map(str, problem['loc'])) or 'the top'}: {problem['msg']}.")
+        case BadPrompt() | BadOption():
+            return invalid(str(error))
+        case DshUnavailable():
+            return _error(_INTERNAL, str(error))
+        case DshRefused():
+            return _refusal(error)
+    logging.getLogger(__name__).error("Unexpected failure", exc_info=error)
+    return _error(_INTERNAL, f"A bug in dsh-acp-commands: {error!r}. Please report it, with a --log-file record.")
+
+
+def _refusal(error: DshRefused) -> RequestError:
+    match error.kind:
+        case "SessionAlreadyOwnedError":
+            return _error(_INTERNAL, "This thread is open in another window or dsh. Close it there, then try again.")
+        case "OtherFolder":
+            return other_folder(str(error))
+        case "BadImage":
+            return invalid(f"dsh cannot use the image: {str(error).rstrip('.')}. Send a PNG, JPEG, WebP or GIF.")
+        case "UnknownCommand":
+            return invalid("That command is no longer in dsh. /help lists those that are.")
+        case kind if kind == NOT_FOUND:
+            return unknown_session(str(error))
+    return _error(_INTERNAL, f"dsh failed: {str(error).rstrip('.')}. If it persists, run `dsh-acp-commands doctor`.")

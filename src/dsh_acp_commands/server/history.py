@@ -1,0 +1,70 @@
+"""The list of stored threads: newest first, in pages, without those that were never used."""
+
+import contextlib
+import functools
+import os.path
+import re
+from datetime import UTC, datetime
+
+from dsh_acp_commands.core.titles import Titles, readable
+from dsh_acp_commands.core.updates import Json
+from dsh_acp_commands.dsh.events import Event
+from dsh_acp_commands.dsh.link import DshRefused, Link
+from dsh_acp_commands.dsh.records import StoredThread
+from dsh_acp_commands.dsh.supervisor import Supervisor
+from dsh_acp_commands.server import errors
+
+PAGE_SIZE = 100
+
+_CURSOR = re.compile(r"(\d{1,20}):(.+)")
+
+
+class History:
+    def __init__(self, supervisor: Supervisor) -> None:
+        self._supervisor = supervisor
+        self._listed: list[StoredThread] | None = None
+        self._read_titles: dict[str, tuple[float, str | None]] = {}
+
+    async def page(self, cwd: str | None, cursor: str | None) -> Json:
+        after = _CURSOR.fullmatch(cursor or "")
+        if cursor and not after:
+            raise errors.invalid("That cursor is not from session/list. List again without one.")
+        link = await self._supervisor.link()
+        # Later pages reuse the first one's listing, which reads the header of every thread.
+        if not after or self._listed is None:
+            self._listed = sorted(await link.fetch(list[StoredThread], "list"), key=_place, reverse=True)
+        canonical = functools.cache(lambda path: os.path.normcase(os.path.realpath(path)))
+        sessions: list[Json] = []
+        last = None
+        for thread in self._listed:
+            if after and _place(thread) >= (int(after[1]), after[2]):
+                continue
+            if (cwd and canonical(thread.cwd) != canonical(cwd)) or not (title := await self._title(link, thread)):
+                continue
+            if last and len(sessions) == PAGE_SIZE:
+                return {"sessions": sessions, "nextCursor": "{}:{}".format(*last)}
+            updated = datetime.fromtimestamp(thread.updated_ms / 1000, UTC).isoformat(timespec="milliseconds")
+            sessions.append({"sessionId": thread.id, "cwd": thread.cwd, "title": title, "updatedAt": updated})
+            last = _place(thread)
+        return {"sessions": sessions}
+
+    async def delete(self, thread_id: str) -> None:
+        await (await self._supervisor.link()).call("remove", threadId=thread_id)
+        self._listed = None
+
+    async def _title(self, link: Link, thread: StoredThread) -> str | None:
+        if thread.title:
+            return readable(thread.title)
+        read_at, title = self._read_titles.get(thread.id, (None, None))
+        if read_at != thread.updated_ms:
+            titles = Titles()
+            with contextlib.suppress(DshRefused):  # One unreadable log must not hide the others.
+                for event in await link.fetch(list[Event], "namingEvents", threadId=thread.id):
+                    titles.follow(event)
+            title = titles.current
+            self._read_titles[thread.id] = (thread.updated_ms, title)
+        return title
+
+
+def _place(thread: StoredThread) -> tuple[int, str]:
+    return int(thread.updated_ms), thread.id

@@ -1,0 +1,50 @@
+"""Serves one editor on stdio, from the first line to the last process."""
+
+import asyncio
+import contextlib
+import os
+import signal
+import sys
+
+from dsh_acp_commands.dsh.launch import Launch, Process
+from dsh_acp_commands.dsh.supervisor import Supervisor
+from dsh_acp_commands.server.agent import Agent
+from dsh_acp_commands.server.editor import Editor
+from dsh_acp_commands.wire.log import WireLog
+from dsh_acp_commands.wire.pipe import LinePipe
+
+_CLOSE_SESSIONS_SECONDS = 4
+_LAST_ANSWERS_SECONDS = 2
+
+
+async def serve(
+    launch: Launch,
+    started: Process | None,
+    log: WireLog,
+    *,
+    route: dict[str, str],
+    own_command: list[str],
+    background_goals: bool,
+) -> None:
+    pipe = _take_stdio()
+    editor = Editor(pipe, log)
+    supervisor = Supervisor(launch, log, route=route, gate=editor.room, started=started)
+    agent = Agent(editor, supervisor, own_command, background_goals=background_goals)
+    if sys.platform != "win32":
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            asyncio.get_running_loop().add_signal_handler(number, pipe.end_input)
+    try:
+        await editor.listen(agent.handle)
+    finally:
+        # Sessions first: a turn that dsh's exit cuts off is stored as a crash.
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(agent.close(), _CLOSE_SESSIONS_SECONDS)
+        await supervisor.close()
+        await editor.close(_LAST_ANSWERS_SECONDS)
+
+
+def _take_stdio() -> LinePipe:
+    """Bytes, whatever the locale. From here on a stray `print` goes to stderr."""
+    source, sink = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    return LinePipe(source, sink)
