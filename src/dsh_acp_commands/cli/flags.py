@@ -7,6 +7,7 @@ import sysconfig
 from pathlib import Path
 
 from dsh_acp_commands.dsh.launch import Launch
+from dsh_acp_commands.wire.log import WireLog
 
 
 class Failed(Exception):
@@ -37,6 +38,13 @@ def _program(text: str) -> str:
 
 def launch_of(arguments: argparse.Namespace) -> Launch:
     return Launch(arguments.dsh, tuple(arguments.patch), arguments.private)
+
+
+def open_log(arguments: argparse.Namespace, *, echo: bool = False) -> WireLog:
+    try:
+        return WireLog(arguments.log_file, echo=echo)
+    except OSError as error:
+        raise Failed(f"Cannot write {arguments.log_file}: {error.strerror}. Give --log-file another path.") from None
 
 
 def route_of(arguments: argparse.Namespace) -> dict[str, str]:

@@ -28,11 +28,13 @@ def build_parser() -> argparse.ArgumentParser:
     probe.add_argument("--agent", metavar="COMMAND", help="drive another ACP agent")
     probe.add_argument("--json", action="store_true", help="print one JSON document at the end")
     probe.add_argument("--timeout", type=_seconds, default=120, metavar="SECONDS", help="for each step (default 120)")
-    for name, summary in (("install", "add our entry to an editor"), ("uninstall", "take our entry out again")):
-        setup = add(name, summary)
-        setup.add_argument("--editor", choices=["zed", "jetbrains"], help="default: zed, or all for uninstall")
+    install, uninstall = add("install", "add our entry to an editor"), add("uninstall", "take our entry out again")
+    for setup in (install, uninstall):
+        setup.add_argument("--editor", choices=["zed", "jetbrains"], default="zed", help="default: zed")
         setup.add_argument("--settings", metavar="FILE", help="the settings file, if it is not in its usual place")
         setup.add_argument("--dry-run", action="store_true", help="say what would change, and write nothing")
+    install.add_argument("--keep-flags", action="store_true", help="keep the serving flags that the entry has")
+    uninstall.add_argument("--all", action="store_true", help="undo every install, whatever its editor or file")
     doctor = add("doctor", "check dsh, the key, the sandbox and the editor entry")
     doctor.add_argument("--json", action="store_true", help="print one JSON document")
     add("login", "store a DeepSeek API key, typed or piped in")

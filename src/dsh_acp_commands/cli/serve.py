@@ -4,20 +4,12 @@ import argparse
 import contextlib
 import sys
 
-from dsh_acp_commands.cli.flags import Failed, launch_of, own_command, route_of
+from dsh_acp_commands.cli.flags import launch_of, open_log, own_command, route_of
 from dsh_acp_commands.dsh.launch import DshUnavailable, start
-from dsh_acp_commands.wire.log import WireLog
-
-
-def open_log(arguments: argparse.Namespace) -> WireLog:
-    try:
-        return WireLog(arguments.log_file)
-    except OSError as error:
-        raise Failed(f"Cannot write {arguments.log_file}: {error.strerror}. Give --log-file another path.") from None
 
 
 def run(arguments: argparse.Namespace) -> int:
-    log, launch, started = open_log(arguments), launch_of(arguments), None
+    log, launch, started = open_log(arguments, echo=True), launch_of(arguments), None
     with contextlib.suppress(DshUnavailable):  # The first session tries again, and tells the editor why it cannot.
         started = start(launch)
     if sys.stdin.isatty():

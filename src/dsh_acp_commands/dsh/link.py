@@ -2,10 +2,8 @@
 
 import asyncio
 import collections
-import contextlib
 import functools
 import logging
-import os
 import threading
 from collections.abc import Awaitable, Callable
 from typing import IO, Any, TypeVar
@@ -151,10 +149,9 @@ class Link:
     def _read_stderr(self, stream: IO[bytes]) -> None:
         while raw := stream.readline(2000):
             line = self._log.secrets.scrub(raw.decode(errors="replace").rstrip())
-            self._stderr.append(line)
-            self._log.record("dsh stderr", line)
-            with contextlib.suppress(OSError):
-                os.write(2, f"{line}\n".encode())
+            if line and not line.startswith("    at "):  # Stack frames would push the cause out of the tail.
+                self._stderr.append(line)
+            self._log.record_stderr(line)
 
 
 async def open_gate() -> None:

@@ -1,5 +1,6 @@
 """The record of both links that `--log-file` asks for."""
 
+import contextlib
 import json
 import os
 import threading
@@ -16,8 +17,9 @@ _PRIVATE_PARTS = ("args", "env", "headers", "url")
 class WireLog:
     """One JSON object a line. Without a path it records nothing."""
 
-    def __init__(self, path: str | None = None) -> None:
+    def __init__(self, path: str | None = None, *, echo: bool = False) -> None:
         self.secrets = Secrets()
+        self._echo = echo
         self._lock = threading.Lock()
         self._file = None
         if path:
@@ -33,6 +35,13 @@ class WireLog:
                 self._file.write(f"{line}\n".encode(errors="replace"))
             except OSError:  # A full disk ends the log, not the user's work.
                 self._file = None
+
+    def record_stderr(self, line: str) -> None:
+        """With `echo` it goes to our stderr too, which an editor keeps in its own log."""
+        self.record("dsh stderr", line)
+        if self._echo:
+            with contextlib.suppress(OSError):
+                os.write(2, f"{line}\n".encode())
 
     def _clean(self, value: Any, *, in_server: bool = False) -> Any:
         if isinstance(value, str):

@@ -1,0 +1,45 @@
+"""Runs the checkout's program, tests, checks or benchmark, after setting up .venv for them.
+
+usage: python3 scripts/dev.py probe|test|check|bench [ARGUMENT ...]
+"""
+
+import os
+import subprocess
+import sys
+
+from environments import CHECKOUT, install, program, works
+
+ENVIRONMENT = CHECKOUT / ".venv"
+TASKS = {
+    "probe": [["dsh-acp-commands", "probe"]],
+    "test": [["pytest", "-n", str(min(4, os.cpu_count() or 1))]],
+    "bench": [["python", "-m", "benchmarks"]],
+    "check": [
+        ["ruff", "check", "."],
+        ["ruff", "format", "--check", "."],
+        ["mypy"],
+        ["mypy", "--platform", "win32"],
+        ["lint-imports"],
+    ],
+}
+
+
+def prepare() -> None:
+    wanted, stamp = (CHECKOUT / "pyproject.toml").read_bytes(), ENVIRONMENT / "installed-from.toml"
+    if not (stamp.exists() and stamp.read_bytes() == wanted and works(ENVIRONMENT, "dsh_acp_commands")):
+        install(ENVIRONMENT, "--editable", f"{CHECKOUT}[dev]")
+        stamp.write_bytes(wanted)
+
+
+def main() -> int:
+    if len(sys.argv) < 2 or sys.argv[1] not in TASKS:
+        sys.exit(__doc__)
+    prepare()
+    for name, *arguments in TASKS[sys.argv[1]]:
+        if status := subprocess.run([program(ENVIRONMENT, name), *arguments, *sys.argv[2:]], cwd=CHECKOUT).returncode:
+            return status
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

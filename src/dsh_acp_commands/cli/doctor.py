@@ -1,0 +1,123 @@
+"""doctor: checks the real dsh, with no model request and no thread."""
+
+import argparse
+import json
+import os
+import platform
+import shutil
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from rich.console import Console
+from rich.text import Text
+
+from dsh_acp_commands import __version__
+from dsh_acp_commands.cli.flags import Failed
+from dsh_acp_commands.cli.with_dsh import with_dsh
+from dsh_acp_commands.dsh.account import key_status
+from dsh_acp_commands.dsh.launch import TESTED_VERSION, locate
+from dsh_acp_commands.dsh.records import Hello, KeyStatus
+from dsh_acp_commands.dsh.supervisor import OPTIONAL, REQUIRED, Supervisor
+from dsh_acp_commands.editors import entry, places, record, setup
+from dsh_acp_commands.editors.files import SettingsError
+
+_COMMANDS = ("compact", "feedback", "goal", "permission", "plan")
+_COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
+_SIGN_IN = "Run `dsh-acp-commands login`."
+_TURN_ON = "Remove the row that disables it from your cordis.patch.yml, or drop --dsh to use the bundled dsh."
+
+
+class Check(NamedTuple):
+    name: str
+    status: Literal["ok", "warning", "failed"]
+    detail: str
+    fix: str | None = None
+
+
+def run(arguments: argparse.Namespace) -> int:
+    checks = [Check("program", "ok", f"dsh-acp-commands {__version__} on Python {platform.python_version()}")]
+    try:
+        checks += with_dsh(arguments, _dsh_checks)
+    except Failed as error:
+        fix = f"Correct what is named above. Without --dsh, the bundled dsh {TESTED_VERSION} is used."
+        checks.append(Check("dsh", "failed", str(error), fix))
+    checks += _editor_checks()
+    healthy = all(check.status != "failed" for check in checks)
+    if arguments.json:
+        print(json.dumps({"ok": healthy, "checks": [check._asdict() for check in checks]}, indent=2))
+    else:
+        console = Console(soft_wrap=True)
+        for check in checks:
+            status = (f"{check.status:8}", _COLOURS[check.status])
+            console.print(Text.assemble(status, (f"{check.name:10}", "bold"), check.detail))
+            if check.fix:
+                console.print(Text(f"{'':18}Fix: {check.fix}"))
+    return 0 if healthy else 1
+
+
+async def _dsh_checks(supervisor: Supervisor) -> list[Check]:
+    hello, link = await supervisor.hello(), await supervisor.link()
+    checks = [_version_check(hello, locate(supervisor.launch.executable)), _services_check(hello)]
+    names = await link.call("commandNames")
+    if missing := [f"/{name}" for name in _COMMANDS if name not in names]:
+        checks.append(Check("commands", "failed", f"dsh has no {', '.join(missing)}", _TURN_ON))
+    else:
+        checks.append(Check("commands", "ok", ", ".join(f"/{name}" for name in names)))
+    if "credentials" not in hello.absent:
+        checks.append(_key_check(await key_status(supervisor)))
+    if fault := await link.call("sandboxFault"):
+        # Not a failure: everything else works, and the model can ask to run a command unconfined.
+        checks.append(Check("sandbox", "warning", fault, "On Linux, install bubblewrap with your package manager."))
+    else:
+        checks.append(Check("sandbox", "ok", "shell commands can be confined"))
+    return checks
+
+
+def _version_check(hello: Hello, executable: str) -> Check:
+    detail = f"{hello.version} boots with our plugin ({executable})"
+    if hello.version == TESTED_VERSION:
+        return Check("dsh", "ok", detail)
+    return Check("dsh", "warning", f"untested version: {detail}", f"If it misbehaves, use dsh {TESTED_VERSION}.")
+
+
+def _services_check(hello: Hello) -> Check:
+    if hello.absent:
+        return Check("services", "warning", f"off, with their features: {', '.join(hello.absent)}", _TURN_ON)
+    return Check("services", "ok", ", ".join(REQUIRED | OPTIONAL))
+
+
+def _key_check(key: KeyStatus) -> Check:
+    if key.source == "file":
+        hides = f", and hides {key.name} in the environment" if os.environ.get(key.name) else ""
+        return Check("key", "ok", f"is in dsh's credential store{hides}")
+    if key.source:
+        return Check("key", "ok", f"comes from {key.name} in the environment or a .env file")
+    if key.needed:
+        return Check("key", "failed", f"none is stored, and {key.name} is not set", _SIGN_IN)
+    return Check("key", "ok", "your provider needs no DeepSeek key")
+
+
+def _editor_checks() -> list[Check]:
+    try:
+        found = list(_entry_checks())
+    except SettingsError as error:
+        return [Check("editor", "failed", str(error), "Then run `dsh-acp-commands install`.")]
+    # Not a failure: other editors are set up by hand.
+    absent = Check("editor", "warning", "no entry in Zed or JetBrains", "Run `dsh-acp-commands install`.")
+    return found or [absent]
+
+
+def _entry_checks() -> Iterator[Check]:
+    usual = [places.settings_of(editor).resolve() for editor in places.EDITORS]
+    for path in dict.fromkeys([*usual, *record.recorded_settings()]):
+        if (found := setup.current_entry(path)) is None:
+            continue
+        program, where = entry.command_line(found)[0], f'"{entry.NAME}" in {path}'
+        if not shutil.which(program):
+            yield Check(
+                "editor", "failed", f"{where} runs {program}, which is missing", "Run `dsh-acp-commands install`."
+            )
+        elif entry.our_flags(found) is None:
+            yield Check("editor", "warning", f"{where} runs another program", "Run `dsh-acp-commands install`.")
+        else:
+            yield Check("editor", "ok", where)

@@ -1,0 +1,18 @@
+"""uninstall"""
+
+import argparse
+
+from dsh_acp_commands.cli.flags import Failed
+from dsh_acp_commands.cli.install import settings_path
+from dsh_acp_commands.editors import record, setup
+from dsh_acp_commands.editors.files import SettingsError
+
+
+def run(arguments: argparse.Namespace) -> int:
+    try:
+        recorded = record.recorded_settings() if arguments.all else []
+        for path in recorded or [settings_path(arguments)]:
+            print(setup.uninstall(path, dry_run=arguments.dry_run))
+    except SettingsError as error:
+        raise Failed(str(error)) from None
+    return 0
