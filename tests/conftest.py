@@ -1,0 +1,60 @@
+import itertools
+
+import pytest
+from hypothesis import settings
+
+pytest.register_assert_rewrite("rig")
+
+from rig.rules import check_transcript  # noqa: E402
+from rig.world import World  # noqa: E402
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=300)
+settings.load_profile("seeded")
+_folders = itertools.count()
+
+
+def _checked_world():
+    with World() as world:
+        yield world
+    for client in world.clients:
+        if "--profile" not in client.process.args:
+            check_transcript(client)
+
+
+@pytest.fixture
+def world():
+    """A home of its own, for a test that starts, breaks or configures dsh."""
+    yield from _checked_world()
+
+
+@pytest.fixture(scope="module")
+def shared():
+    yield from _checked_world()
+
+
+@pytest.fixture
+def model(shared):
+    shared.model.reset()
+    return shared.model
+
+
+@pytest.fixture
+def work(shared):
+    folder = shared.work / str(next(_folders))
+    folder.mkdir()
+    return folder
+
+
+@pytest.fixture
+def client(shared, model, work):
+    """An editor on the dsh that a module's tests share, each in its own folder."""
+    client = shared.clients[0] if shared.clients else shared.connect()
+    client.cwd, client.answers = work, {}
+    return client
+
+
+@pytest.fixture
+def thread(client):
+    thread = client.new()
+    yield thread
+    thread.request("session/close")

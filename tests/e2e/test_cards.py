@@ -1,0 +1,166 @@
+"""The agent's work, as cards."""
+
+import json
+import threading
+
+import pytest
+
+from rig.client import RpcError
+from rig.model import call, drop, refuse, say, shell, stop
+from rig.samples import card_text, diffs, png, posix_only, rendered
+
+TOOL_PLUGIN = """
+export const inject = ['tools', 'loader']
+export async function apply(ctx) {
+  const { defineTool } = await ctx.loader.import('@deepseek-ai/dsh-tools')
+  const output = { schema: { type: 'string' }, render: (_, text) => [{ type: 'text', text }] }
+  const add = (name, views) =>
+    ctx.tools.register(defineTool({ name, description: name, parameters: {}, output, execute: async () => 'raw', ...views }))
+  add('weather', {
+    presentCall: () => ({ card: 'generic', kind: 'fetch', title: 'Check the sky', locations: [{ path: 'sky.txt', line: 3 }] }),
+    presentResult: () => ({ card: 'generic', title: 'Checked', content: [{ type: 'text', text: 'sunny' }] }),
+  })
+  add('clumsy', { presentCall: () => ({ title: 7, locations: 'x' }), presentResult: () => { throw new Error('no') } })
+}"""
+
+
+@pytest.fixture
+def unconfined(thread):
+    thread.prompt("/permission danger-full-access")
+    return thread
+
+
+def test_file_tools(thread, model, work):
+    (work / "a.py").write_text("one\ntwo\n", newline="")
+    model.script(
+        [call("read", file_path="a.py")],
+        [call("edit", file_path="a.py", old_string="two", new_string="2")],
+        [call("write", file_path="a.py", content="all new\n")],
+        [call("write", file_path="a.py", content="all new\n")],
+        [call("write", file_path="b.py", content="fresh\n")],
+        [call("edit", file_path="a.py", old_string="absent", new_string="x")],
+        [call("grep", pattern="fresh")],
+    )
+    read, edit, overwrite, same, create, failed, grep = thread.prompt("go").cards
+    assert (read["kind"], read["locations"][0]["path"]) == ("read", str(work / "a.py")) and "two" in card_text(read)
+    assert [(d["oldText"], d["newText"]) for d in diffs(edit)] == [("one\ntwo", "one\n2")]
+    assert diffs(overwrite)[0]["oldText"] == "one\n2" and diffs(same) == []
+    assert diffs(create) == [{"type": "diff", "path": str(work / "b.py"), "oldText": None, "newText": "fresh\n"}]
+    assert failed["status"] == "failed" and not diffs(failed) and card_text(failed)
+    assert grep["kind"] == "search" and "b.py" in card_text(grep)
+
+
+def test_a_card_appears_before_its_arguments_and_closes_on_cancel(thread, model):
+    model.script([call("write", gate=threading.Event(), file_path="a", content="x")])
+    request = thread.begin("go")
+    thread.client.until(lambda: thread.updates().cards)
+    thread.cancel()
+    assert [card["status"] for card in thread.finish(request).cards] == ["failed"]
+
+
+def test_calls_that_never_run_are_closed(thread, model):
+    model.script([call("glob", pattern="*"), stop("max_tokens")], [call("glob", pattern="*"), drop()])
+    thread.prompt("one")
+    with pytest.raises(RpcError):
+        thread.prompt("two")
+    assert [card["status"] for card in thread.updates().cards] == ["failed", "failed"]
+
+
+def test_ids_are_ours_when_the_model_repeats_its_own(thread, model, work):
+    for name in "abc":
+        (work / name).write_text(f"body of {name}")
+    model.script(
+        [call("read", call_id="same", file_path="a")], [call("read", call_id="same", file_path="b")], [say("ok")]
+    )
+    model.script([call("read", call_id="same", file_path="c")])
+    cards = thread.prompt("one").cards + thread.prompt("two").cards
+    assert len({card["toolCallId"] for card in cards}) == 3
+    assert all(f"body of {name}" in card_text(card) for name, card in zip("abc", cards, strict=True))
+
+
+@posix_only
+def test_shell_output_is_live_and_a_bad_exit_fails_the_card(unconfined, model, work):
+    model.script([shell("echo 你好; until [ -e go ]; do sleep 0.05; done; echo end >&2; exit 3")])
+    request = unconfined.begin("run")
+    unconfined.client.until(lambda: "你好" in unconfined.updates().terminal)
+    (work / "go").touch()
+    turn = unconfined.finish(request)
+    assert turn.terminal == "你好\nend\n"
+    assert (turn.cards[0]["status"], turn.cards[0]["_meta"]["terminal_exit"]["exit_code"]) == ("failed", 3)
+
+
+@posix_only
+def test_the_sandboxs_refusal_shows_in_the_terminal(thread, model, work):
+    model.script([shell(f"touch '{work}.txt'")])
+    turn = thread.prompt("run")
+    assert "[sandbox" in turn.terminal and not work.with_suffix(".txt").exists()
+
+
+@posix_only
+def test_huge_output_is_cut_with_a_mark_and_keeps_its_end(unconfined, model):
+    model.script([shell("seq 1 3000000")])
+    turn = unconfined.prompt("run")
+    assert "output cut" in turn.terminal and turn.terminal.endswith("3000000\n") and len(json.dumps(turn)) < 1_000_000
+
+
+@posix_only
+def test_other_clients_get_a_fence_that_output_cannot_leave(world):
+    world.env["DSH_PERMISSION_MODE"] = "danger-full-access"
+    world.model.script([shell("printf '```\\n# <b>loud</b>\\n````\\n'; exit 2")])
+    (card,) = world.open(capabilities={}).prompt("run").cards
+    assert rendered(card_text(card)) == "```\n# <b>loud</b>\n````\n[exit code 2]\n"
+
+
+@posix_only
+def test_a_turn_that_a_background_job_starts_is_forwarded(unconfined, model, work):
+    job = shell("until [ -e go ]; do sleep 0.05; done", run_in_background=True)
+    model.script([job], [say("Started.")], [say("The job is done.")])
+    assert unconfined.prompt("run").cards[0]["status"] == "completed"
+    (work / "go").touch()
+    unconfined.await_text("The job is done.")
+
+
+def test_an_image_that_a_tool_reads_is_shown(thread, model, work):
+    (work / "dot.png").write_bytes(png())
+    model.script([call("read_image", file_path="dot.png")])
+    assert thread.prompt("look").cards[0]["content"][-1]["content"]["type"] == "image"
+
+
+def test_todos_title_and_usage(thread, model):
+    todos = [{"content": "Read", "status": "completed"}, {"content": "Fix", "status": "in_progress"}]
+    model.script([call("todo_write", todos=todos)])
+    turn = thread.prompt("fix the parser")
+    assert turn.of("plan")[-1]["entries"] == [todo | {"priority": "medium"} for todo in todos]
+    assert [update["title"] for update in turn.of("session_info_update")] == ["fix the parser"]
+    assert 0 < turn.of("usage_update")[-1]["used"] < turn.of("usage_update")[-1]["size"]
+
+
+def test_a_subagent_works_on_its_own_card(thread, model):
+    def route(request):
+        history = json.dumps(request["messages"])
+        if "delegate it" in history:
+            return [say("Parent.")]
+        return [say("Child report.")] if "tool_result" in history else [call("glob", pattern="*.rare")]
+
+    model.default = route
+    model.script([call("subagent", description="Look around", prompt="Survey")])
+    turn = thread.prompt("delegate it")
+    (card,) = turn.cards
+    assert (card["title"], card["status"]) == ("Subagent: Look around", "completed") and "Child" not in turn.text
+    assert card_text(card) == "- ✓ `Glob *.rare`\n\nChild report."
+    assert list(thread.client.listed(cwd=str(thread.client.cwd))) == [thread.id]
+
+
+def test_a_retry_is_announced_with_its_reason(thread, model):
+    model.script([refuse(500, "overloaded")], [say("Recovered.")])
+    text = thread.prompt("hi").text
+    assert text.startswith("**Retry 1 of 5**") and "overloaded" in text and text.endswith("\n\nRecovered.")
+
+
+def test_a_plugins_tools_get_their_own_views(world):
+    world.plugin(TOOL_PLUGIN)
+    world.model.script([call("weather"), call("clumsy"), call("no_such_tool")])
+    weather, clumsy, unknown = world.open().prompt("go").cards
+    assert (weather["title"], weather["kind"], rendered(card_text(weather))) == ("Checked", "fetch", "sunny\n")
+    assert weather["locations"] == [{"path": str(world.work / "sky.txt"), "line": 3}]
+    assert (clumsy["title"], clumsy["status"], unknown["status"]) == ("Clumsy", "completed", "failed")

@@ -1,0 +1,149 @@
+"""Reopening, listing, forking and deleting threads."""
+
+import json
+
+import pytest
+
+from rig.client import RpcError, eventually
+from rig.model import call, drop, end_goal, hold, refuse, say, shell, think
+from rig.samples import image, link, posix_only, resource
+
+
+def folded(updates):
+    """What an editor holds at the end."""
+    return {
+        "text": updates.text,
+        "thoughts": updates.words("agent_thought_chunk"),
+        "terminal": updates.terminal,
+        "cards": [{key: value for key, value in card.items() if key != "_meta"} for card in updates.cards],
+        "plans": updates.of("plan"),
+        "titles": updates.of("session_info_update"),
+    }
+
+
+@posix_only
+@pytest.mark.parametrize("how", [{}, {"capabilities": {}}], ids=["editor", "bare"])
+def test_replay_equals_live(world, how):
+    thread, model = world.open(**how), world.model
+    thread.prompt("/permission danger-full-access")
+    model.script(
+        [think("Hmm."), say("On ", "it."), call("write", file_path="a.py", content="x\n"), shell("echo 42; exit 1")]
+    )
+    model.script([refuse(500, "overloaded")], [call("todo_write", todos=[{"content": "Fix", "status": "pending"}])])
+    thread.prompt("make a.py")
+    model.script([say("Half"), call("glob", pattern="*"), drop()])
+    with pytest.raises(RpcError):
+        thread.prompt("fail")
+    model.script([say("Cut short"), call("glob", pattern="*"), hold()])
+    request = thread.begin("cancel")
+    thread.client.until(lambda: len(thread.updates().cards) == 5)
+    thread.cancel()
+    thread.finish(request)
+    model.script([say("lorem ipsum " * 3000)], *end_goal(), [say("Summary.")])
+    for line in ("/goal finish", "/compact", "/status", "/feedback fine"):
+        thread.prompt(line)
+    model.script([call("subagent", description="Look", prompt="CHILD")])
+    model.default = lambda request: [say("Parent." if "delegate" in json.dumps(request["messages"]) else "Child.")]
+    thread.prompt("delegate")
+    thread.prompt("/plan next steps")
+    thread.client.close()
+    replay = world.connect(**how).reopen(thread).replay
+    assert folded(replay) == folded(thread.updates())
+    typed = "/permission danger-full-access|make a.py|fail|cancel|/goal finish|/compact|/status|/feedback| fine|delegate|/plan next steps"
+    assert [update["content"]["text"] for update in replay.of("user_message_chunk")] == typed.split("|")
+
+
+def test_attachments_and_settings_come_back(client, work):
+    thread = client.new()
+    blocks = [{"type": "text", "text": "see "}, resource(work / "a b.py", "UNSAVED"), link(work / "c.py"), image()]
+    thread.prompt(*blocks)
+    chosen = {
+        "mode": "plan",
+        "permission": "read-only",
+        "model": '["deepseek-official","deepseek-v4-pro"]',
+        "reasoning_effort": "low",
+    }
+    for option, value in chosen.items():
+        thread.choose(option, value)
+    thread.request("session/close")
+    loaded = client.reopen(thread)
+    assert [update["content"] for update in loaded.replay.of("user_message_chunk")] == blocks
+    assert {option["id"]: option["currentValue"] for option in loaded.opened["configOptions"]} == chosen
+    assert "goal" in loaded.menu()
+    assert client.reopen(thread, "session/resume").replay == []
+
+
+def test_a_thread_is_listed_as_soon_as_it_is_used(client, model, work):
+    _empty, picked, command, own, goal, chat = (client.new() for _ in range(6))
+    picked.choose("mode", "plan")
+    command.prompt("/permission")
+    own.prompt("/help")
+    model.script(*end_goal())
+    goal.prompt("/goal 修复解析器")
+    chat.prompt("/plan")
+    chat.prompt("about ", link(work / "parsers.py"))
+    listed = client.listed(cwd=str(work))
+    titles = {chat.id: "about parsers.py", goal.id: "修复解析器", own.id: "/help", command.id: "/permission"}
+    assert {key: entry["title"] for key, entry in listed.items()} == titles
+
+
+def test_the_list_is_newest_first_and_opening_does_not_reorder_it(client, work):
+    threads = [client.new() for _ in range(3)]
+    for thread in [*threads, threads[0]]:
+        thread.prompt("hi")
+        client.listed()
+    expected = [threads[0].id, threads[2].id, threads[1].id]
+    for thread in threads:
+        thread.request("session/close")
+    assert list(client.listed(cwd=str(work))) == expected
+    client.reopen(threads[1]).request("session/close")
+    assert list(client.listed(cwd=str(work))) == expected
+
+
+def test_the_list_is_paged(client, work):
+    made = set()
+    for _ in range(103):
+        thread = client.new()
+        thread.prompt("/permission")
+        thread.request("session/close")
+        made.add(thread.id)
+    first = client.request("session/list", cwd=str(work))
+    second = client.request("session/list", cwd=str(work), cursor=first["nextCursor"])
+    assert (len(first["sessions"]), len(second["sessions"])) == (100, 3) and "nextCursor" not in second
+    assert {entry["sessionId"] for entry in first["sessions"] + second["sessions"]} == made
+
+
+def test_a_fork_is_independent_even_of_a_running_thread(client, model, work):
+    thread = client.new()
+    thread.prompt("shared past")
+    thread.prompt("/permission read-only")
+    model.script([hold()])
+    thread.begin("still running")
+    assert eventually(lambda: len(model.requests) == 2)
+    fork = client.reopen(thread, "session/fork")
+    assert fork.value("permission") == "read-only"
+    thread.request("session/delete")
+    assert fork.prompt("only in the fork").text == "pong" and "shared past" in model.last()
+    fork.request("session/close")
+    assert list(client.listed(cwd=str(work))) == [fork.id]
+    assert "shared past" in client.reopen(fork).replay.words("user_message_chunk")
+
+
+def test_delete_looks_an_id_up_and_removes_nothing_else(shared, client, thread, work):
+    thread.prompt("keep me")
+    doomed = client.new()
+    doomed.prompt("delete me")
+    for session_id in [doomed.id, doomed.id, "..", "../..", str(work), "", "*"]:
+        assert client.request("session/delete", sessionId=session_id) == {}
+    assert list(client.listed(cwd=str(work))) == [thread.id] and work.exists()
+    assert not list(shared.dsh_home.rglob(f"*{doomed.id}*"))
+
+
+def test_a_thread_in_another_window_is_explained_and_safe(world):
+    thread, other = world.open(), world.connect()
+    thread.prompt("hi")
+    for method in ("session/load", "session/delete"):
+        with pytest.raises(RpcError, match="another window"):
+            other.reopen(thread, method)
+    thread.request("session/close")
+    assert other.reopen(thread).replay.text == "pong"

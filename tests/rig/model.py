@@ -1,0 +1,163 @@
+"""A loopback server that speaks the Messages protocol, and answers from a script."""
+
+import contextlib
+import itertools
+import json
+import re
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+_call_ids = itertools.count(1)
+
+
+def say(*pieces, gap=0.0):
+    return ("text", pieces, gap)
+
+
+def think(*pieces):
+    return ("thinking", pieces, 0.0)
+
+
+def call(tool, /, *, call_id=None, gate=None, **arguments):
+    """With a gate, the stream waits between the tool's name and its arguments."""
+    return ("tool", tool, arguments, call_id or f"call_{next(_call_ids)}", gate)
+
+
+def hold(gate=None):
+    """Keep the stream open until the gate is set."""
+    return ("hold", gate or threading.Event())
+
+
+def refuse(status, message):
+    return ("refuse", status, message)
+
+
+def stop(reason):
+    return ("stop", reason)
+
+
+def drop():
+    return ("drop",)
+
+
+def shell(command, **more):
+    return call("bash", command=command, description="Run it", **more)
+
+
+def escalate(level="danger-full-access"):
+    return {"sandbox_permissions": level, "justification": "Needs the __parent__ folder"}
+
+
+def end_goal(action="complete", **more):
+    """The three replies with which a model ends the current goal."""
+
+    def update(request):
+        history = json.dumps(request["messages"]).replace("\\", "")
+        goal_id, revision = re.findall(r'"id":\s*"([^"]+)",\s*"revision":\s*(\d+)', history)[-1]
+        return [call("update_goal", goal_id=goal_id, revision=int(revision), action=action, **more)]
+
+    return [[call("get_goal")], update, [say("Closing words.")]]
+
+
+class Model:
+    def __init__(self):
+        self.reset()
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server.daemon_threads, self._server.model = True, self
+        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        threading.Thread(target=self._server.serve_forever, kwargs={"poll_interval": 0.05}, daemon=True).start()
+
+    def reset(self):
+        self.replies, self.default = [], [say("pong")]
+        self.requests, self.keys, self.other_posts, self.first_token_times = [], [], [], []
+        self.keeps_requests = True
+
+    def script(self, *replies):
+        self.replies.extend(replies)
+
+    def heard(self, text):
+        needle = json.dumps(text)[1:-1]
+        return any(needle in json.dumps(request["messages"]) for request in self.requests)
+
+    def last(self, part="messages"):
+        return json.dumps(self.requests[-1].get(part), ensure_ascii=False)
+
+    def close(self):
+        self._server.shutdown()
+        self._server.server_close()
+
+    def next_steps(self, body, key):
+        request = json.loads(body) if self.keeps_requests else {}
+        reply = self.replies.pop(0) if self.replies else self.default
+        self.keys.append(key)
+        self.requests.append(request)
+        return list(reply(request) if callable(reply) else reply)
+
+    def events(self, steps):
+        usage = {"input_tokens": 1200, "output_tokens": 0}
+        yield {"type": "message_start", "message": {"id": "msg", "role": "assistant", "content": [], "usage": usage}}
+        reason, indexes = "end_turn", itertools.count()
+        for kind, *rest in steps:
+            if kind == "drop":
+                return
+            if kind == "hold":
+                rest[0].wait(60)
+            elif kind == "stop":
+                reason = rest[0]
+            elif kind == "tool":
+                reason = "tool_use"
+                yield from self._tool_events(next(indexes), *rest)
+            else:
+                yield from self._text_events(next(indexes), kind, *rest)
+        yield {"type": "message_delta", "delta": {"stop_reason": reason}, "usage": {"output_tokens": 40}}
+        yield {"type": "message_stop"}
+
+    def _tool_events(self, index, name, arguments, call_id, gate):
+        block = {"type": "tool_use", "id": call_id, "name": name, "input": {}}
+        yield {"type": "content_block_start", "index": index, "content_block": block}
+        if gate:
+            gate.wait(60)
+        delta = {"type": "input_json_delta", "partial_json": json.dumps(arguments)}
+        yield {"type": "content_block_delta", "index": index, "delta": delta}
+        yield {"type": "content_block_stop", "index": index}
+
+    def _text_events(self, index, kind, pieces, gap):
+        yield {"type": "content_block_start", "index": index, "content_block": {"type": kind, kind: ""}}
+        time.sleep(gap)
+        self.first_token_times.append(time.perf_counter())
+        for piece in pieces:
+            yield {"type": "content_block_delta", "index": index, "delta": {"type": f"{kind}_delta", kind: piece}}
+            if gap:
+                time.sleep(gap)
+        yield {"type": "content_block_stop", "index": index}
+
+
+class _Handler(BaseHTTPRequestHandler):
+    disable_nagle_algorithm = True
+
+    def log_message(self, *_):
+        pass
+
+    def do_POST(self):
+        model, body = self.server.model, self.rfile.read(int(self.headers.get("content-length", 0)))
+        with contextlib.suppress(OSError):
+            if not self.path.endswith("/messages"):
+                model.other_posts.append(self.path)
+                return self._refuse(404, "not scripted")
+            steps = model.next_steps(body, self.headers.get("x-api-key") or self.headers.get("authorization", ""))
+            if steps and steps[0][0] == "refuse":
+                return self._refuse(*steps[0][1:])
+            self.send_response(200)
+            self.send_header("content-type", "text/event-stream")
+            self.end_headers()
+            for event in model.events(steps):
+                self.wfile.write(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode())
+
+    def _refuse(self, status, message):
+        body = json.dumps({"type": "error", "error": {"type": "api_error", "message": message}}).encode()
+        self.send_response(status)
+        self.send_header("content-type", "application/json")
+        self.send_header("content-length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)

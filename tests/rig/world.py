@@ -1,0 +1,85 @@
+"""A throwaway home, workspace and model. Every endpoint that dsh knows points at loopback."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+import tempfile
+from pathlib import Path
+
+from deepseek_harness_runtime import bundled_runtime_path
+
+from rig.client import EDITOR, Client
+from rig.model import Model
+
+CHECKOUT = Path(__file__).parents[2]
+OURS = [str(Path(sysconfig.get_path("scripts"), "dsh-acp-commands" + (".exe" if sys.platform == "win32" else "")))]
+KEY = "scripted-key"
+
+
+def stock():
+    return [str(bundled_runtime_path()), "--profile", "acp"]
+
+
+class World:
+    def __init__(self):
+        self.model, self.clients = Model(), []
+        # Not under the temp folder, where dsh's sandbox lets every thread write.
+        parent = Path.home() / ".cache" / "dsh-acp-commands-tests"
+        parent.mkdir(parents=True, exist_ok=True)
+        self.root = Path(tempfile.mkdtemp(dir=parent)).resolve()
+        self.work, self.home = self.root / "work 项目", self.root / "home"
+        self.dsh_home = self.home / ".dsh"
+        self.work.mkdir()
+        self.dsh_home.mkdir(parents=True)
+        foreign = ("DSH_", "DEEPSEEK_", "XDG_", "FLATPAK_", "NODE_")
+        inherited = {
+            k: v for k, v in os.environ.items() if not k.startswith(foreign) and not k.lower().endswith("_proxy")
+        }
+        self.env = inherited | {
+            **dict.fromkeys(["HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA"], str(self.home)),
+            **dict.fromkeys(
+                ["DEEPSEEK_BASE_URL", "DEEPSEEK_SEARCH_BASE_URL", "DEEPSEEK_WEB_API_BASE_URL"], self.model.url
+            ),
+            "DSH_HOME": str(self.dsh_home),
+            "DEEPSEEK_API_KEY": KEY,
+            "DSH_TELEMETRY_MODE": "DISABLED",
+            "DSH_TELEMETRY_OTLP_URL": f"{self.model.url}/telemetry",
+            "PKG_NATIVE_CACHE_PATH": str(parent / "native"),
+        }
+
+    def spawn(self, *arguments, argv=OURS):
+        self.clients.append(Client([*argv, *arguments], self.env, self.work))
+        return self.clients[-1]
+
+    def connect(self, *arguments, argv=OURS, capabilities=EDITOR):
+        return self.spawn(*arguments, argv=argv).initialize(capabilities)
+
+    def open(self, *arguments, **how):
+        return self.connect(*arguments, **how).new()
+
+    def run(self, *arguments, stdin="", argv=OURS):
+        where = {"env": self.env, "cwd": self.work, "timeout": 600}
+        return subprocess.run(
+            [*argv, *map(str, arguments)], input=stdin, capture_output=True, encoding="utf-8", **where
+        )
+
+    def patch(self, *rows):
+        (self.dsh_home / "cordis.patch.yml").write_text(json.dumps(rows))
+
+    def plugin(self, source):
+        """Mount a dsh plugin as a user does."""
+        path = self.root / "user-plugin.mjs"
+        path.write_text(source, encoding="utf-8")
+        self.patch({"insert": [{"id": "user-plugin", "name": str(path)}]})
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        for client in self.clients:
+            client.close()
+        self.model.close()
+        shutil.rmtree(self.root, ignore_errors=True)
