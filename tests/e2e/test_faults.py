@@ -139,8 +139,9 @@ def test_noise_a_legacy_locale_and_split_emoji_leave_the_text_whole(world):
 @posix_only
 @pytest.mark.parametrize("own", [{}, {"NODE_OPTIONS": "--no-warnings"}], ids=["unset", "the user's"])
 def test_the_shell_sees_none_of_our_tuning(world, own):
+    world.env = {name: value for name, value in world.env.items() if not name.startswith(("LC_", "LANG"))}
     world.env |= {"DSH_PERMISSION_MODE": "danger-full-access", **own}
-    world.model.script([shell("env | grep -E 'NODE_|DSH_ACP|semi-space'; echo end")])
+    world.model.script([shell("env | grep -E 'NODE_|LC_CTYPE|DSH_ACP|semi-space'; echo end")])
     assert world.open().prompt("run").terminal.split() == [*(f"{k}={v}" for k, v in own.items()), "end"]
 
 

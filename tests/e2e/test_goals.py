@@ -53,14 +53,14 @@ def test_stop_pauses_at_any_moment(thread, model, by_request):
 
 def test_stop_ends_the_subagents_and_does_not_wake_their_parent(thread, model):
     model.script([call("subagent", description="Look", prompt="Survey")])
-    model.default = lambda request: [say("Waiting.")] if "delegate" in str(request["messages"]) else [hold()]
-    request = thread.begin("delegate")
+    model.default = lambda request: [say("Waiting.")] if "PARENT_TASK" in str(request["messages"]) else [hold()]
+    request = thread.begin("PARENT_TASK")
     assert eventually(lambda: len(model.requests) == 3)
     thread.await_text("Waiting.")
     thread.cancel()
     turn = thread.finish(request)
     assert turn.stop == "cancelled" and turn.cards[0]["status"] == "failed"
-    assert thread.prompt("delegate no more").text.strip() == "Waiting." and len(model.requests) == 4
+    assert thread.prompt("go on").text.strip() == "Waiting." and len(model.requests) == 4
 
 
 def test_pause_and_edit_reach_a_running_goal(thread, model):

@@ -142,7 +142,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         model, body = self.server.model, self.rfile.read(int(self.headers.get("content-length", 0)))
         with contextlib.suppress(OSError):
-            if not self.path.endswith("/messages"):
+            if not self.path.partition("?")[0].endswith("/messages"):
                 model.other_posts.append(self.path)
                 return self._refuse(404, "not scripted")
             steps = model.next_steps(body, self.headers.get("x-api-key") or self.headers.get("authorization", ""))

@@ -3,6 +3,7 @@
 import argparse
 import importlib
 import io
+import os
 import sys
 
 from dsh_acp_commands import __version__
@@ -50,6 +51,9 @@ def _seconds(text: str) -> float:
 
 
 def main() -> int:
+    if sys.getfilesystemencoding() != "utf-8" and sys.platform != "win32":
+        # Editors and dsh spell paths in UTF-8 whatever the locale, and only a new interpreter can follow them.
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", "-P", "-m", "dsh_acp_commands", *sys.argv[1:]])
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # A legacy console cannot show every character.

@@ -77,7 +77,9 @@ class Cards:
             output = presentation.shell_output(result)
             if card.streamed:
                 notes = [output] if result.is_error else _SHELL_NOTE.findall(output[-2000:])
-                output = "".join(f"\n{note}" for note in notes)
+                output = "\n".join(["", *notes])
+            if output and not output.endswith("\n"):
+                output += "\n"  # dsh takes the last line break away with the exit code.
             return [*([_terminal_output(card, output)] if output else []), _closing(card, status, result.view)]
         closing = card_update(card.id, status=status, content=presentation.result_content(card.call, result, card.cwd))
         if result.view and result.view.card == "generic" and result.view.title:

@@ -6,7 +6,7 @@ from dsh_acp_commands.core.markdown import headline
 from dsh_acp_commands.dsh import events
 
 # dsh's fallback title is the prompt's first words, which may end inside a link's marker.
-_LINK_MARKER = re.compile(r'\[resource_link(?: name="?([^"]*)"?(?: uri=\S*)?| \w*)?')
+_LINK_MARKER = re.compile(r'\[resource_link(?: name="?([^"]*)"?(?: u\S*)?| \w*)?')
 
 
 def readable(title: str) -> str:

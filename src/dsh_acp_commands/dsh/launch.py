@@ -55,6 +55,8 @@ def start(launch: Launch) -> Process:
         argv += ["--patch", str(overlay)]
     options = os.environ.get("NODE_OPTIONS")
     env = os.environ | {"NODE_OPTIONS": f"{_HEAP_TUNING} {options or ''}", "DSH_ACP_NODE_OPTIONS": json.dumps(options)}
+    if sys.flags.utf8_mode and "PYTHONUTF8" not in env and env.get("LC_CTYPE") == "C.UTF-8":
+        del env["LC_CTYPE"]  # Python sets this for itself where the user has no locale.
     # The launcher in DeepSeek's wheel has no default of its own.
     env["DSH_HOME"] = env.get("DSH_HOME") or str(Path.home() / ".dsh")
     try:

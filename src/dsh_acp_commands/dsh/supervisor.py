@@ -20,7 +20,7 @@ REQUIRED = {
     "llm": ["listProviders", "listModels", "resolveModelInfo", "resolveCallConfig"],
     "sessions": ["get", "flush"],
     "sessionPersistence": ["list", "stat", "open", "locate"],
-    "sessionProjections": ["stateOf"],
+    "sessionProjections": ["stateOf", "register"],
     "tools": ["get", "schemas"],
 }
 OPTIONAL = {

@@ -30,9 +30,11 @@ export function askingMethods({ ctx, link, threads }) {
     if (!threads.has(request.agent?.id)) return next()
     const answers = await ask(request, { type: 'questions', questions: request.questions })
     if (answers) return { answers }
-    // The user wants to type. An armed goal would start its next round first.
-    const goals = ctx.get('goals')
-    if (!request.signal?.aborted && goals?.get(request.agent)?.activation === 'armed') goals.disarm(request.agent)
+    if (!request.signal?.aborted) {
+      // The user wants to type, so neither the turn nor a goal may go on.
+      threads.get(request.agent.id).awaitsUser = true
+      if (ctx.get('goals')?.get(request.agent)?.activation === 'armed') ctx.get('goals').disarm(request.agent)
+    }
     const error = new Error('The user did not answer, and will reply in a message.')
     throw Object.assign(error, { name: 'UserQuestionError', code: 'ASK_CANCELLED' })
   })

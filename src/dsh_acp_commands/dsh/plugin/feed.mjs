@@ -28,7 +28,7 @@ export function watchAgents(dsh) {
     const thread = threads.get(session.id)
     if (!thread) return relayChild(session, event)
     if (event.type === 'turn/start') thread.turnRoute = thread.route
-    if (event.type === 'turn/end') thread.turnRoute = undefined
+    if (event.type === 'turn/end') Object.assign(thread, { turnRoute: undefined, awaitsUser: false })
     if (event.type === 'subagent/catalog') thread.children.add(event.data.childId)
     const slim = thread.translate?.(event)
     // The editor already shows what the user has just sent.
@@ -74,11 +74,13 @@ export function watchAgents(dsh) {
     }
   })
 
-  ctx.on('agent/pre-step', async ({ agent }, next) => {
+  ctx.on('agent/pre-step', async ({ agent, messages }, next) => {
     // An editor that has stopped reading holds the agent here, so output cannot pile up.
     await link.drained()
+    const thread = threads.get(agent.id)
+    if (thread && messages.some(({ source }) => source.kind === 'user')) thread.awaitsUser = false
     // Stopping a subagent wakes its parent, which must not reach the model again.
-    return threads.get(agent.id)?.stopping > 0 ? { kind: 'reject' } : next()
+    return thread?.stopping > 0 || thread?.awaitsUser ? { kind: 'reject' } : next()
   })
 
   for (const name of CHANGES_EVERY_THREAD) {

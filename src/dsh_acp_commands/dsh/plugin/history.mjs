@@ -7,6 +7,8 @@ import { translator } from './events.mjs'
 import { refusal } from './link.mjs'
 
 const EVENTS_A_PAGE = 500
+const MARKS_USE = new Set(['user/message', 'assistant/message', 'command/run'])
+const LAST_USED = 'acpCommandsLastUsed'
 const NAMES_A_THREAD = new Set(['session/title', 'command/run', 'goal/change', 'user/message'])
 
 export async function findThread({ ctx, threads }, id) {
@@ -32,14 +34,26 @@ export function historyMethods(dsh) {
   const store = () => ctx.get('sessionPersistence')
   const readers = new Map()
 
+  // Merely opening a thread touches its file, so dsh's cache keeps the time of real use for us.
+  const anyValue = { parse: (value) => value }
+  ctx.get('sessionProjections').register({
+    key: LAST_USED,
+    stateVersion: 1,
+    stateSchema: anyValue,
+    init: () => 0,
+    apply: (time, event) => (MARKS_USE.has(event.type) ? event.time : time),
+    wire: { viewSchema: anyValue, view: (time) => time },
+  })
+
+  async function describe({ header }) {
+    const live = threads.get(header.id)?.agent.session
+    const cached = ctx.get('sessionProjectionCache')?.cachedSnapshot(header, ['title', LAST_USED])?.values
+    const value = (key) => (live ? ctx.get('sessionProjections').stateOf(live, key) : cached?.[key])
+    const used = value(LAST_USED) || (await stat(store().locate(header).path).catch(() => undefined))?.mtimeMs
+    return { id: header.id, cwd: header.cwd, title: value('title'), updatedMs: Math.max(used ?? 0, header.createdAt) }
+  }
+
   async function list() {
-    await Promise.all([...threads.values()].map(({ agent }) => ctx.get('sessions').flush(agent.session)))
-    const describe = async ({ header }) => ({
-      id: header.id,
-      cwd: header.cwd,
-      title: ctx.get('sessionProjectionCache')?.cachedSnapshot(header, ['title'])?.values.title,
-      updatedMs: (await stat(store().locate(header).path).catch(() => undefined))?.mtimeMs ?? header.createdAt,
-    })
     const stored = await store().list()
     return Promise.all(stored.filter(({ header }) => header.origin !== 'subagent' && header.cwd).map(describe))
   }
@@ -89,7 +103,11 @@ export function historyMethods(dsh) {
     if (offspring(threadId).every(({ origin }) => origin === 'subagent')) {
       for (const { id } of doomed) doomed.push(...offspring(id))
     }
-    for (const header of doomed) await rm(dirname(store().locate(header).path), { recursive: true })
+    for (const header of doomed) {
+      await rm(dirname(store().locate(header).path), { recursive: true })
+      // The cache holds the title and the first prompt.
+      await ctx.get('sessionProjectionCache')?.table?.delete(header.id)
+    }
   }
 
   async function exportLog({ threadId, path }) {

@@ -10,17 +10,18 @@ export function watchShellOutput({ ctx, link, threads }) {
   const watched = new Map()
 
   function send(job, most) {
-    const from = Math.max(job.offset, job.total - most)
-    const { chunks, next, lossy } = jobs.readAt(job.id, from, job.owner)
-    const text = chunks.map((chunk) => chunk.text).join('').slice(-most)
-    const cut = lossy || from > job.offset
-    if (text) link.emit(job.owner, { type: 'shell-output', callId: job.callId, text, cut })
+    const { chunks, next, lossy } = jobs.readAt(job.id, job.offset, job.owner)
+    // dsh itself drops output that comes faster than it polls.
+    const gap = chunks.findLastIndex((chunk) => chunk.gapBefore)
+    const text = chunks.slice(Math.max(gap, 0)).map((chunk) => chunk.text).join('')
+    const cut = lossy || gap >= 0 || text.length > most
+    if (text) link.emit(job.owner, { type: 'shell-output', callId: job.callId, text: text.slice(-most), cut })
     job.offset = next
   }
 
   ctx.on('session/event', (session, { type, data }) => {
     if (type === 'job/registered' && data.toolCall && threads.has(session.id)) {
-      const job = { id: data.jobId, owner: session.id, callId: data.toolCall.callId, offset: 0, total: 0, sampled: 0 }
+      const job = { id: data.jobId, owner: session.id, callId: data.toolCall.callId, offset: 0, sampled: 0 }
       watched.set(job.id, job)
     }
     // A command that outlives its call is a background job, which the model reads with another tool.
@@ -34,11 +35,10 @@ export function watchShellOutput({ ctx, link, threads }) {
     if (!job) return
     if (event.type === 'settled') {
       watched.delete(job.id)
-      return send(job, ENDING_BYTES)
+      return send(job, Math.max(ENDING_BYTES, WHOLE_BYTES - job.offset))
     }
     if (event.type !== 'output') return
-    job.total = event.total
-    if (job.total <= WHOLE_BYTES) send(job, WHOLE_BYTES)
+    if (event.total <= WHOLE_BYTES) send(job, WHOLE_BYTES)
     else if (Date.now() - job.sampled >= SAMPLE_MS) {
       job.sampled = Date.now()
       send(job, SAMPLE_BYTES)
