@@ -3,12 +3,12 @@
 from pathlib import Path
 
 import pytest
-from acp import schema
 from hypothesis import given
 from hypothesis import strategies as st
 
 from dsh_acp_commands.core.markdown import clip, code, fence, literal
 from dsh_acp_commands.core.prompt import read_prompt, stored_files, stored_message
+from dsh_acp_commands.core.requests import SendPrompt
 from dsh_acp_commands.core.titles import readable
 from dsh_acp_commands.dsh.events import Block
 from dsh_acp_commands.wire.secrets import Secrets
@@ -48,14 +48,14 @@ def test_a_stored_prompt_gives_back_its_blocks(name, body):
         {"type": "text", "text": " and"},
         link(ROOT / f"f{name}"),
     ]
-    prompt = read_prompt(schema.PromptRequest(session_id="s", prompt=blocks).prompt, str(ROOT))
+    prompt = read_prompt(SendPrompt(session_id="s", prompt=blocks).prompt, str(ROOT))
     files = stored_files([Block(type="text", text=text) for text in prompt.files])
     assert list(stored_message([Block(**part) for part in prompt.parts], files)) == blocks
 
 
 def test_a_selection_is_mentioned_with_its_lines():
     selection = {"type": "resource", "resource": {"uri": f"{(ROOT / '源.py').as_uri()}#L2:3", "text": "x"}}
-    assert read_prompt(schema.PromptRequest(session_id="s", prompt=[selection]).prompt, str(ROOT)).line == "@源.py#L2:3"
+    assert read_prompt(SendPrompt(session_id="s", prompt=[selection]).prompt, str(ROOT)).line == "@源.py#L2:3"
 
 
 @pytest.mark.parametrize("cut", ['"a.py"', '"a.py" u', '"a.py" uri="file:///x"]', '"a.py'])

@@ -9,13 +9,11 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from acp.connection import Connection
-from acp.exceptions import RequestError
-
 from dsh_acp_commands.cli.flags import Failed
 from dsh_acp_commands.dsh.launch import end, spawn
 from dsh_acp_commands.wire.log import WireLog
 from dsh_acp_commands.wire.pipe import LinePipe
+from dsh_acp_commands.wire.rpc import Connection, RequestError
 from dsh_acp_commands.wire.transport import Json, JsonTransport
 
 _EXIT_SECONDS = 3

@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import gc
 import sys
 
 from dsh_acp_commands.cli.flags import launch_of, open_log, own_command, route_of
@@ -15,11 +16,14 @@ def run(arguments: argparse.Namespace) -> int:
     if sys.stdin.isatty():
         print("Waiting for an ACP editor on stdin. To try it by hand, run `dsh-acp-commands probe`.", file=sys.stderr)
 
-    # Only now, so that these imports and dsh's boot overlap.
+    # Only now, so that these imports and dsh's boot overlap. They make no garbage worth looking for.
+    gc.disable()
     import asyncio
 
     from dsh_acp_commands.server.run import serve
 
+    gc.freeze()
+    gc.enable()
     route, command = route_of(arguments), own_command(arguments)
     asyncio.run(
         serve(launch, started, log, route=route, own_command=command, background_goals=arguments.background_goals)

@@ -5,9 +5,9 @@ import re
 import unicodedata
 from dataclasses import dataclass, field
 
-from acp import schema
 from pydantic import ValidationError
 
+from dsh_acp_commands.core import requests
 from dsh_acp_commands.core.updates import Json
 from dsh_acp_commands.dsh.records import McpStatus
 
@@ -48,11 +48,11 @@ def read_servers(entries: list[object], cwd: str) -> McpServers:
 def _config(fields: Json, cwd: str) -> Json:
     match fields.get("type") or "stdio":
         case "stdio":
-            stdio = schema.McpServerStdio.model_validate({"args": [], "env": []} | fields)
+            stdio = requests.StdioServer.model_validate(fields)
             env = {variable.name: variable.value for variable in stdio.env}
             return {"transport": "stdio", "command": stdio.command, "args": stdio.args, "env": env, "cwd": cwd}
         case "http":
-            http = schema.HttpMcpServer.model_validate({"headers": []} | fields)
+            http = requests.HttpServer.model_validate(fields)
             headers = {header.name: header.value for header in http.headers}
             return {"transport": "streamable-http", "url": http.url, "headers": headers}
         case other:

@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import PurePath
 from urllib.parse import unquote, urlsplit
 
-from acp import schema
-
+from dsh_acp_commands.core import requests
 from dsh_acp_commands.core.markdown import clip
 from dsh_acp_commands.core.updates import Json, image_block, text_block
 from dsh_acp_commands.dsh.events import Block
@@ -65,24 +64,25 @@ class Prompt:
         return (" " if self.line[-1:].strip() else "") + self.mentions[-1]
 
 
-def read_prompt(blocks: Sequence[object], cwd: str) -> Prompt:
+def read_prompt(blocks: Sequence[requests.ContentBlock], cwd: str) -> Prompt:
     prompt = Prompt()
     for block in blocks:
         match block:
-            case schema.TextContentBlock():
+            case requests.Text():
                 prompt.add_text(block.text)
-            case schema.ImageContentBlock():
+            case requests.Media(type="image"):
                 prompt.add_image(block.mime_type, block.data)
-            case schema.ResourceContentBlock():
-                prompt.add_link(block.uri, block.name, cwd)
-            case schema.EmbeddedResourceContentBlock(resource=schema.TextResourceContents() as file):
-                prompt.add_file(file.uri, file.text, cwd)
-            case schema.EmbeddedResourceContentBlock(resource=schema.BlobResourceContents() as blob):
-                if not blob.mime_type or not blob.mime_type.startswith("image/"):
-                    raise BadPrompt(f"{blob.uri} is neither text nor an image. Name its path in the message instead.")
-                prompt.add_image(blob.mime_type, blob.blob)
-            case _:
+            case requests.Media():
                 raise BadPrompt("dsh cannot take audio. Send text, images or files.")
+            case requests.ResourceLink():
+                prompt.add_link(block.uri, block.name, cwd)
+            case requests.Resource(resource=file):
+                if file.text is not None:
+                    prompt.add_file(file.uri, file.text, cwd)
+                elif file.mime_type and file.mime_type.startswith("image/"):
+                    prompt.add_image(file.mime_type, file.blob)
+                else:
+                    raise BadPrompt(f"{file.uri} is neither text nor an image. Name its path in the message instead.")
     if not prompt.line.strip() and not prompt.images:
         raise BadPrompt("The prompt is empty. Type a message, or / for the commands.")
     return prompt

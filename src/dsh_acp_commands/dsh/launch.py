@@ -1,6 +1,6 @@
 """Finds dsh, starts it and ends it.
 
-This module imports little, so that dsh is already booting while the SDK is being imported.
+This module imports little, so that dsh is already booting while the rest is being imported.
 """
 
 import contextlib
@@ -15,8 +15,8 @@ from typing import NamedTuple
 
 TESTED_VERSION = "0.2.1-rc.2"
 _HERE = Path(__file__).parent
-# V8 lets its young generation grow by about 100 MB, which a process that mostly waits does not need.
-_HEAP_TUNING = "--max-semi-space-size=2"
+# V8 lets its young generation grow by about 100 MB, for little gain. Below this size, long replies slow down.
+_HEAP_TUNING = "--max-semi-space-size=8"
 
 Process = subprocess.Popen[bytes]
 

@@ -8,14 +8,13 @@ import threading
 from collections.abc import Awaitable, Callable
 from typing import IO, Any, TypeVar
 
-from acp.connection import Connection
-from acp.exceptions import RequestError
 from pydantic import TypeAdapter, ValidationError
 
 from dsh_acp_commands.dsh.events import Crashed, Event
 from dsh_acp_commands.dsh.launch import DshUnavailable, Process, end
 from dsh_acp_commands.wire.log import WireLog
 from dsh_acp_commands.wire.pipe import LinePipe
+from dsh_acp_commands.wire.rpc import Connection, RequestError
 from dsh_acp_commands.wire.transport import Json, JsonTransport
 
 SILENCE_SECONDS = 30

@@ -6,10 +6,8 @@ import uuid
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from acp import schema
-from acp.exceptions import RequestError
-
 from dsh_acp_commands import __version__
+from dsh_acp_commands.core import requests
 from dsh_acp_commands.core.mcp_servers import read_servers
 from dsh_acp_commands.core.updates import Client, Json
 from dsh_acp_commands.dsh.account import remove_key
@@ -20,6 +18,7 @@ from dsh_acp_commands.server.editor import Editor
 from dsh_acp_commands.server.history import History
 from dsh_acp_commands.server.inbox import Inbox
 from dsh_acp_commands.server.session import Session
+from dsh_acp_commands.wire.rpc import RequestError
 
 _CAPABILITIES = {
     "loadSession": True,
@@ -80,9 +79,7 @@ class Agent:
         await asyncio.gather(*map(self._release, list(self._sessions)), return_exceptions=True)
 
     async def _initialize(self, params: Json) -> Json:
-        # Nothing else is required: a version 2 request has other fields, and must still get a version 1 answer.
-        schema.InitializeRequest.model_validate({"protocolVersion": params.get("protocolVersion")})
-        self._editor.client = Client.offering(params.get("clientCapabilities"))
+        self._editor.client = Client.offering(requests.Initialize.model_validate(params).client_capabilities)
         self._initialized = True
         return {
             "protocolVersion": 1,
@@ -93,7 +90,7 @@ class Agent:
         }
 
     async def _authenticate(self, params: Json) -> None:
-        await auth.authenticate(self._supervisor, schema.AuthenticateRequest.model_validate(params).method_id)
+        await auth.authenticate(self._supervisor, requests.Authenticate.model_validate(params).method_id)
 
     async def _logout(self, params: Json) -> None:
         await remove_key(self._supervisor)
@@ -112,7 +109,9 @@ class Agent:
             if already := self._sessions.get(session_id):
                 if already.is_busy:
                     raise errors.invalid("This thread is open and working. Stop it before you open it again.")
-                if os.path.realpath(_folder(params)) != os.path.realpath(already.thread.cwd):
+                if os.path.realpath(requests.OpenSession.model_validate(params).cwd) != os.path.realpath(
+                    already.thread.cwd
+                ):
                     raise errors.other_folder(already.thread.cwd)
                 await self._release(session_id)
             return (await self._open(session_id, "resume", params, replay=replay)).introduce()
@@ -120,12 +119,13 @@ class Agent:
     async def _open(
         self, session_id: str, how: Opening, params: Json, *, source: str | None = None, replay: bool = False
     ) -> Session:
-        cwd, entries = _folder(params), params.get("mcpServers") or []
-        if not isinstance(entries, list):
-            raise errors.invalid("mcpServers must be a list.")
+        request = requests.OpenSession.model_validate(params)
+        cwd = _absolute(request.cwd)
+        if request.additional_directories:
+            raise errors.invalid("dsh works in one folder. Leave additionalDirectories empty.")
         if how != "resume" and not os.path.isdir(cwd):  # noqa: PTH112
             raise errors.invalid(f"There is no folder {cwd}. Open a project that exists on this machine.")
-        servers = read_servers(entries, cwd)
+        servers = read_servers(request.mcp_servers or [], cwd)
         self._supervisor.secrets.learn(servers.secrets)
         thread, inbox = Thread(self._supervisor, session_id, cwd, servers.configs), Inbox()
         try:
@@ -140,8 +140,8 @@ class Agent:
         return session
 
     async def _list(self, params: Json) -> Json:
-        request = schema.ListSessionsRequest.model_validate(params)
-        return await self._history.page(_folder(params) if request.cwd else None, request.cursor)
+        request = requests.ListSessions.model_validate(params)
+        return await self._history.page(request.cwd and _absolute(request.cwd), request.cursor)
 
     async def _close(self, params: Json) -> None:
         async with self._lifecycle:
@@ -157,14 +157,14 @@ class Agent:
             await asyncio.shield(session.close())
 
     async def _prompt(self, params: Json) -> Json:
-        blocks = schema.PromptRequest.model_validate(params).prompt
+        blocks = requests.SendPrompt.model_validate(params).prompt
         return {"stopReason": await self._session(params).prompt(blocks)}
 
     async def _cancel(self, params: Json) -> None:
         self._session(params).cancel()
 
     async def _steer(self, params: Json) -> Json:
-        blocks, session = schema.PromptRequest.model_validate(params).prompt, self._session(params)
+        blocks, session = requests.SendPrompt.model_validate(params).prompt, self._session(params)
         busy = session.is_busy
         match params:
             case {"_meta": {"steering": {"idleBehavior": "promptRequired"}}} if not busy:
@@ -173,11 +173,11 @@ class Agent:
         return {"outcome": "injected" if busy else "startedNewTurn"}
 
     async def _set_mode(self, params: Json) -> None:
-        mode = schema.SetSessionModeRequest.model_validate(params).mode_id
+        mode = requests.SetMode.model_validate(params).mode_id
         await self._session(params).choose("mode", mode)
 
     async def _set_option(self, params: Json) -> Json:
-        request = schema.SetSessionConfigOptionSelectRequest.model_validate(params)
+        request = requests.SetOption.model_validate(params)
         return {"configOptions": await self._session(params).choose(request.config_id, request.value)}
 
     def _session(self, params: Json) -> Session:
@@ -188,13 +188,10 @@ class Agent:
 
 
 def _session_id(params: Json) -> str:
-    return schema.CloseSessionRequest.model_validate(params).session_id
+    return requests.AboutSession.model_validate(params).session_id
 
 
-def _folder(params: Json) -> str:
-    request = schema.NewSessionRequest.model_validate(params | {"mcpServers": []})
-    if not os.path.isabs(request.cwd):  # noqa: PTH117
-        raise errors.invalid(f"cwd must be an absolute path, and {request.cwd!r} is not.")
-    if request.additional_directories:
-        raise errors.invalid("dsh works in one folder. Leave additionalDirectories empty.")
-    return request.cwd
+def _absolute(cwd: str) -> str:
+    if not os.path.isabs(cwd):  # noqa: PTH117
+        raise errors.invalid(f"cwd must be an absolute path, and {cwd!r} is not.")
+    return cwd

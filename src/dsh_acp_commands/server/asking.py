@@ -7,8 +7,6 @@ import uuid
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from acp.exceptions import RequestError
-
 from dsh_acp_commands.core import forms, presentation
 from dsh_acp_commands.core.cards import Card, Cards
 from dsh_acp_commands.core.markdown import clip, code, fence, headline, inline, literal
@@ -16,6 +14,7 @@ from dsh_acp_commands.core.updates import Json, card_text, card_update, new_card
 from dsh_acp_commands.dsh.events import Approval, Diff, Question, Questions
 from dsh_acp_commands.server.editor import Editor
 from dsh_acp_commands.server.inbox import Inbox, Note, Show
+from dsh_acp_commands.wire.rpc import RequestError
 
 Buttons = dict[str, tuple[str, str]]
 """The name and the kind of each option, by id."""

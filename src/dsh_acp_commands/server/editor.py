@@ -7,12 +7,11 @@ import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from acp.connection import Connection, MethodHandler
-
 from dsh_acp_commands.core.updates import Client, Json
 from dsh_acp_commands.server.errors import INVALID_REQUEST
 from dsh_acp_commands.wire.log import WireLog
 from dsh_acp_commands.wire.pipe import MAX_LINE_BYTES, LinePipe
+from dsh_acp_commands.wire.rpc import Connection, MethodHandler
 from dsh_acp_commands.wire.transport import JsonTransport
 
 _PARSE_ERROR = -32700

@@ -2,7 +2,6 @@
 
 import logging
 
-from acp.exceptions import RequestError
 from pydantic import ValidationError
 
 from dsh_acp_commands.core.markdown import headline
@@ -12,6 +11,7 @@ from dsh_acp_commands.dsh.launch import DshUnavailable
 from dsh_acp_commands.dsh.link import DshRefused
 from dsh_acp_commands.dsh.records import Failure
 from dsh_acp_commands.dsh.thread import NOT_FOUND
+from dsh_acp_commands.wire.rpc import RequestError
 
 INVALID_REQUEST = -32600
 _INVALID_PARAMS = -32602

@@ -12,6 +12,7 @@ from dsh_acp_commands.core.markdown import literal
 from dsh_acp_commands.core.mcp_servers import McpServers
 from dsh_acp_commands.core.projection import Projection
 from dsh_acp_commands.core.prompt import read_prompt
+from dsh_acp_commands.core.requests import ContentBlock
 from dsh_acp_commands.core.updates import Json
 from dsh_acp_commands.dsh import events
 from dsh_acp_commands.dsh.launch import DshUnavailable
@@ -73,7 +74,7 @@ class Session:
 
         return Followed(fields | options.pickers(self.thread.state), start)
 
-    async def prompt(self, blocks: Sequence[object], *, steers: bool = False) -> str:
+    async def prompt(self, blocks: Sequence[ContentBlock], *, steers: bool = False) -> str:
         prompt = read_prompt(blocks, self.thread.state.cwd)
         return await self._conductor.serve(self._admission.classify(prompt, steers=steers))
 
