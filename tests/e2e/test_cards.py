@@ -14,10 +14,10 @@ export const inject = ['tools', 'loader']
 export async function apply(ctx) {
   const { defineTool } = await ctx.loader.import('@deepseek-ai/dsh-tools')
   const output = { schema: { type: 'string' }, render: (_, text) => [{ type: 'text', text }] }
-  const add = (name, views) =>
-    ctx.tools.register(defineTool({ name, description: name, parameters: {}, output, execute: async () => 'raw', ...views }))
+  const common = { parameters: {}, output, execute: async () => 'raw' }
+  const add = (name, views) => ctx.tools.register(defineTool({ name, description: name, ...common, ...views }))
   add('weather', {
-    presentCall: () => ({ card: 'generic', kind: 'fetch', title: 'Check the sky', locations: [{ path: 'sky.txt', line: 3 }] }),
+    presentCall: () => ({ card: 'generic', kind: 'fetch', title: 'Check', locations: [{ path: 'sky.txt', line: 3 }] }),
     presentResult: () => ({ card: 'generic', title: 'Checked', content: [{ type: 'text', text: 'sunny' }] }),
   })
   add('clumsy', { presentCall: () => ({ title: 7, locations: 'x' }), presentResult: () => { throw new Error('no') } })

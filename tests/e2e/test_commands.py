@@ -12,7 +12,10 @@ PLUGIN = """
 export const inject = ['commands']
 export function apply(ctx) {
   const add = (name, handler) => ctx.commands.register({ name, description: name, handler })
-  add('unlock', () => { add('echo', ({ rawInput }) => ({ kind: 'success', text: rawInput.trim() })); return { kind: 'success' } })
+  add('unlock', () => {
+    add('echo', ({ rawInput }) => ({ kind: 'success', text: rawInput.trim() }))
+    return { kind: 'success' }
+  })
   add('boom', () => { throw new Error('it blew up') })
   add('slow', () => new Promise(() => {}))
   add('status', () => ({ kind: 'success', text: 'the plugin wins' }))
@@ -152,7 +155,7 @@ def test_private_sends_nothing_extra_and_need_not_ask(world):
     thread.prompt("hi")
     extras = [[field for field in request if field.startswith("dsh_")] for request in world.model.requests]
     assert sorted(extras[0]) == ["dsh_plugin_packages", "dsh_session_log"] and extras[1] == []
-    assert "did not run" not in thread.prompt("/feedback fine").text and not thread.permissions
+    assert "failed" not in thread.prompt("/feedback fine").text and not thread.permissions
     thread.client.close()
     assert not world.model.other_posts
 

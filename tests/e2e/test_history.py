@@ -49,7 +49,8 @@ def test_replay_equals_live(world, how):
     thread.client.close()
     replay = world.connect(**how).reopen(thread).replay
     assert folded(replay) == folded(thread.updates())
-    typed = "/permission danger-full-access|make a.py|fail|cancel|/goal finish|/compact|/status|/feedback| fine|delegate|/plan next steps"
+    typed = "/permission danger-full-access|make a.py|fail|cancel|/goal finish|/compact|/status"
+    typed += "|/feedback| fine|delegate|/plan next steps"
     assert [update["content"]["text"] for update in replay.of("user_message_chunk")] == typed.split("|")
 
 
@@ -71,6 +72,16 @@ def test_attachments_and_settings_come_back(client, work):
     assert {option["id"]: option["currentValue"] for option in loaded.opened["configOptions"]} == chosen
     assert "goal" in loaded.menu()
     assert client.reopen(thread, "session/resume").replay == []
+
+
+def test_zed_gets_the_menu_again_after_a_load(world):
+    client = world.spawn()
+    client.request("initialize", protocolVersion=1, clientInfo={"name": "zed", "version": "0.226.4"})
+    thread = client.new()
+    thread.prompt("hi")
+    loaded = client.reopen(thread)
+    start = len(client.wire)
+    assert eventually(lambda: len(loaded.updates(start).of("available_commands_update")) >= 2)
 
 
 def test_a_thread_is_listed_as_soon_as_it_is_used(client, model, work):

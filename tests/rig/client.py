@@ -129,7 +129,8 @@ class Client:
     def until(self, condition, timeout=60):
         with self._changed:
             self._changed.wait_for(lambda: condition() or self._ended, timeout)
-            assert (value := condition()), f"gave up waiting; stderr: {self.stderr()[-500:]}"
+            value = condition()
+            assert value, f"gave up waiting; stderr: {self.stderr()[-500:]}"
             return value
 
     def answered(self, request_id):

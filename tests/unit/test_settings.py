@@ -76,7 +76,8 @@ def test_files_as_they_are_really_saved(path, text, encoding):
 def test_the_entry_is_indented_like_its_file(path):
     path.write_bytes(b'{\n\t"agent_servers": { // mine\n\t\t"Other": {}\n\t}\n}\n')
     setup.install(path, "jetbrains", ["/bin/dsh-acp-commands"], dry_run=False)
-    ours = '\t\t"DeepSeek Harness": {\n\t\t\t"command": "/bin/dsh-acp-commands",\n\t\t\t"args": [],\n\t\t\t"env": {}\n\t\t},\n'
+    ours = '\t\t"DeepSeek Harness": {\n\t\t\t"command": "/bin/dsh-acp-commands",\n'
+    ours += '\t\t\t"args": [],\n\t\t\t"env": {}\n\t\t},\n'
     assert path.read_bytes().decode() == f'{{\n\t"agent_servers": {{ // mine\n{ours}\t\t"Other": {{}}\n\t}}\n}}\n'
 
 

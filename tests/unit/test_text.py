@@ -33,7 +33,7 @@ def test_nothing_leaves_a_fence_or_a_code_span(text):
 
 
 def test_a_plain_sentence_is_left_alone():
-    assert literal("Plan mode on. Use /plan off to leave.") == "Plan mode on. Use /plan off to leave."
+    assert literal("Use /plan off, or edit my_file.py.") == "Use /plan off, or edit my_file.py."
 
 
 def test_clip_marks_the_cut_and_keeps_both_ends():

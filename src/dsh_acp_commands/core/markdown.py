@@ -7,7 +7,8 @@ import re
 
 MAX_SHOWN_CHARACTERS = 64_000
 
-_MARKUP = re.compile(r"[\\`*_<>\[\]~&|$]")
+# An underscore inside a word is not emphasis.
+_MARKUP = re.compile(r"[\\`*<>\[\]~&|$]|(?<![^\W_])_|_(?![^\W_])")
 _STARTS_A_BLOCK = re.compile(r"[#+=-]|\d+[.)]$")
 
 

@@ -38,8 +38,8 @@ def plain_title(call: Block) -> str:
 
 
 def title_of(call: Block) -> str:
-    """Editors show a command or an edited path as it is, and read other titles as Markdown."""
-    return plain_title(call) if kind_of(call) in ("execute", "edit") else inline(plain_title(call))
+    """Editors show a command as it is, and read other titles as Markdown."""
+    return plain_title(call) if kind_of(call) == "execute" else inline(plain_title(call))
 
 
 def _subject(arguments: object) -> str | None:

@@ -3,10 +3,10 @@
 import itertools
 from dataclasses import dataclass, field
 
+from dsh_acp_commands.core import notices
 from dsh_acp_commands.core.cards import Cards
 from dsh_acp_commands.core.compaction import Compactions
 from dsh_acp_commands.core.goals import GoalNarrator
-from dsh_acp_commands.core.markdown import clip, code, inline, literal
 from dsh_acp_commands.core.presentation import text_of
 from dsh_acp_commands.core.prompt import stored_files, stored_message
 from dsh_acp_commands.core.subagents import Subagents
@@ -101,7 +101,9 @@ class Projection:
                 self._in_turn, self._turn_has_replies = True, False
             case events.TurnEnded():
                 self._in_turn = False
-                return self.cards.fail_open() + self._say(_trouble(event)) + self._say(self._goal.turn_ended(event))
+                return (
+                    self.cards.fail_open() + self._say(notices.trouble(event)) + self._say(self._goal.turn_ended(event))
+                )
             case events.AttachedFiles():
                 self._files += stored_files(event.blocks)
             case events.UserMessage():
@@ -115,14 +117,14 @@ class Projection:
                 # dsh logs this command's text apart from the command.
                 return [chunk("user_message_chunk", text_block(f" {event.text}"), self._last_user_message)]
             case events.CommandDone():
-                return self._say(_command_reply(self._commands.pop(event.id, "command"), event))
+                return self._say(notices.command_reply(self._commands.pop(event.id, "command"), event))
             case events.GoalRound():
                 return self._user_said(self._take_files()) + self._say(self._goal.round(event.round))
             case events.GoalChanged():
                 by_command = "goal" in self._commands.values()
                 return self._say(self._goal.changed(event.goal, by_command=by_command, in_turn=self._in_turn))
             case events.Retry():
-                return self._say(_retry_notice(event))
+                return self._say(notices.retry_notice(event))
             case events.Todos():
                 return [{"sessionUpdate": "plan", "entries": [_plan_entry(todo) for todo in event.todos]}]
             case events.CompactionStarted():
@@ -196,27 +198,6 @@ class Projection:
             return []
         self._last_user_message = next(self._ids)
         return [chunk("user_message_chunk", block, self._last_user_message) for block in blocks]
-
-
-def _trouble(ended: events.TurnEnded) -> str | None:
-    if ended.error:
-        return f"**Error:** {inline(clip(ended.error.message, 2000))}"
-    return "**dsh was stopped during this turn.**" if ended.reason == "interrupted" else None
-
-
-def _command_reply(name: str, done: events.CommandDone) -> str:
-    if done.id.startswith(events.OWN_COMMAND_PREFIX):
-        return done.text
-    if not done.text.strip():
-        return f"{code('/' + name)} {'failed, and gave no reason' if done.failed else 'is done'}."
-    reply = literal(clip(done.text))
-    return f"{code('/' + name)} did not run:\n\n{reply}" if done.failed else reply
-
-
-def _retry_notice(retry: events.Retry) -> str:
-    count = f"{retry.retry} of {retry.max_retries}" if retry.max_retries else retry.retry
-    reason = inline(clip(retry.failure.message, 2000))
-    return f"**Retry {count}** in {retry.delay_ms / 1000:.1f} s. The model request failed: {reason}"
 
 
 def _plan_entry(todo: events.Todo) -> Json:

@@ -60,6 +60,7 @@ class Initialize(Record):
 
     protocol_version: int
     client_capabilities: Any = None
+    client_info: Any = None
 
 
 class Authenticate(Record):

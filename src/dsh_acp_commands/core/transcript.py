@@ -63,7 +63,7 @@ def _words(block: Json) -> str:
 
 def _card(card: Json) -> Iterator[str]:
     # Other titles are Markdown already.
-    title = code(card["title"]) if card["kind"] in ("execute", "edit") else card["title"]
+    title = code(card["title"]) if card["kind"] == "execute" else card["title"]
     yield f"**Tool:** {title}" + (" (failed)" if card["status"] == "failed" else "")
     for item in card.get("content", []):
         if item["type"] == "diff":

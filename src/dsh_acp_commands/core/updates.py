@@ -17,9 +17,10 @@ class Client:
     compaction: bool = False
     forms: bool = False
     terminal_auth: bool = False
+    is_zed: bool = False
 
     @classmethod
-    def offering(cls, capabilities: object) -> "Client":
+    def offering(cls, capabilities: object, info: object) -> "Client":
         def offers(*path: str) -> bool:
             value = capabilities
             for key in path:
@@ -31,6 +32,7 @@ class Client:
             compaction=offers("session", "compaction"),
             forms=offers("elicitation", "form"),
             terminal_auth=offers("auth", "terminal"),
+            is_zed=isinstance(info, dict) and info.get("name") == "zed",
         )
 
 

@@ -25,6 +25,10 @@ class Failure(Record):
     message: ErrorText = "unknown error"
     code: str = ""
 
+    @property
+    def is_about_the_key(self) -> bool:
+        return self.code in ("MISSING_CREDENTIAL", "INVALID_CREDENTIAL", "AUTH")
+
 
 class Goal(Record):
     objective: str

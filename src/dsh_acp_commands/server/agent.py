@@ -79,7 +79,8 @@ class Agent:
         await asyncio.gather(*map(self._release, list(self._sessions)), return_exceptions=True)
 
     async def _initialize(self, params: Json) -> Json:
-        self._editor.client = Client.offering(requests.Initialize.model_validate(params).client_capabilities)
+        request = requests.Initialize.model_validate(params)
+        self._editor.client = Client.offering(request.client_capabilities, request.client_info)
         self._initialized = True
         return {
             "protocolVersion": 1,

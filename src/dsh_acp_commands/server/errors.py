@@ -5,6 +5,7 @@ import logging
 from pydantic import ValidationError
 
 from dsh_acp_commands.core.markdown import headline
+from dsh_acp_commands.core.notices import SIGN_IN
 from dsh_acp_commands.core.options import BadOption
 from dsh_acp_commands.core.prompt import BadPrompt
 from dsh_acp_commands.dsh.launch import DshUnavailable
@@ -18,7 +19,6 @@ _INVALID_PARAMS = -32602
 _INTERNAL = -32603
 _AUTH_REQUIRED = -32000
 _NOT_FOUND = -32002
-_KEY_FAILURES = ("MISSING_CREDENTIAL", "INVALID_CREDENTIAL", "AUTH")
 
 
 def _error(code: int, text: str) -> RequestError:
@@ -31,7 +31,7 @@ def invalid(text: str) -> RequestError:
 
 
 def sign_in_needed(reason: str) -> RequestError:
-    return _error(_AUTH_REQUIRED, f"{reason.rstrip('.')}. Sign in from the editor, or run `dsh-acp-commands login`.")
+    return _error(_AUTH_REQUIRED, f"{reason.rstrip('.')}. {SIGN_IN}")
 
 
 def unknown_session(session_id: object) -> RequestError:
@@ -44,7 +44,7 @@ def other_folder(folder: str) -> RequestError:
 
 
 def turn_failed(failure: Failure) -> RequestError:
-    if failure.code in _KEY_FAILURES:
+    if failure.is_about_the_key:
         return sign_in_needed(failure.message)
     return _error(_INTERNAL, f"{failure.message.rstrip('.')}. The thread is kept: send a message to go on.")
 

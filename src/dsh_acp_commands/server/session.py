@@ -25,6 +25,8 @@ from dsh_acp_commands.server.conductor import Conductor, Tasks
 from dsh_acp_commands.server.editor import Editor, Followed
 from dsh_acp_commands.server.inbox import Barrier, Inbox, Item, Note, Show
 
+_MENU_REPEAT_SECONDS = (0.25, 1, 3, 10)
+
 
 class Session:
     def __init__(
@@ -71,6 +73,8 @@ class Session:
             self._publish()
             self._show(self._projection.note(self._reminder) if self._reminder else [])
             self._tasks.spawn(self._pump())
+            if self._editor.client.is_zed:
+                self._tasks.spawn(self._repeat_menu())
 
         return Followed(fields | options.pickers(self.thread.state), start)
 
@@ -98,6 +102,15 @@ class Session:
         finally:
             for task in self._tasks:
                 task.cancel()
+
+    async def _repeat_menu(self) -> None:
+        """Zed 0.226 drops a menu that comes while it builds a loaded thread's view, and then refuses every command.
+
+        It sends nothing when the view is ready, so this is the one place that has to go by the clock.
+        """
+        for pause in _MENU_REPEAT_SECONDS:
+            await asyncio.sleep(pause)
+            self._inbox.put_nowait(Show(menu_update(self.thread.state)))
 
     async def _pump(self) -> None:
         while True:
