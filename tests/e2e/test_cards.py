@@ -50,6 +50,12 @@ def test_file_tools(thread, model, work):
     assert grep["kind"] == "search" and "b.py" in card_text(grep)
 
 
+def test_a_title_survives_zeds_markdown_and_is_plain_elsewhere(world):
+    world.model.script(*[[call("read", file_path="__init__.py")], [say("ok")]] * 2)
+    titles = [world.open(**how).prompt("go").cards[0]["title"] for how in ({}, {"capabilities": {}})]
+    assert titles == ["Read `__init__.py`", "Read __init__.py"]
+
+
 def test_a_card_appears_before_its_arguments_and_closes_on_cancel(thread, model):
     model.script([call("write", gate=threading.Event(), file_path="a", content="x")])
     request = thread.begin("go")

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from dsh_acp_commands.core import presentation
-from dsh_acp_commands.core.markdown import inline
+from dsh_acp_commands.core.markdown import headline
 from dsh_acp_commands.core.updates import Client, Json, card_update, new_card
 from dsh_acp_commands.dsh.events import Block, ShellOutput, ToolResult, View
 
@@ -83,7 +83,7 @@ class Cards:
             return [*([_terminal_output(card, output)] if output else []), _closing(card, status, result.view)]
         closing = card_update(card.id, status=status, content=presentation.result_content(card.call, result, card.cwd))
         if result.view and result.view.card == "generic" and result.view.title:
-            closing["title"] = inline(result.view.title)
+            closing["title"] = headline(result.view.title)
         return [closing]
 
     def release(self, card: Card) -> None:

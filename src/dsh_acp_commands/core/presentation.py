@@ -5,7 +5,7 @@ import os.path
 import re
 from collections.abc import Sequence
 
-from dsh_acp_commands.core.markdown import clip, fence, headline, inline
+from dsh_acp_commands.core.markdown import clip, fence, headline
 from dsh_acp_commands.core.updates import Json, card_text, image_block
 from dsh_acp_commands.dsh.events import Block, Content, Diff, ToolResult, View
 
@@ -27,7 +27,7 @@ def kind_of(call: Block) -> str:
     return view.kind if view.kind in _KINDS else _KIND_OF_CARD.get(view.card, "other")
 
 
-def plain_title(call: Block) -> str:
+def title_of(call: Block) -> str:
     if call.view and call.view.title:
         return clip(call.view.title, 4000) if kind_of(call) == "execute" else headline(call.view.title)
     name = call.name or "tool"
@@ -35,11 +35,6 @@ def plain_title(call: Block) -> str:
     label = f"{mcp[1]}: {mcp[2]}" if mcp else name.replace("_", " ").capitalize()
     subject = _subject(call.input)
     return headline(f"{label}: {subject}" if subject else label)
-
-
-def title_of(call: Block) -> str:
-    """Editors show a command as it is, and read other titles as Markdown."""
-    return plain_title(call) if kind_of(call) == "execute" else inline(plain_title(call))
 
 
 def _subject(arguments: object) -> str | None:

@@ -49,7 +49,7 @@ class Subagents:
                 self._by_child[child] = _Subagent(card.id)
                 return []
         subagent = self._by_child[child] = _Subagent(f"{self._id_prefix}{child}")
-        title = inline(headline(f"Subagent: {label}"))
+        title = headline(f"Subagent: {label}")
         return [new_card(subagent.card_id, title=title, kind="other", status="in_progress")]
 
     def follow(self, child: str, event: events.Event) -> list[Json]:
@@ -64,7 +64,7 @@ class Subagents:
                 subagent.status = "in_progress"
             case events.Reply() if not event.failed:
                 calls = [block for block in event.blocks if block.type == "tool-call"]
-                subagent.steps.extend(_Step(call.id, headline(presentation.plain_title(call))) for call in calls)
+                subagent.steps.extend(_Step(call.id, headline(presentation.title_of(call))) for call in calls)
                 subagent.step_count += len(calls)
                 subagent.report = presentation.text_of(event.blocks) or subagent.report
             case events.ToolResult():

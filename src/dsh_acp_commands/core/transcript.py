@@ -62,9 +62,8 @@ def _words(block: Json) -> str:
 
 
 def _card(card: Json) -> Iterator[str]:
-    # Other titles are Markdown already.
-    title = code(card["title"]) if card["kind"] == "execute" else card["title"]
-    yield f"**Tool:** {title}" + (" (failed)" if card["status"] == "failed" else "")
+    title = f"\n\n{fence(card['title'])}" if "\n" in card["title"] else f" {code(card['title'])}"
+    yield f"**Tool{' (failed)' if card['status'] == 'failed' else ''}:**{title}"
     for item in card.get("content", []):
         if item["type"] == "diff":
             old, new = (item["oldText"] or "").splitlines(), item["newText"].splitlines()

@@ -6,6 +6,7 @@ Updates are plain dicts: a long reply makes thousands, and the SDK's models woul
 from dataclasses import dataclass
 from typing import Any
 
+from dsh_acp_commands.core.markdown import inline
 from dsh_acp_commands.dsh.events import Content
 
 Json = dict[str, Any]
@@ -34,6 +35,12 @@ class Client:
             terminal_auth=offers("auth", "terminal"),
             is_zed=isinstance(info, dict) and info.get("name") == "zed",
         )
+
+    def with_safe_title(self, card: Json) -> Json:
+        """Zed, whose extension the terminal cards are, reads a title as Markdown. Others show it as it is."""
+        if self.terminals and "toolCallId" in card and "title" in card and card.get("kind") != "execute":
+            return card | {"title": inline(card["title"])}
+        return card
 
 
 def text_block(text: str) -> Json:

@@ -35,7 +35,7 @@ class Asking:
         level = escalation[1] if escalation else approval.reason
         why = literal(approval.reason)
         if escalation:
-            why = f"Asks for {code(level)} access. The model's reason:\n\n{literal(escalation[2])}"
+            why = f"Needs the permission {code(level)}. The model's reason:\n\n{literal(escalation[2])}"
         card = self._cards.find(approval.call_id)
         async with self._one_approval:  # "Always" then also answers the calls that were waiting behind this one.
             if (approval.tool_name, level) in self._always:
@@ -98,7 +98,7 @@ class Asking:
                 buttons |= (
                     {"done": ("Done", "reject_once")} if selected else {"type": ("Type an answer", "reject_once")}
                 )
-                title = inline(headline(question.question))
+                title = headline(question.question)
                 choice = await self._choose(None, title, [card_text(_in_words(question))], buttons)
                 if choice == "done":
                     break
@@ -127,6 +127,7 @@ class Asking:
 
     async def _request(self, tool_call: Json, buttons: Buttons) -> str | None:
         options = [{"optionId": option_id, "name": name, "kind": kind} for option_id, (name, kind) in buttons.items()]
+        tool_call = self._editor.client.with_safe_title(tool_call)
         params = {"sessionId": self._session_id, "toolCall": tool_call, "options": options}
         with contextlib.suppress(RequestError, ConnectionError):
             match await self._editor.request("session/request_permission", params):

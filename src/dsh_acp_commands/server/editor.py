@@ -84,7 +84,7 @@ class Editor:
 
     def show(self, session_id: str, updates: Iterable[Json]) -> None:
         for update in updates:
-            params = {"sessionId": session_id, "update": update}
+            params = {"sessionId": session_id, "update": self.client.with_safe_title(update)}
             self._transport.post({"jsonrpc": "2.0", "method": "session/update", "params": params})
 
     async def request(self, method: str, params: Json) -> Any:
