@@ -50,6 +50,32 @@ def test_file_tools(thread, model, work):
     assert grep["kind"] == "search" and "b.py" in card_text(grep)
 
 
+def test_locations_follow_the_working_directory(thread, model, work):
+    (work / "sub").mkdir()
+    model.script([call("working_directory", cd="sub"), call("write", file_path="a", content="x")])
+    card = thread.prompt("go").cards[1]
+    assert card["locations"][0]["path"] == diffs(card)[0]["path"] == str(work / "sub" / "a")
+
+
+def test_a_workflows_subagents_get_cards(unconfined, model):
+    meta = {"name": "survey", "description": "Survey"}
+    model.script([call("workflow", meta=meta, script="return await agent('Look')")], [say("Found it.")])
+    cards = unconfined.prompt("go").cards
+    assert [(card["title"], card["status"]) for card in cards][1:] == [("Subagent: survey child 1", "completed")]
+    assert card_text(cards[1]) == "Found it."
+
+
+def test_automatic_compaction_is_shown(thread, model):
+    model.script([say("lorem ipsum " * 3000)], [refuse(400, "context length exceeded")], [say("Summary.")])
+    thread.prompt("talk")
+    turn = thread.prompt("more")
+    assert (turn.cards[0]["title"], card_text(turn.cards[0]), turn.text) == (
+        "Compacting the conversation",
+        "Summary.",
+        "pong",
+    )
+
+
 def test_a_title_survives_zeds_markdown_and_is_plain_elsewhere(world):
     world.model.script(*[[call("read", file_path="__init__.py")], [say("ok")]] * 2)
     titles = [world.open(**how).prompt("go").cards[0]["title"] for how in ({}, {"capabilities": {}})]

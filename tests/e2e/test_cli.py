@@ -117,6 +117,8 @@ def test_a_dsh_that_lacks_a_call_is_refused_by_name(world):
     assert "lacks jobs.readAt" in checks(world)["dsh"]["detail"]
     with pytest.raises(RpcError, match=r"lacks jobs\.readAt"):
         world.open()
+    world.patch({"id": "commands", "disabled": True})
+    assert "lacks commands" in checks(world)["dsh"]["detail"]
 
 
 @posix_only

@@ -40,6 +40,7 @@ def test_every_command_in_the_menu_answers_bare_without_the_model(thread, model)
         ["／permission\u3000read-only"],
         ["／ｐｅｒｍｉｓｓｉｏｎ read-only"],
         ["", "\n", "/permission", " read-only"],
+        ["/permission", "read-only"],
         ["\u200b/permission\r\nread-only"],
     ],
 )

@@ -116,6 +116,32 @@ def test_no_process_outlives_us_and_the_thread_reopens_whole(world, ending):
     assert loaded.replay.cards[0]["status"] == "failed" and loaded.prompt("go on").text == "pong"
 
 
+@posix_only
+def test_a_kill_keeps_the_words_that_were_streaming(world):
+    thread = world.open()
+    world.model.script([say("Half an ans"), hold()])
+    thread.begin("hi")
+    thread.await_text("Half an ans")
+    dsh = thread.client.dsh()
+    os.killpg(thread.client.process.pid, signal.SIGKILL)
+    assert eventually(lambda: not alive(dsh))
+    assert world.connect().reopen(thread).replay.text.startswith("Half an ans")
+
+
+@posix_only
+def test_sigterm_works_while_the_editor_is_not_reading(world):
+    thread = world.open()
+    world.model.default = [say(*["x" * 1000] * 3000), call("glob", pattern="*")]
+    thread.client.reading.clear()
+    thread.begin("flood")
+    assert eventually(lambda: world.model.requests) and not eventually(lambda: len(world.model.requests) > 3, timeout=2)
+    family = thread.client.family()
+    thread.client.process.terminate()
+    assert eventually(lambda: not any(map(alive, family)))
+    world.clients.remove(thread.client)  # Its transcript ends in the middle of a line.
+    thread.client.close()
+
+
 def test_junk_on_stdin_is_answered_and_survived(client, thread):
     start = len(client.wire)
     client.write(

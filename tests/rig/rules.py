@@ -31,7 +31,8 @@ def check_transcript(client):
         if method in ("session/new", "session/fork", "session/resume", "session/load"):
             session = body.get("sessionId") or params["sessionId"]
             known.add(session)
-            _assert_closed(statuses.pop(session, {}))  # A reopened thread is drawn afresh.
+        elif method == "session/close":
+            _assert_closed(statuses.pop(params["sessionId"], {}))
         elif method == "session/update":
             assert body["sessionId"] in known, "an update came before its session's response"
             _check_update(body["update"], statuses.setdefault(body["sessionId"], {}), client.capabilities)

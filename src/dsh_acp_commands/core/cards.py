@@ -58,7 +58,10 @@ class Cards:
         if card is None:
             return []
         card.running = True
-        return [card_update(card.id, status="in_progress")]
+        if card.cwd == self.cwd:
+            return [card_update(card.id, status="in_progress")]
+        card.cwd = self.cwd  # An earlier call of the same reply has moved the working directory.
+        return [card_update(card.id, status="in_progress", **presentation.call_fields(card.call, card.cwd))]
 
     def stream(self, output: ShellOutput) -> list[Json]:
         card = self.find(output.call_id)

@@ -16,6 +16,7 @@ from dsh_acp_commands.dsh.records import ThreadState
 # dsh compacts at four fifths of the window, and cannot compact the one message that it is answering.
 MAX_SHARE_OF_CONTEXT = 0.75
 
+_FIRST_WORD = re.compile(r"\s*\S\S+")
 _QUOTED = r'("(?:[^"\\]|\\.)*")'
 _LINK = re.compile(rf"\n?\[resource_link name={_QUOTED} uri={_QUOTED}\]\n?")
 _FILE = re.compile(rf"<attached_file mention={_QUOTED} uri={_QUOTED}>\n(.*)\n</attached_file>", re.DOTALL)
@@ -69,7 +70,9 @@ def read_prompt(blocks: Sequence[requests.ContentBlock], cwd: str) -> Prompt:
     for block in blocks:
         match block:
             case requests.Text():
-                prompt.add_text(block.text)
+                # A block's end also ends a command's name: some editors add their own text as the next block.
+                ends_name = _FIRST_WORD.fullmatch(prompt.line) and block.text[:1].strip()
+                prompt.add_text(block.text, in_line=f" {block.text}" if ends_name else None)
             case requests.Media(type="image"):
                 prompt.add_image(block.mime_type, block.data)
             case requests.Media():

@@ -158,7 +158,7 @@ class CommandDone(Record):
     type: Literal["command-done"]
     id: str
     failed: bool
-    text: ErrorText = ""
+    text: str = ""
 
 
 class Feedback(Record):

@@ -26,6 +26,10 @@ Gate = Callable[[], Awaitable[None]]
 _adapter: Callable[[Any], TypeAdapter[Any]] = functools.cache(TypeAdapter)
 
 
+class DshGone(DshUnavailable):
+    """dsh ended before it answered a call."""
+
+
 class DshRefused(Exception):
     """A call failed inside dsh. `kind` is the name of the JavaScript error."""
 
@@ -71,7 +75,7 @@ class Link:
         except RequestError as error:
             raise DshRefused(str(error.data), self._log.secrets.scrub(str(error))) from None
         except ConnectionError:
-            raise DshUnavailable(await asyncio.shield(self.ended)) from None
+            raise DshGone(await asyncio.shield(self.ended)) from None
 
     async def fetch(self, shape: type[T], method: str, **params: Any) -> T:
         result = await self.call(method, **params)
@@ -95,10 +99,9 @@ class Link:
 
     async def close(self) -> None:
         """End dsh's input, which makes it stop its tools and flush. Insist if it stays."""
-        self._transport.gate = open_gate
         closing = asyncio.create_task(self._transport.pipe.close_output())
         for gently in (True, False):
-            if not (await asyncio.wait([self.ended], timeout=_EXIT_SECONDS))[0]:
+            if not (await asyncio.wait([self._exited], timeout=_EXIT_SECONDS))[0]:
                 end(self._process, gently=gently)
         closing.cancel()
 

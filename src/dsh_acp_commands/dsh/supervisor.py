@@ -113,7 +113,7 @@ class Supervisor:
 
 async def _greet(link: Link) -> Hello:
     try:
-        hello = await link.fetch(Hello, "hello", needs=REQUIRED | OPTIONAL)
+        hello = await link.fetch(Hello, "hello", needs=REQUIRED | OPTIONAL, required=list(REQUIRED))
     except DshUnavailable as error:
         raise DshUnavailable(f"dsh could not start; `dsh-acp-commands doctor` checks the set-up. {error}") from None
     if lacking := [name for name in hello.absent if name in REQUIRED] + hello.outdated:

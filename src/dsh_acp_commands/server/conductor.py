@@ -11,7 +11,6 @@ from dsh_acp_commands.core import turns
 from dsh_acp_commands.dsh.launch import DshUnavailable
 from dsh_acp_commands.dsh.link import DshRefused
 from dsh_acp_commands.dsh.thread import Thread
-from dsh_acp_commands.server import errors
 from dsh_acp_commands.server.admission import Admission, Request
 from dsh_acp_commands.server.inbox import Inbox, Note
 
@@ -107,9 +106,7 @@ class Conductor:
         try:
             goes_on = await self._thread.settle(await_goal=not (watch.attended and self._background_goals))
             settled = turns.Settled(watch.epoch, goes_on)
-        except DshUnavailable as error:
-            settled = turns.Settled(watch.epoch, failure=errors.crashed(error))
-        except DshRefused as error:
+        except (DshUnavailable, DshRefused) as error:
             settled = turns.Settled(watch.epoch, failure=error)
         self._inbox.put_nowait(settled)
 

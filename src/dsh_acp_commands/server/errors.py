@@ -9,7 +9,7 @@ from dsh_acp_commands.core.notices import SIGN_IN
 from dsh_acp_commands.core.options import BadOption
 from dsh_acp_commands.core.prompt import BadPrompt
 from dsh_acp_commands.dsh.launch import DshUnavailable
-from dsh_acp_commands.dsh.link import DshRefused
+from dsh_acp_commands.dsh.link import DshGone, DshRefused
 from dsh_acp_commands.dsh.records import Failure
 from dsh_acp_commands.dsh.thread import NOT_FOUND
 from dsh_acp_commands.wire.rpc import RequestError
@@ -49,10 +49,6 @@ def turn_failed(failure: Failure) -> RequestError:
     return _error(_INTERNAL, f"{failure.message.rstrip('.')}. The thread is kept: send a message to go on.")
 
 
-def crashed(cause: Exception) -> RequestError:
-    return _error(_INTERNAL, f"dsh stopped in mid-turn. Your next message starts it again and continues. {cause}")
-
-
 def as_request_error(error: Exception) -> RequestError:
     match error:
         case RequestError():
@@ -63,6 +59,8 @@ def as_request_error(error: Exception) -> RequestError:
             return invalid(f"Invalid params at {'.'.join(map(str, problem['loc'])) or 'the top'}: {problem['msg']}.")
         case BadPrompt() | BadOption():
             return invalid(str(error))
+        case DshGone():
+            return _error(_INTERNAL, f"dsh stopped. Your next message starts it again, with the thread. {error}")
         case DshUnavailable():
             return _error(_INTERNAL, str(error))
         case DshRefused():

@@ -27,8 +27,17 @@ Item = Event | turns.Submitted | turns.Admitted | turns.Cancelled | turns.Settle
 
 
 class Inbox(asyncio.Queue[Item]):
+    _abandoned = False
+
     async def caught_up(self) -> None:
-        """Returns once everything put in so far has been handled."""
-        barrier = Barrier(asyncio.Event())
-        self.put_nowait(barrier)
-        await barrier.reached.wait()
+        """Returns once everything put in so far has been handled, or never will be."""
+        if not self._abandoned:
+            barrier = Barrier(asyncio.Event())
+            self.put_nowait(barrier)
+            await barrier.reached.wait()
+
+    def abandon(self) -> None:
+        self._abandoned = True
+        while not self.empty():
+            if isinstance(item := self.get_nowait(), Barrier):
+                item.reached.set()

@@ -36,6 +36,7 @@ async def serve(
     try:
         await editor.listen(agent.handle)
     finally:
+        pipe.stop_holding_back()
         # Sessions first: a turn that dsh's exit cuts off is stored as a crash.
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(agent.close(), _CLOSE_SESSIONS_SECONDS)

@@ -62,8 +62,6 @@ class Session:
         if self._reminder:
             self._show(projection.note(self._reminder))
             self._reminder = None
-        if self.thread.state.usage:
-            self._show(projection.project(self.thread.state.usage))
 
     def introduce(self, **fields: str) -> Followed:
         """The response that opens this session. The pump starts once it has left."""
@@ -71,7 +69,10 @@ class Session:
 
         def start() -> None:
             self._publish()
-            self._show(self._projection.note(self._reminder) if self._reminder else [])
+            if usage := self.thread.state.usage:
+                self._inbox.put_nowait(usage)
+            if self._reminder:
+                self._inbox.put_nowait(Note(self._reminder))
             self._tasks.spawn(self._pump())
             if self._editor.client.is_zed:
                 self._tasks.spawn(self._repeat_menu())
@@ -100,6 +101,7 @@ class Session:
             if self._tasks:
                 await self._inbox.caught_up()
         finally:
+            self._inbox.abandon()
             for task in self._tasks:
                 task.cancel()
 

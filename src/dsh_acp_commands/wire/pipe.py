@@ -5,6 +5,7 @@ Threads do the blocking, because asyncio cannot watch an inherited pipe on Windo
 
 import asyncio
 import contextlib
+import math
 import queue
 import threading
 from collections.abc import Callable
@@ -29,6 +30,7 @@ class LinePipe:
         self._read_slots = threading.Semaphore(_LINES_READ_AHEAD)
         self._outbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         self._unwritten = 0
+        self._most_unwritten: float = _BYTES_WRITTEN_AHEAD
         self._room = asyncio.Event()
         self._room.set()
         self._closed = asyncio.Event()
@@ -50,12 +52,17 @@ class LinePipe:
     def write(self, line: bytes) -> None:
         """Never blocks. Whoever can produce without bound awaits `room` in between."""
         self._unwritten += len(line)
-        if self._unwritten > _BYTES_WRITTEN_AHEAD:
+        if self._unwritten > self._most_unwritten:
             self._room.clear()
         self._outbox.put(line)
 
     async def room(self) -> None:
         await self._room.wait()
+
+    def stop_holding_back(self) -> None:
+        """From now on there is always room, so that a reader who has stopped cannot hold up our exit."""
+        self._most_unwritten = math.inf
+        self._room.set()
 
     async def close_output(self) -> None:
         """Returns once everything is written, or the reader has gone."""
@@ -92,5 +99,5 @@ class LinePipe:
 
     def _count_written(self, size: int) -> None:
         self._unwritten -= size
-        if self._unwritten <= _BYTES_WRITTEN_AHEAD:
+        if self._unwritten <= self._most_unwritten:
             self._room.set()

@@ -6,7 +6,7 @@ import { pipeline } from 'node:stream/promises'
 import { translator } from './events.mjs'
 import { refusal } from './link.mjs'
 
-const EVENTS_A_PAGE = 500
+const CHARACTERS_A_PAGE = 256 * 1024
 const MARKS_USE = new Set(['user/message', 'assistant/message', 'command/run'])
 const LAST_USED = 'acpCommandsLastUsed'
 const NAMES_A_THREAD = new Set(['session/title', 'command/run', 'goal/change', 'user/message'])
@@ -83,7 +83,7 @@ export function historyMethods(dsh) {
   async function history({ threadId, reader }) {
     if (!readers.has(reader)) readers.set(reader, replay(dsh.thread(threadId)))
     const page = []
-    while (page.length < EVENTS_A_PAGE) {
+    for (let size = 0; size < CHARACTERS_A_PAGE; size += JSON.stringify(page.at(-1)).length) {
       const { value, done } = await readers.get(reader).next()
       if (done) break
       page.push(value)

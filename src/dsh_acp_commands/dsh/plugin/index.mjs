@@ -27,7 +27,7 @@ export function apply(ctx) {
   // The other rows are not all active yet.
   ctx.get('appReady').onReady(link.listen)
 
-  async function hello({ needs }) {
+  async function hello({ needs, required }) {
     const load = (name) => ctx.loader.import(`@deepseek-ai/${name}`)
     const services = Object.entries(needs)
     const absent = services.filter(([name]) => !ctx.get(name)).map(([name]) => name)
@@ -35,7 +35,8 @@ export function apply(ctx) {
       .filter(([name]) => ctx.get(name))
       .flatMap(([name, calls]) => calls.filter((call) => !ctx.get(name)[call]).map((call) => `${name}.${call}`))
     const llm = await load('dsh-llm')
-    if (outdated.length === 0) await mount({ ctx, link, load, llm, threads: new Map() })
+    const usable = outdated.length === 0 && !required.some((name) => absent.includes(name))
+    if (usable) await mount({ ctx, link, load, llm, threads: new Map() })
     return { version: llm.APP_IDENTITY?.version ?? 'unknown', absent, outdated }
   }
 

@@ -13,7 +13,7 @@ export function stateMethods(dsh) {
     const [providers, model, skills = []] = await Promise.all([
       catalogue(llm),
       llm.resolveModelInfo(route.provider, route.model).catch(() => undefined),
-      ctx.get('skills')?.list({ cwd, scope: agent }),
+      ctx.get('skills')?.list({ cwd, scope: agent }).catch(console.error),
     ])
     const plan = ctx.get('planMode')?.get(agent)
     const tools = servers.length > 0 ? ctx.get('tools').schemas(agent).map((tool) => tool.name) : []

@@ -1,10 +1,13 @@
 // Opens and closes threads: a live agent, its model route and its MCP servers.
 import { realpath } from 'node:fs/promises'
+import { setTimeout as sleep } from 'node:timers/promises'
 import { translator } from './events.mjs'
 import { findThread, readLog } from './history.mjs'
 import { describe, refusal } from './link.mjs'
 import { defaultRoute, loggedRoute } from './routes.mjs'
 import { halt } from './work.mjs'
+
+const LAST_CLOSE_MS = 2000
 
 const canonical = (path) => realpath(path).catch(() => path)
 
@@ -77,6 +80,14 @@ export function threadMethods(dsh) {
   async function awaitServers({ threadId }) {
     await Promise.all(dsh.thread(threadId).servers.map((server) => server.started))
   }
+
+  // An editor kills the Python side without warning. dsh would then exit at once, and lose a reply that is streaming.
+  const exits = process.stdin.listeners('end')
+  process.stdin.removeAllListeners('end').once('end', async () => {
+    const closing = [...threads.keys()].map((threadId) => close({ threadId }))
+    await Promise.race([Promise.allSettled(closing), sleep(LAST_CLOSE_MS, undefined, { ref: false })])
+    for (const exit of exits) exit.call(process.stdin)
+  })
 
   return { open, close, awaitServers }
 }
