@@ -1,6 +1,7 @@
 """Reopening, listing, forking and deleting threads."""
 
 import json
+import time
 
 import pytest
 
@@ -109,6 +110,36 @@ def test_the_list_is_newest_first_and_opening_does_not_reorder_it(client, work):
     assert list(client.listed(cwd=str(work))) == expected
     client.reopen(threads[1]).request("session/close")
     assert list(client.listed(cwd=str(work))) == expected
+
+
+def two_used_threads(client):
+    first, second = client.new(), client.new()
+    first.prompt("about parsers")
+    second.prompt("about lexers")
+    return first, second
+
+
+@pytest.mark.parametrize("prompt", ["one more thing", "/permission"])
+def test_the_last_use_before_quitting_counts(world, prompt):
+    client = world.connect()
+    first, second = two_used_threads(client)
+    first.prompt(prompt)
+    client.close()
+    assert list(world.connect().listed()) == [first.id, second.id]
+
+
+def test_use_in_another_window_counts_and_opening_there_does_not(world):
+    writer = world.connect()
+    first, second = two_used_threads(writer)
+    for thread in (first, second):
+        thread.request("session/close")
+    reader = world.connect()
+    assert list(reader.listed()) == [second.id, first.id]
+    time.sleep(0.6)  # Uses that are closer than half a second may keep their cached order.
+    writer.reopen(first).prompt("one more thing")
+    writer.reopen(second)
+    writer.close()
+    assert list(reader.listed()) == [first.id, second.id]
 
 
 def test_the_list_is_paged(client, work):

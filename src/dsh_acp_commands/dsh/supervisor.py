@@ -33,7 +33,7 @@ OPTIONAL = {
     "permissionPresets": ["catalog", "current", "resolve", "apply"],
     "planMode": ["get", "set"],
     "sandbox": ["confine"],
-    "sessionProjectionCache": ["cachedSnapshot"],
+    "sessionProjectionCache": ["cachedSnapshot", "write"],
     "skills": ["list"],
     "subagents": ["waitForChildren", "drainChildren", "drainDescendants"],
     "tokenMeter": ["measure"],

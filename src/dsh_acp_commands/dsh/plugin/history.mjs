@@ -1,15 +1,12 @@
-// Stored threads: listing, reading, exporting and deleting them.
+// Stored threads: reading, exporting and deleting them.
 import { createWriteStream } from 'node:fs'
-import { rm, stat } from 'node:fs/promises'
+import { rm } from 'node:fs/promises'
 import { dirname } from 'node:path'
 import { pipeline } from 'node:stream/promises'
 import { translator } from './events.mjs'
 import { refusal } from './link.mjs'
 
 const CHARACTERS_A_PAGE = 256 * 1024
-const MARKS_USE = new Set(['user/message', 'assistant/message', 'command/run'])
-const LAST_USED = 'acpCommandsLastUsed'
-const NAMES_A_THREAD = new Set(['session/title', 'command/run', 'goal/change', 'user/message'])
 
 export async function findThread({ ctx, threads }, id) {
   const header = threads.get(id)?.agent.session.header ?? (await ctx.get('sessionPersistence').stat(id))?.header
@@ -30,40 +27,9 @@ export async function readLog({ ctx }, id) {
 }
 
 export function historyMethods(dsh) {
-  const { ctx, load, threads } = dsh
+  const { ctx, load } = dsh
   const store = () => ctx.get('sessionPersistence')
   const readers = new Map()
-
-  // Merely opening a thread touches its file, so dsh's cache keeps the time of real use for us.
-  const anyValue = { parse: (value) => value }
-  ctx.get('sessionProjections').register({
-    key: LAST_USED,
-    stateVersion: 1,
-    stateSchema: anyValue,
-    init: () => 0,
-    apply: (time, event) => (MARKS_USE.has(event.type) ? event.time : time),
-    wire: { viewSchema: anyValue, view: (time) => time },
-  })
-
-  async function describe({ header }) {
-    const live = threads.get(header.id)?.agent.session
-    const cached = ctx.get('sessionProjectionCache')?.cachedSnapshot(header, ['title', LAST_USED])?.values
-    const value = (key) => (live ? ctx.get('sessionProjections').stateOf(live, key) : cached?.[key])
-    const used = value(LAST_USED) || (await stat(store().locate(header).path).catch(() => undefined))?.mtimeMs
-    return { id: header.id, cwd: header.cwd, title: value('title'), updatedMs: Math.max(used ?? 0, header.createdAt) }
-  }
-
-  async function list() {
-    const stored = await store().list()
-    return Promise.all(stored.filter(({ header }) => header.origin !== 'subagent' && header.cwd).map(describe))
-  }
-
-  /** The events that can name a thread whose title is not cached. None means that it was never used. */
-  async function namingEvents({ threadId }) {
-    const { events } = await readLog(dsh, threadId)
-    const naming = events.filter(({ type }) => NAMES_A_THREAD.has(type)).map(translator(dsh))
-    return naming.filter(Boolean).map((event) => ({ ...event, blocks: [] }))
-  }
 
   async function* replay(thread) {
     const translate = translator(dsh, thread.agent)
@@ -123,5 +89,5 @@ export function historyMethods(dsh) {
     return Buffer.from((await ctx.get('attachments').readImage(attachment)).data).toString('base64')
   }
 
-  return { list, namingEvents, history, remove, exportLog, readImage }
+  return { history, remove, exportLog, readImage }
 }

@@ -4,6 +4,7 @@ import { askingMethods } from './asking.mjs'
 import { watchAgents } from './feed.mjs'
 import { historyMethods } from './history.mjs'
 import { openLink } from './link.mjs'
+import { listingMethods } from './listing.mjs'
 import { watchShellOutput } from './shell.mjs'
 import { stateMethods } from './state.mjs'
 import { threadMethods } from './threads.mjs'
@@ -13,6 +14,7 @@ export const name = 'dsh-acp-commands'
 export const inject = ['loader']
 
 const ASK_USER = '@deepseek-ai/dsh-tool-ask-user'
+const PARTS = [threadMethods, stateMethods, workMethods, askingMethods, historyMethods, listingMethods, accountMethods]
 
 // Our heap tuning has done its work by now, and must not reach the agent's shell.
 if (process.env.DSH_ACP_NODE_OPTIONS !== undefined) {
@@ -49,8 +51,6 @@ export function apply(ctx) {
     if (!mounted && ctx.get('userQuestions')) await ctx.plugin(await ctx.loader.import(ASK_USER))
     watchAgents(dsh)
     watchShellOutput(dsh)
-    for (const part of [threadMethods, stateMethods, workMethods, askingMethods, historyMethods, accountMethods]) {
-      Object.assign(methods, part(dsh))
-    }
+    for (const part of PARTS) Object.assign(methods, part(dsh))
   }
 }

@@ -51,7 +51,8 @@ export function stateMethods(dsh) {
     if (planning !== undefined) ctx.get('planMode').set(agent, planning)
     if (preset !== undefined) {
       // As /permission does it, so that the model hears of the change.
-      ctx.get('permissionPresets').apply(agent.session, preset, (policy) => ctx.get('approval').setPolicy(agent, policy))
+      const setPolicy = (policy) => ctx.get('approval').setPolicy(agent, policy)
+      ctx.get('permissionPresets').apply(agent.session, preset, setPolicy)
     }
     if (route !== undefined) {
       await ctx.get('llm').resolveCallConfig(route)

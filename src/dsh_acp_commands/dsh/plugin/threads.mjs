@@ -63,7 +63,8 @@ export function threadMethods(dsh) {
     }
     const agentOptions = { provider: route.provider, model: route.model }
     const handle = await ctx.get('agents')[how === 'resume' ? 'resume' : 'create']({ ...options, agentOptions, setup })
-    threads.set(id, Object.assign(thread, { dispose: () => handle.dispose(), translate: translator(dsh, handle.agent) }))
+    Object.assign(thread, { dispose: () => handle.dispose(), translate: translator(dsh, handle.agent) })
+    threads.set(id, thread)
     if (how === 'fork') await ctx.get('sessions').flush(handle.agent.session)
   }
 
@@ -73,6 +74,8 @@ export function threadMethods(dsh) {
     await halt(dsh, thread)
     await ctx.get('subagents')?.drainDescendants([thread.agent])
     await ctx.get('sessions').flush(thread.agent.session)
+    // dsh does not wait for its own last write of the cache, which orders the list of threads.
+    await ctx.get('sessionProjectionCache')?.write(thread.agent.session).catch(() => {})
     threads.delete(threadId)
     await thread.dispose()
   }
