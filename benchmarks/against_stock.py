@@ -1,8 +1,10 @@
 """Ours and `dsh --profile acp`, in turn, on one scripted model."""
 
+import compileall
 import statistics
 import time
 
+import dsh_acp_commands
 from benchmarks.meters import Figures, chat, first_token, flood, megabytes, milliseconds
 
 from rig.client import Thread
@@ -45,6 +47,7 @@ def _one_run(argv: list[str], reopening: str) -> Figures:
 
 def run(rounds: int) -> bool:
     """Prints the table, and returns whether every target was met."""
+    compileall.compile_dir(dsh_acp_commands.__path__[0], quiet=1)  # As pip does, except for an editable install.
     sides = {"ours": (OURS, "session/load"), "stock": (stock(), "session/resume")}
     runs: dict[str, list[Figures]] = {side: [] for side in sides}
     for number in range(rounds):
@@ -57,5 +60,5 @@ def run(rounds: int) -> bool:
         missed = target is not None and ours / theirs > target
         met &= not missed
         verdict = "" if target is None else f"{target}×" + (" MISSED" if missed else "")
-        print(f"| {name} | {ours:,.1f} | {theirs:,.1f} | {ours / theirs:#.2g}× | {verdict} |")
+        print(f"| {name} | {ours:,.1f} | {theirs:,.1f} | {ours / theirs:#.3g}× | {verdict} |")
     return met
