@@ -72,6 +72,9 @@ def test_attachments_and_settings_come_back(client, work):
     assert [update["content"] for update in loaded.replay.of("user_message_chunk")] == blocks
     assert {option["id"]: option["currentValue"] for option in loaded.opened["configOptions"]} == chosen
     assert "goal" in loaded.menu()
+    # The usage is the last update that follows a load; whatever comes after it is the resume's.
+    assert client.until(lambda: loaded.updates().of("usage_update"))[-1]["used"] > 0
+    assert not loaded.replay.of("usage_update")
     assert client.reopen(thread, "session/resume").replay == []
 
 
