@@ -1,7 +1,10 @@
 """Reopening, listing, forking and deleting threads."""
 
 import json
+import shutil
 import time
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -192,3 +195,17 @@ def test_a_thread_in_another_window_is_explained_and_safe(world):
             other.reopen(thread, method)
     thread.request("session/close")
     assert other.reopen(thread).replay.text == "pong"
+
+
+@posix_only
+def test_a_thread_that_0_1_0_wrote_opens_whole(world):
+    shutil.copytree(Path(__file__).parents[1] / "samples" / "thread-0.1.0", world.dsh_home / "sessions")
+    client, project = world.connect(), Path("/srv/project")
+    (entry,) = client.listed().values()
+    loaded = client.reopen(SimpleNamespace(id=entry["sessionId"]), cwd=str(project))
+    said = [update["content"] for update in loaded.replay.of("user_message_chunk")]
+    assert said[1::2][:2] == [resource(project / "a b.py", "UNSAVED 正文"), link(project / "b.py")]
+    assert [block["text"] for block in said[4:]] == ["/mcp", "/permission read-only"]
+    assert [(card["title"], card["status"]) for card in loaded.replay.cards] == [("Write c.py", "completed")]
+    assert loaded.replay.text.startswith("Written.This thread has no MCP servers.")
+    assert "v4-pro" in loaded.value("model") and loaded.value("permission") == "read-only"
