@@ -3,6 +3,7 @@
 import json
 import os
 import stat
+from pathlib import Path
 
 import json5
 import pytest
@@ -169,3 +170,13 @@ def test_a_version_1_record_is_read_and_a_newer_one_refused(path):
     stored.write_text(json.dumps(version_1))
     uninstall(path)
     assert json.loads(path.read_text()) == {"agent_servers": {entry.NAME: {"command": "dsh"}}}
+
+
+def test_a_record_that_0_1_0_wrote_undoes_its_install(path):
+    sample = Path(__file__).parents[1] / "samples" / "install-0.1.0"
+    install(path)
+    (stored,) = places.records_folder().iterdir()
+    stored.write_text(json.dumps(json.loads((sample / "record.json").read_text()) | {"settings": str(path)}))
+    path.write_bytes((sample / "settings.json").read_bytes())
+    uninstall(path)
+    assert path.read_text() == '// mine\n{\n  "agent_servers": {"DeepSeek Harness": {"command": "dsh"}}\n}\n'

@@ -4,13 +4,15 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
-from json5.tokenizer import JSON5Token, tokenize
-from json5.utils import JSON5DecodeError
-
-_TRIVIA = ("WHITESPACE", "LINE_COMMENT", "BLOCK_COMMENT")
-_SCALAR = re.compile(r"true|false|null|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?")
+_TOKEN = re.compile(
+    r"""(?P<blank>[\s\ufeff]+|//[^\n]*|/\*.*?\*/)
+    | (?P<string>"(?:[^"\\\n]|\\.)*+"?)
+    | (?P<scalar>true|false|null|-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?)
+    | [][{}:,]""",
+    re.DOTALL | re.VERBOSE,
+)
 _REST_OF_LINE = re.compile(r"[ \t]*(?://[^\n]*)?\r?\n")
 
 
@@ -86,13 +88,19 @@ def _indent_at(text: str, position: int) -> str:
     return line[: len(line) - len(line.lstrip(" \t"))]
 
 
+class _Token(NamedTuple):
+    kind: str
+    start: int
+    end: int
+
+
 class _Parser:
-    """The tokenizer knows all of JSON5. This accepts only what editors do: JSON, comments and trailing commas."""
+    """Accepts only what editors do: JSON, comments and trailing commas."""
 
     def __init__(self, text: str) -> None:
         self._text = text
         self._tokens = self._significant_tokens()
-        self._next: JSON5Token | None = next(self._tokens, None)
+        self._next: _Token | None = next(self._tokens, None)
 
     def document(self) -> Node | None:
         try:
@@ -103,68 +111,66 @@ class _Parser:
             self._fail("the end of the file")
         return node
 
-    def _significant_tokens(self) -> Iterator[JSON5Token]:
-        end = 0
-        try:
-            for token in tokenize(self._text):
-                end = token.end
-                if token.type not in _TRIVIA:
-                    yield token
-        except JSON5DecodeError:
-            raise BadJsonc(self._text, end, f"unexpected character {self._text[end : end + 1]!r}") from None
+    def _significant_tokens(self) -> Iterator[_Token]:
+        position = 0
+        while position < len(self._text):
+            found = _TOKEN.match(self._text, position)
+            if found is None:
+                raise BadJsonc(self._text, position, f"unexpected character {self._text[position]!r}")
+            position = found.end()
+            if found.lastgroup != "blank":
+                yield _Token(found.lastgroup or found[0], found.start(), position)
 
-    def _take(self, kind: str | None) -> JSON5Token | None:
+    def _take(self, kind: str) -> _Token | None:
         token = self._next
-        if token is None or token.type != kind:
+        if token is None or token.kind != kind:
             return None
         self._next = next(self._tokens, None)
         return token
 
-    def _expect(self, kind: str, wanted: str) -> JSON5Token:
+    def _expect(self, kind: str, wanted: str) -> _Token:
         return self._take(kind) or self._fail(wanted)
 
     def _fail(self, wanted: str) -> NoReturn:
-        position = self._next.index if self._next else len(self._text.rstrip())
+        position = self._next.start if self._next else len(self._text.rstrip())
         raise BadJsonc(self._text, position, f"expected {wanted}")
 
     def _value(self) -> Node:
-        if opening := self._take("LBRACE"):
-            return self._object(opening.index)
-        if opening := self._take("LBRACKET"):
-            return self._array(opening.index)
-        if self._next and (scalar := _SCALAR.match(self._text, self._next.index)):
-            while self._next and self._next.end <= scalar.end():  # A number can be several tokens.
-                self._take(self._next.type)
-            return Node(scalar.start(), scalar.end(), json.loads(scalar[0]))
+        if opening := self._take("{"):
+            return self._object(opening.start)
+        if opening := self._take("["):
+            return self._array(opening.start)
+        if scalar := self._take("scalar"):
+            return Node(scalar.start, scalar.end, json.loads(self._text[scalar.start : scalar.end]))
         return self._string("a value")
 
     def _string(self, wanted: str) -> Node:
-        token = self._expect("DOUBLE_QUOTE_STRING", wanted)
+        token = self._expect("string", wanted)
         try:
-            return Node(token.index, token.end, json.loads(token.value))
+            return Node(token.start, token.end, json.loads(self._text[token.start : token.end]))
         except ValueError:
             problem = "a string has no closing quote, or a backslash that is not doubled"
-            raise BadJsonc(self._text, token.index, problem) from None
+            raise BadJsonc(self._text, token.start, problem) from None
 
     def _object(self, start: int) -> Node:
         members: dict[str, Member] = {}
         comma = None
-        while not (closing := self._take("RBRACE")):
+        while not (closing := self._take("}")):
             if members and comma is None:
                 self._fail("a comma or }")
             name = self._string("a name in double quotes, or }")
-            self._expect("COLON", "a colon")
+            self._expect(":", "a colon")
             member = members[name.value] = Member(name.start, self._value(), comma)
-            separator = self._take("COMMA")
-            comma = member.comma_after = separator.index if separator else None
+            separator = self._take(",")
+            comma = member.comma_after = separator.start if separator else None
         return Node(start, closing.end, {name: member.node.value for name, member in members.items()}, members)
 
     def _array(self, start: int) -> Node:
         items: list[Any] = []
         comma = None
-        while not (closing := self._take("RBRACKET")):
+        while not (closing := self._take("]")):
             if items and comma is None:
                 self._fail("a comma or ]")
             items.append(self._value().value)
-            comma = self._take("COMMA")
+            comma = self._take(",")
         return Node(start, closing.end, items)
