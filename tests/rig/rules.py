@@ -11,6 +11,7 @@ _MODELS = {
     "session/load": schema.LoadSessionResponse,
     "session/list": schema.ListSessionsResponse,
     "session/prompt": schema.PromptResponse,
+    "session/set_config_option": schema.SetSessionConfigOptionResponse,
     "session/update": schema.SessionNotification,
     "session/request_permission": schema.RequestPermissionRequest,
 }
@@ -27,7 +28,7 @@ def check_transcript(client):
         method, params = client.sent.get(message.get("id"), (None, {})) if "result" in message else (None, {})
         method, body = message.get("method", method), message.get("params", message.get("result"))
         if method in _MODELS:
-            _MODELS[method].model_validate(body)
+            _MODELS[method].model_validate(body, extra="forbid")
         if method in ("session/new", "session/fork", "session/resume", "session/load"):
             session = body.get("sessionId") or params["sessionId"]
             known.add(session)

@@ -75,6 +75,17 @@ class World:
         path.write_text(source, encoding="utf-8")
         self.patch({"insert": [{"id": "user-plugin", "name": str(path)}]})
 
+    def gated_dsh(self):
+        """The flags for a dsh that starts only while `self.gate` exists, and fails if that is not empty."""
+        script, self.gate = self.root / "gated-dsh", self.root / "gate"
+        script.write_text(
+            f'#!/bin/sh\nuntil [ -e "{self.gate}" ]; do sleep 0.02; done\n'
+            f'[ -s "{self.gate}" ] && cat "{self.gate}" >&2 && exit 7\nexec "{bundled_runtime_path()}" "$@"\n'
+        )
+        script.chmod(0o755)
+        self.gate.touch()
+        return "--dsh", str(script)
+
     def __enter__(self):
         return self
 

@@ -4,9 +4,10 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from dsh_acp_commands.core.projection import Projection
-from dsh_acp_commands.core.updates import Client
 from dsh_acp_commands.dsh.events import Event
+from dsh_acp_commands.protocol import v1
+from dsh_acp_commands.protocol.clients import Client
+from dsh_acp_commands.view.projection import Projection
 
 from rig.client import Updates
 from rig.samples import card_text
@@ -15,9 +16,9 @@ STEP = {"turn": 1, "step": 1}
 
 
 def project(*events):
-    projection = Projection(Client(), str(Path.cwd()), id_prefix="n", replaying=False)
+    projection = Projection(Client(), str(Path.cwd()), id_prefix="n")
     updates = [update for event in events for update in projection.project(TypeAdapter(Event).validate_python(event))]
-    return Updates(updates + projection.wrap_up())
+    return Updates(v1.notification("s", update, str)[1]["update"] for update in updates + projection.wrap_up())
 
 
 def reply(*blocks, **more):

@@ -6,11 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dsh_acp_commands.core.markdown import clip, code, fence, literal
-from dsh_acp_commands.core.prompt import read_prompt, stored_files, stored_message
-from dsh_acp_commands.core.requests import SendPrompt
-from dsh_acp_commands.core.titles import readable
 from dsh_acp_commands.dsh.events import Block
+from dsh_acp_commands.protocol import v1
+from dsh_acp_commands.protocol.requests import SendPrompt
+from dsh_acp_commands.protocol.updates import Message
+from dsh_acp_commands.view.markdown import clip, code, fence, literal
+from dsh_acp_commands.view.prompt import read_prompt, stored_files, stored_message
+from dsh_acp_commands.view.titles import readable
 from dsh_acp_commands.wire.secrets import Secrets
 
 from rig.samples import link, rendered, resource
@@ -50,7 +52,10 @@ def test_a_stored_prompt_gives_back_its_blocks(name, body):
     ]
     prompt = read_prompt(SendPrompt(session_id="s", prompt=blocks).prompt, str(ROOT))
     files = stored_files([Block(type="text", text=text) for text in prompt.files])
-    assert list(stored_message([Block(**part) for part in prompt.parts], files)) == blocks
+    stored = stored_message([Block(**part.model_dump()) for part in prompt.parts], files)
+    assert [
+        v1.notification("s", Message("user", block, "m"), str)[1]["update"]["content"] for block in stored
+    ] == blocks
 
 
 def test_a_selection_is_mentioned_with_its_lines():

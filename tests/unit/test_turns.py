@@ -3,8 +3,8 @@
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
-from dsh_acp_commands.core import turns
-from dsh_acp_commands.core.turns import Phase
+from dsh_acp_commands.session import turns
+from dsh_acp_commands.session.turns import Phase
 
 FAILURE = RuntimeError("dsh failed")
 

@@ -17,7 +17,7 @@ from dsh_acp_commands.cli.with_dsh import with_dsh
 from dsh_acp_commands.dsh.account import key_status
 from dsh_acp_commands.dsh.launch import TESTED_VERSION, locate
 from dsh_acp_commands.dsh.records import Hello, KeyStatus
-from dsh_acp_commands.dsh.supervisor import OPTIONAL, REQUIRED, Supervisor
+from dsh_acp_commands.dsh.supervisor import Supervisor, lacks
 from dsh_acp_commands.editors import entry, places, record, setup
 from dsh_acp_commands.editors.files import SettingsError
 
@@ -57,7 +57,9 @@ def run(arguments: argparse.Namespace) -> int:
 
 async def _dsh_checks(supervisor: Supervisor) -> list[Check]:
     hello, link = await supervisor.hello(), await supervisor.link()
-    checks = [_version_check(hello, locate(supervisor.launch.executable)), _services_check(hello)]
+    if lacking := await link.fetch(list[str], "audit"):
+        raise Failed(lacks(f"dsh {hello.version}", ", ".join(lacking)))
+    checks = [_version_check(hello, locate(supervisor.launch.executable)), _services_check(hello), _taps_check(hello)]
     names = await link.call("commandNames")
     if missing := [f"/{name}" for name in _COMMANDS if name not in names]:
         checks.append(Check("commands", "failed", f"dsh has no {', '.join(missing)}", _TURN_ON))
@@ -83,7 +85,14 @@ def _version_check(hello: Hello, executable: str) -> Check:
 def _services_check(hello: Hello) -> Check:
     if hello.absent:
         return Check("services", "warning", f"off, with their features: {', '.join(hello.absent)}", _TURN_ON)
-    return Check("services", "ok", ", ".join(REQUIRED | OPTIONAL))
+    return Check("services", "ok", ", ".join(hello.services))
+
+
+def _taps_check(hello: Hello) -> Check:
+    if off := [f"{name} ({fault})" for name, fault in hello.taps.items() if fault]:
+        fix = f"Use dsh {TESTED_VERSION}, and take out any plugin of yours that replaces what is named."
+        return Check("taps", "warning", f"off, with their features: {', '.join(off)}", fix)
+    return Check("taps", "ok", ", ".join(hello.taps))
 
 
 def _key_check(key: KeyStatus) -> Check:

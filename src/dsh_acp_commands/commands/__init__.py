@@ -1,1 +1,1 @@
-"""Recognising a command line, the menu, and the commands that dsh does not have."""
+"""Recognising a command line, the menu, and one file for each command."""

@@ -1,39 +1,68 @@
-"""What our own commands are given, and what they give back."""
+"""What a command declares, and what it is handed."""
 
-import re
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Awaitable, Callable, Sequence
+from typing import NamedTuple, Protocol
 
-from dsh_acp_commands.core.prompt import Prompt
-from dsh_acp_commands.dsh.records import Command, McpStatus
+from dsh_acp_commands.dsh.records import Catalogue, McpStatus
 from dsh_acp_commands.dsh.thread import Thread
+from dsh_acp_commands.protocol.updates import Button, CardContent, Heading, MenuItem
+from dsh_acp_commands.view.prompt import Prompt
 
-# No escapes: a backslash is part of a Windows path.
-_PATH_THEN_REST = re.compile(r"""@?(?:"([^"]+)"|'([^']+)'|“([^”]+)”|(\S+))\s*(.*)""", re.DOTALL)
+
+def at_once(argument: str) -> bool:
+    return False
 
 
-@dataclass(frozen=True)
-class Context:
-    thread: Thread
+def in_its_turn(argument: str) -> bool:
+    return True
+
+
+class Command(NamedTuple):
+    name: str
+    run: Callable[["Context"], Awaitable[str | None]]
+    """Returns its reply in Markdown, or nothing if the model or dsh replies."""
+    description: str = ""
+    hint: str | None = None
+    waits: Callable[[str], bool] = at_once
+    """Whether, with this argument, it waits until the prompts before it are answered."""
+    beats_skills: bool = False
+    """Only for a command of the first release. A later one yields, because the skill worked before it came."""
+
+
+class Entry(NamedTuple):
+    """A line of the menu."""
+
+    item: MenuItem
+    command: Command | None
+    """None for a skill, which is a message to the model."""
+    in_dsh: bool = False
+    takes_attachments: bool = False
+
+
+class Context(Protocol):
     argument: str
     prompt: Prompt
-    menu: list[Command]
-    servers: list[McpStatus]
+    thread: Thread
 
-    def split_path(self) -> tuple[str, str]:
-        """The argument's first word, or what it starts with in quotes, and the rest."""
-        found = _PATH_THEN_REST.fullmatch(self.argument)
-        return (found[1] or found[2] or found[3] or found[4], found[5]) if found else ("", "")
+    @property
+    def catalogue(self) -> Catalogue: ...
 
-    def resolve(self, path: str) -> Path:
-        home_relative = path.startswith(("~/", "~\\"))
-        return Path.home() / path[2:] if home_relative else Path(self.thread.state.cwd) / path
+    @property
+    def menu(self) -> list[Entry]: ...
 
+    async def servers(self) -> list[McpStatus]:
+        """Once they have had their time to connect."""
 
-@dataclass(frozen=True)
-class OwnCommand:
-    entry: Command
-    run: Callable[[Context], Awaitable[str | Prompt]]
-    """Returns a reply in Markdown, or a prompt for the model."""
-    makes_prompt: bool = False
+    def say(self, markdown: str) -> None:
+        """Words that a reopened thread does not show."""
+
+    def show(self, heading: Heading, content: Sequence[CardContent]) -> None:
+        """A card that a reopened thread does not show."""
+
+    async def confirm(self, title: str, markdown: str, yes: Button, no: Button) -> bool: ...
+
+    async def send(self, prompt: Prompt) -> None:
+        """Sets the model to work. The editor's prompt stays open until that has ended."""
+
+    async def run_in_dsh(self, argument: str, *, may_start_turn: bool = True) -> None:
+        """Runs dsh's command of this name."""

@@ -1,33 +1,37 @@
-"""The command menu. A dsh command wins over one of ours, and either over a skill."""
+"""The command menu. A dsh command wins over one of ours, and over a skill."""
 
-from dataclasses import dataclass
-from typing import Literal
+import importlib
+import pkgutil
+from types import ModuleType
 
-from dsh_acp_commands.commands import export, file, help, mcp, status
-from dsh_acp_commands.core.updates import Json
-from dsh_acp_commands.dsh.records import Command, CommandInput, ThreadState
+from dsh_acp_commands.commands import ours, theirs
+from dsh_acp_commands.commands.context import Command, Context, Entry
+from dsh_acp_commands.dsh.records import ThreadState
+from dsh_acp_commands.protocol.updates import MenuItem
 
-OWN = {module.COMMAND.entry.name: module.COMMAND for module in (help, status, mcp, export, file)}
+
+def _commands_in(package: ModuleType) -> dict[str, Command]:
+    names = (f"{package.__name__}.{module.name}" for module in pkgutil.iter_modules(package.__path__))
+    return {command.name: command for command in (importlib.import_module(name).COMMAND for name in names)}
 
 
-@dataclass(frozen=True)
-class Entry:
-    command: Command
-    owner: Literal["dsh", "ours", "skill"]
+_OURS, _THEIRS = _commands_in(ours), _commands_in(theirs)
+
+
+async def _pass_on(context: Context) -> None:
+    await context.run_in_dsh(context.argument)
 
 
 def menu_of(state: ThreadState) -> dict[str, Entry]:
-    menu = {command.name: Entry(command, "dsh") for command in state.commands}
-    for name, own in OWN.items():
-        menu.setdefault(name, Entry(own.entry, "ours"))
-    for skill in state.skills:
-        menu.setdefault(skill.name, Entry(skill.replacing(input=CommandInput(hint="[message]")), "skill"))
-    return menu
-
-
-def menu_update(state: ThreadState) -> Json:
-    commands = [
-        entry.command.model_dump(exclude={"input": {"attachments"}}, exclude_none=True)
-        for entry in menu_of(state).values()
-    ]
-    return {"sessionUpdate": "available_commands_update", "availableCommands": commands}
+    menu = {}
+    for each in state.commands:
+        item = MenuItem(each.name, each.description, each.input.hint if each.input else None)
+        command = _THEIRS.get(each.name) or Command(each.name, _pass_on)
+        menu[each.name] = Entry(
+            item, command, in_dsh=True, takes_attachments=bool(each.input and each.input.attachments)
+        )
+    skills = {skill.name: Entry(MenuItem(skill.name, skill.description, "[message]"), None) for skill in state.skills}
+    for name, own in _OURS.items():
+        if own.beats_skills or name not in skills:
+            menu.setdefault(name, Entry(MenuItem(name, own.description, own.hint), own))
+    return menu | {name: skill for name, skill in skills.items() if name not in menu}

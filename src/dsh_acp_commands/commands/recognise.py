@@ -3,22 +3,18 @@
 import re
 import unicodedata
 from collections.abc import Container
-from dataclasses import dataclass
+from typing import NamedTuple
 
-from dsh_acp_commands.core.prompt import Prompt
+from dsh_acp_commands.dsh.records import TextPart
+from dsh_acp_commands.view.prompt import Prompt
 
 # A zero-width space or a byte-order mark comes along with pasted text.
 _COMMAND = re.compile(r"[\s\u200b\ufeff]*[/／](\S+)(.*)", re.DOTALL)
 
 
-@dataclass(frozen=True)
-class Invocation:
+class Invocation(NamedTuple):
     name: str
     argument: str
-
-    @property
-    def line(self) -> str:
-        return f"/{self.name} {self.argument}".rstrip()
 
 
 def recognise(prompt: Prompt, names: Container[str]) -> Invocation | None:
@@ -27,13 +23,11 @@ def recognise(prompt: Prompt, names: Container[str]) -> Invocation | None:
     name = unicodedata.normalize("NFKC", found[1]).lower() if found else ""
     if found is None or name not in names:
         return None
-    argument = found[2].replace("\r\n", "\n").strip()
-    # dsh would take "/plan OFF" for a message to plan.
-    return Invocation(name, "off" if (name, argument.lower()) == ("plan", "off") else argument)
+    return Invocation(name, found[2].replace("\r\n", "\n").strip())
 
 
-def respell(prompt: Prompt, invocation: Invocation) -> None:
+def respell(prompt: Prompt, name: str) -> None:
     """dsh finds a skill in a message only by its exact name."""
-    first = next(part for part in prompt.parts if part["type"] == "text" and part["text"].strip())
-    if found := _COMMAND.fullmatch(first["text"]):
-        first["text"] = f"/{invocation.name}{found[2]}"
+    first = next(part for part in prompt.parts if isinstance(part, TextPart) and part.text.strip())
+    if found := _COMMAND.fullmatch(first.text):
+        first.text = f"/{name}{found[2]}"

@@ -1,10 +1,10 @@
 """The feed of one thread. plugin/events.mjs makes the durable events; the others exist only live."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 
-from dsh_acp_commands.dsh.records import ErrorText, Failure, Goal, Record, Usage
+from dsh_acp_commands.dsh.records import Catalogue, ErrorText, Failure, Goal, Record, ThreadState, Usage
 
 # The ids of the commands that we log in a thread. Their replies are Markdown; dsh's are plain text.
 OWN_COMMAND_PREFIX = "acp-"
@@ -61,28 +61,33 @@ class Block(Content):
     view: OptionalView = None
 
 
-class TurnStarted(Record):
+class Happening(Record):
+    seq: int = -1
+    """Its place in the thread's log, if it has one."""
+
+
+class TurnStarted(Happening):
     type: Literal["turn-started"]
 
 
-class TurnEnded(Record):
+class TurnEnded(Happening):
     type: Literal["turn-ended"]
     reason: str
     error: Failure | None = None
 
 
-class UserMessage(Record):
+class UserMessage(Happening):
     type: Literal["user-message"]
     blocks: list[Block]
     by_command: bool = False
 
 
-class AttachedFiles(Record):
+class AttachedFiles(Happening):
     type: Literal["attached-files"]
     blocks: list[Block]
 
 
-class Delta(Record):
+class Delta(Happening):
     type: Literal["delta"]
     turn: int
     step: int
@@ -90,14 +95,14 @@ class Delta(Record):
     text: str
 
 
-class CallAnnounced(Record):
+class CallAnnounced(Happening):
     type: Literal["call-announced"]
     turn: int
     step: int
     name: str
 
 
-class Reply(Record):
+class Reply(Happening):
     """One model call. The tool calls of a failed one never run."""
 
     type: Literal["reply"]
@@ -107,19 +112,19 @@ class Reply(Record):
     failed: bool = False
 
 
-class ToolStarted(Record):
+class ToolStarted(Happening):
     type: Literal["tool-started"]
     call_id: str
 
 
-class ShellOutput(Record):
+class ShellOutput(Happening):
     type: Literal["shell-output"]
     call_id: str
     text: str
     cut: bool
 
 
-class ToolResult(Record):
+class ToolResult(Happening):
     type: Literal["tool-result"]
     call_id: str
     blocks: list[Block]
@@ -132,61 +137,61 @@ class Todo(Record):
     status: str
 
 
-class Todos(Record):
+class Todos(Happening):
     type: Literal["todos"]
     todos: list[Todo]
 
 
-class GoalChanged(Record):
+class GoalChanged(Happening):
     type: Literal["goal-changed"]
     goal: Goal | None = None
 
 
-class GoalRound(Record):
+class GoalRound(Happening):
     type: Literal["goal-round"]
     round: int
 
 
-class CommandStarted(Record):
+class CommandStarted(Happening):
     type: Literal["command-started"]
     id: str
     name: str
     args: str = ""
 
 
-class CommandDone(Record):
+class CommandDone(Happening):
     type: Literal["command-done"]
     id: str
     failed: bool
     text: str = ""
 
 
-class Feedback(Record):
+class Feedback(Happening):
     type: Literal["feedback"]
     text: str = ""
 
 
-class CompactionStarted(Record):
+class CompactionStarted(Happening):
     type: Literal["compaction-started"]
     id: str
 
 
-class CompactionSummary(Record):
+class CompactionSummary(Happening):
     type: Literal["compaction-summary"]
     blocks: list[Block]
 
 
-class CompactionEnded(Record):
+class CompactionEnded(Happening):
     type: Literal["compaction-ended"]
     error: ErrorText | None = None
 
 
-class Title(Record):
+class Title(Happening):
     type: Literal["title"]
     title: str
 
 
-class Retry(Record):
+class Retry(Happening):
     type: Literal["retry"]
     retry: int
     max_retries: int | None = None
@@ -194,37 +199,31 @@ class Retry(Record):
     failure: Failure
 
 
-class SubagentStarted(Record):
+class SubagentStarted(Happening):
     type: Literal["subagent-started"]
     child: str
     label: str = "Subagent"
 
 
-class SubagentEvent(Record):
+class SubagentEvent(Happening):
     type: Literal["subagent-event"]
     child: str
     event: "Event"
 
 
-class SubagentEnded(Record):
+class SubagentEnded(Happening):
     type: Literal["subagent-ended"]
     child: str
     reason: str
     blocks: list[Block] = []
 
 
-class Moved(Record):
+class Moved(Happening):
     type: Literal["moved"]
     cwd: str
 
 
-class Changed(Record):
-    """The thread's state may differ from what was last read."""
-
-    type: Literal["changed"]
-
-
-class Approval(Record):
+class Approval(Happening):
     type: Literal["approval"]
     id: int
     tool_name: str
@@ -253,22 +252,21 @@ class Question(Record):
     intent: PlanIntent | None = None
 
 
-class Questions(Record):
+class Answer(Record):
+    id: str
+    selected: list[str]
+    custom: str | None = None
+
+
+class Questions(Happening):
     type: Literal["questions"]
     id: int
     questions: list[Question]
 
 
-class AskWithdrawn(Record):
+class AskWithdrawn(Happening):
     type: Literal["ask-withdrawn"]
     id: int
-
-
-class Crashed(Record):
-    """dsh has gone, and the thread with it. Made on our side of the link."""
-
-    type: Literal["crashed"] = "crashed"
-    cause: str
 
 
 Event = Annotated[
@@ -298,11 +296,21 @@ Event = Annotated[
     | SubagentEnded
     | Moved
     | Usage
-    | Changed
+    | ThreadState
+    | Catalogue
     | Approval
     | Questions
-    | AskWithdrawn
-    | Crashed,
+    | AskWithdrawn,
     Field(discriminator="type"),
 ]
-SubagentEvent.model_rebuild()
+
+
+class Crashed(NamedTuple):
+    """dsh has gone, and the thread with it. Made on our side of the link."""
+
+    cause: str
+
+
+def images_in(event: object) -> list[Block]:
+    blocks = event.blocks if isinstance(event, UserMessage | Reply | ToolResult) else []
+    return [block for block in blocks if block.type == "image"]

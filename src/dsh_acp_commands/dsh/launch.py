@@ -13,6 +13,8 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
+from dsh_acp_commands.disk import folders
+
 TESTED_VERSION = "0.2.1-rc.2"
 _HERE = Path(__file__).parent
 # V8 lets its young generation grow by about 100 MB, for little gain. Below this size, long replies slow down.
@@ -53,12 +55,15 @@ def start(launch: Launch) -> Process:
     argv = [locate(launch.executable), "--profile", "acp"]
     for overlay in overlays:
         argv += ["--patch", str(overlay)]
-    options = os.environ.get("NODE_OPTIONS")
-    env = os.environ | {"NODE_OPTIONS": f"{_HEAP_TUNING} {options or ''}", "DSH_ACP_NODE_OPTIONS": json.dumps(options)}
+    tuning = {
+        "NODE_OPTIONS": f"{_HEAP_TUNING} {os.environ.get('NODE_OPTIONS', '')}",
+        "NODE_COMPILE_CACHE": str(folders.code_cache() / "compiled"),
+    }
+    env = os.environ | tuning | {"DSH_ACP_RESTORE": json.dumps({name: os.environ.get(name) for name in tuning})}
     if sys.flags.utf8_mode and "PYTHONUTF8" not in env and env.get("LC_CTYPE") == "C.UTF-8":
         del env["LC_CTYPE"]  # Python sets this for itself where the user has no locale.
     # The launcher in DeepSeek's wheel has no default of its own.
-    env["DSH_HOME"] = env.get("DSH_HOME") or str(Path.home() / ".dsh")
+    env["DSH_HOME"] = str(folders.dsh_home())
     try:
         return spawn(argv, env)
     except OSError as error:

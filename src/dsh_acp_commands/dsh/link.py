@@ -12,6 +12,8 @@ from pydantic import TypeAdapter, ValidationError
 
 from dsh_acp_commands.dsh.events import Crashed, Event
 from dsh_acp_commands.dsh.launch import DshUnavailable, Process, end
+from dsh_acp_commands.dsh.methods import Method
+from dsh_acp_commands.dsh.records import Catalogue
 from dsh_acp_commands.wire.log import WireLog
 from dsh_acp_commands.wire.pipe import LinePipe
 from dsh_acp_commands.wire.rpc import Connection, RequestError
@@ -22,6 +24,7 @@ _PING_SECONDS = 5
 _EXIT_SECONDS = 4
 
 T = TypeVar("T")
+Feed = Callable[[Event | Crashed], None]
 Gate = Callable[[], Awaitable[None]]
 _adapter: Callable[[Any], TypeAdapter[Any]] = functools.cache(TypeAdapter)
 
@@ -54,9 +57,10 @@ class _GatedTransport(JsonTransport):
 
 
 class Link:
-    def __init__(self, process: Process, log: WireLog, gate: Gate) -> None:
+    def __init__(self, process: Process, log: WireLog, gate: Gate, on_catalogue: Callable[[Catalogue], None]) -> None:
         assert process.stdin and process.stdout and process.stderr
-        self.feeds: dict[str, Callable[[Event], None]] = {}
+        self.feeds: dict[str, Feed] = {}
+        self._on_catalogue = on_catalogue
         self._process, self._log = process, log
         self._transport = _GatedTransport(LinePipe(process.stdout, process.stdin), log, gate)
         self._connection = Connection(self._deliver, self._transport, listening=False)
@@ -69,15 +73,16 @@ class Link:
         self.ended = asyncio.create_task(self._run())
         """Resolves with the cause once the process has gone."""
 
-    async def call(self, method: str, **params: Any) -> Any:
+    async def call(self, method: Method, **params: Any) -> Any:
+        given = {name: value for name, value in params.items() if value is not None}
         try:
-            return await self._connection.send_request(method, {k: v for k, v in params.items() if v is not None})
+            return await self._connection.send_request(method, given)
         except RequestError as error:
             raise DshRefused(str(error.data), self._log.secrets.scrub(str(error))) from None
         except ConnectionError:
             raise DshGone(await asyncio.shield(self.ended)) from None
 
-    async def fetch(self, shape: type[T], method: str, **params: Any) -> T:
+    async def fetch(self, shape: type[T], method: Method, **params: Any) -> T:
         result = await self.call(method, **params)
         try:
             decoded: T = _adapter(shape).validate_python(result, context=self._log.secrets.scrub)
@@ -113,7 +118,11 @@ class Link:
                 place = error.errors()[0]["loc"]
                 logging.getLogger(__name__).warning("Skipped an event from dsh that is malformed at %s", place)
                 continue
-            if feed := self.feeds.get(thread_id):
+            if isinstance(event, Catalogue):
+                self._on_catalogue(event)
+                for each in list(self.feeds.values()):
+                    each(event)
+            elif feed := self.feeds.get(thread_id):
                 feed(event)
 
     async def _wait_for_exit(self) -> int:
@@ -154,6 +163,11 @@ class Link:
             if line and not line.startswith("    at "):  # Stack frames would push the cause out of the tail.
                 self._stderr.append(line)
             self._log.record_stderr(line)
+
+
+def build_decoders() -> None:
+    """Worth doing while dsh boots, and not before a thread has been shown."""
+    _adapter(Event)
 
 
 async def open_gate() -> None:

@@ -1,8 +1,8 @@
-"""The values that the plugin reports: a thread's state, and the parts that events share."""
+"""The values that the plugin reports: the catalogue, a thread's state, and the parts that events share."""
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInfo
 from pydantic.alias_generators import to_camel
 
 
@@ -15,7 +15,10 @@ ErrorText = Annotated[str, AfterValidator(_scrub)]
 
 
 class Record(BaseModel):
-    model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True, serialize_by_alias=True)
+    # Building every validator now would take longer than opening a thread from memory does.
+    model_config = ConfigDict(
+        alias_generator=to_camel, validate_by_name=True, serialize_by_alias=True, defer_build=True
+    )
 
     def replacing(self, **changes: Any) -> Self:
         return self.model_copy(update=changes)
@@ -44,19 +47,29 @@ class Route(Record):
     reasoning_effort: str | None = None
 
 
-class Choice(Record):
+class Named(Record):
     id: str
     name: str
     description: str | None = None
 
 
-class Provider(Choice):
-    models: list[Choice]
-
-
 class Reasoning(Record):
-    efforts: list[Choice]
+    efforts: list[Named]
     default_effort: str | None = None
+
+
+class ModelFacts(Record):
+    context_window: int | None = None
+    modalities: list[str] = []
+    reasoning: Reasoning | None = None
+
+
+class Model(Named):
+    facts: ModelFacts = Field(default_factory=ModelFacts)
+
+
+class Provider(Named):
+    models: list[Model]
 
 
 class Preset(Record):
@@ -90,26 +103,49 @@ class Usage(Record):
     size: int
 
 
+class Catalogue(Record):
+    """What this installation of dsh offers to every thread."""
+
+    type: Literal["catalogue"] = "catalogue"
+    providers: list[Provider] = []
+    presets: list[Preset] = []
+    uploads_feedback: bool = True
+    feedback_url: str | None = None
+
+
 class ThreadState(Record):
     """`planning` and `preset` are None where the user's profile has switched that feature off."""
 
+    type: Literal["state"] = "state"
     cwd: str
     route: Route
-    providers: list[Provider] = []
-    context_window: int | None = None
-    modalities: list[str] | None = None
-    reasoning: Reasoning | None = None
+    model: ModelFacts
     planning: bool | None = None
     preset: str | None = None
-    presets: list[Preset] = []
     goal: Goal | None = None
     title: str | None = None
     usage: Usage | None = None
-    uploads_feedback: bool = False
-    feedback_url: str | None = None
     commands: list[Command] = []
     skills: list[Command] = []
     servers: list[McpStatus] = []
+
+    @property
+    def effort(self) -> str | None:
+        return self.route.reasoning_effort or (self.model.reasoning.default_effort if self.model.reasoning else None)
+
+
+class TextPart(Record):
+    type: Literal["text"] = "text"
+    text: str
+
+
+class ImagePart(Record):
+    type: Literal["image"] = "image"
+    media_type: str
+    data: str
+
+
+Part = TextPart | ImagePart
 
 
 class Change(Record):
@@ -118,6 +154,12 @@ class Change(Record):
     planning: bool | None = None
     preset: str | None = None
     route: Route | None = None
+
+
+class Occupation(Record):
+    """Why a thread cannot be closed now: a background job, or else its agent's work."""
+
+    job: str | None = None
 
 
 class StoredThread(Record):
@@ -136,4 +178,9 @@ class KeyStatus(Record):
 class Hello(Record):
     version: str
     absent: list[str]
-    outdated: list[str]
+    """Optional services that the profile has switched off."""
+    lacking: list[str]
+    """What the plugin cannot work without."""
+    services: list[str] = []
+    taps: dict[str, ErrorText | None] = {}
+    """Each tap, with the reason if it is off."""

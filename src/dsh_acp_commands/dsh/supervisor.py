@@ -4,42 +4,16 @@ import asyncio
 import collections
 import time
 
+from dsh_acp_commands.disk import folders
 from dsh_acp_commands.dsh.launch import TESTED_VERSION, DshUnavailable, Launch, Process, start
 from dsh_acp_commands.dsh.link import Gate, Link, open_gate
-from dsh_acp_commands.dsh.records import Hello
+from dsh_acp_commands.dsh.memory import Memory
+from dsh_acp_commands.dsh.records import Catalogue, Hello
 from dsh_acp_commands.wire.log import WireLog
 
 BOOT_SECONDS = 25
 CRASH_LIMIT = 3
 CRASH_WINDOW_SECONDS = 60
-
-# Each service that the plugin uses, with the calls that it makes on it.
-REQUIRED = {
-    "agents": ["create", "resume"],
-    "commands": ["list", "execute"],
-    "llm": ["listProviders", "listModels", "resolveModelInfo", "resolveCallConfig"],
-    "sessions": ["get", "flush"],
-    "sessionPersistence": ["list", "stat", "open", "locate"],
-    "sessionProjections": ["stateOf", "register"],
-    "tools": ["get", "schemas"],
-}
-OPTIONAL = {
-    "agentDefaultModel": ["currentSelection"],
-    "approval": ["setPolicy"],
-    "attachments": ["admitPromptContent", "readImage"],
-    "credentials": ["describe", "set", "unset"],
-    "goals": ["get", "pause", "disarm"],
-    "jobs": ["readAt", "events"],
-    "permissionPresets": ["catalog", "current", "resolve", "apply"],
-    "planMode": ["get", "set"],
-    "sandbox": ["confine"],
-    "sessionProjectionCache": ["cachedSnapshot", "write"],
-    "skills": ["list"],
-    "subagents": ["waitForChildren", "drainChildren", "drainDescendants"],
-    "tokenMeter": ["measure"],
-    "userQuestions": ["ask"],
-    "workingDirectory": ["get"],
-}
 
 
 class Supervisor:
@@ -53,6 +27,8 @@ class Supervisor:
         started: Process | None = None,
     ) -> None:
         self.launch, self.route, self.secrets = launch, route, log.secrets
+        self.catalogue = Catalogue.model_construct()
+        self.memory = Memory(launch, route)
         self._log, self._gate = log, gate
         self._current: tuple[Link, asyncio.Task[Hello]] | None = None
         self._late = False
@@ -60,6 +36,10 @@ class Supervisor:
         self._deaths: collections.deque[float] = collections.deque(maxlen=CRASH_LIMIT)
         if started:
             self._adopt(started)
+
+    @property
+    def is_starting(self) -> bool:
+        return self._current is not None and not self._current[1].done()
 
     async def link(self) -> Link:
         return (await self._ready())[0]
@@ -103,23 +83,30 @@ class Supervisor:
         self._adopt(start(self.launch))
 
     def _adopt(self, process: Process) -> None:
-        link = Link(process, self._log, self._gate)
+        link = Link(process, self._log, self._gate, self._take_catalogue)
         link.ended.add_done_callback(lambda _: self._deaths.append(time.monotonic()))
-        greeting = asyncio.create_task(_greet(link))
+        greeting = asyncio.create_task(self._greet(link))
         # A failure is reported to whoever asks next, which may be nobody.
         greeting.add_done_callback(lambda task: task.cancelled() or task.exception())
         self._current, self._late = (link, greeting), False
 
+    def _take_catalogue(self, catalogue: Catalogue) -> None:
+        self.catalogue = catalogue
 
-async def _greet(link: Link) -> Hello:
-    try:
-        hello = await link.fetch(Hello, "hello", needs=REQUIRED | OPTIONAL, required=list(REQUIRED))
-    except DshUnavailable as error:
-        raise DshUnavailable(f"dsh could not start; `dsh-acp-commands doctor` checks the set-up. {error}") from None
-    if lacking := [name for name in hello.absent if name in REQUIRED] + hello.outdated:
-        raise DshUnavailable(
-            f"dsh {hello.version} lacks {', '.join(lacking)}. Use dsh {TESTED_VERSION}, which you get by "
-            "dropping --dsh, with a profile that leaves these services on."
-        )
-    link.watch()
-    return hello
+    async def _greet(self, link: Link) -> Hello:
+        try:
+            hello = await link.fetch(Hello, "hello", tested=TESTED_VERSION, cache=str(folders.code_cache()))
+        except DshUnavailable as error:
+            raise DshUnavailable(f"dsh could not start; `dsh-acp-commands doctor` checks the set-up. {error}") from None
+        if hello.lacking:
+            raise DshUnavailable(lacks(f"dsh {hello.version}", ", ".join(hello.lacking)))
+        self.memory.note_start()
+        link.watch()
+        return hello
+
+
+def lacks(dsh: str, names: str) -> str:
+    return (
+        f"{dsh} lacks {names}. Use dsh {TESTED_VERSION}, which you get by dropping --dsh, "
+        "with a profile that leaves these services on."
+    )

@@ -1,82 +1,70 @@
-"""One thread in dsh, as typed calls. After a crash it can be opened again as it was."""
+"""One thread in dsh, as typed calls. It knows how much of its log has been passed on."""
 
 import asyncio
 import contextlib
 import itertools
 import time
 import uuid
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Sequence
 from typing import Any, Literal
 
-from dsh_acp_commands.dsh.events import OWN_COMMAND_PREFIX, Changed, Event, Reply, ToolResult, UserMessage
+from dsh_acp_commands.dsh import events
 from dsh_acp_commands.dsh.launch import DshUnavailable
-from dsh_acp_commands.dsh.link import DshRefused, Link
-from dsh_acp_commands.dsh.records import Change, ThreadState
+from dsh_acp_commands.dsh.link import DshRefused, Feed, Link, build_decoders
+from dsh_acp_commands.dsh.methods import Method
+from dsh_acp_commands.dsh.records import Change, ImagePart, Occupation, Part, Record, ThreadState
 from dsh_acp_commands.dsh.supervisor import Supervisor
 from dsh_acp_commands.wire.transport import Json
 
 MCP_WAIT_SECONDS = 10
 NOT_FOUND = "SessionPersistenceNotFoundError"
+HELD_ELSEWHERE = "SessionAlreadyOwnedError"
 
 Opening = Literal["new", "resume", "fork"]
+Work = Literal["goal", "turn", "none"]
 _readers = itertools.count()
 
 
 class Thread:
     state: ThreadState
-    """As last read."""
+    """As dsh last reported it."""
 
-    def __init__(self, supervisor: Supervisor, thread_id: str, cwd: str, servers: list[Json]) -> None:
+    def __init__(self, supervisor: Supervisor, thread_id: str, cwd: str, servers: list[Json], feed: Feed) -> None:
         self.supervisor, self.id, self.cwd = supervisor, thread_id, cwd
-        self._servers = servers
+        self._servers, self._feed = servers, feed
         self._link: Link | None = None
-        self._settings_lock = asyncio.Lock()
-        self._lost: ThreadState | None = None
-        """The state before a crash, until it has been restored."""
+        self._servers_due = 0.0
+        self._length = 0
+        self._seen: dict[str, int] = {}
+        """How many events of this log, and of each subagent's, have been passed on."""
 
-    async def open(self, how: Opening, feed: Callable[[Event], None], source: str | None = None) -> None:
-        link = await self.supervisor.link()
-        self._feed = link.feeds[self.id] = feed
-        place: Json = {"threadId": self.id, "cwd": self.cwd, "source": source}
-        opening = asyncio.ensure_future(
-            link.call("open", how=how, route=self.supervisor.route, servers=self._servers, **place)
-        )
-        try:
-            await asyncio.shield(opening)
-        finally:
-            # dsh goes on opening when we are cancelled, and the thread is then ours to use or close.
-            await asyncio.wait([opening])
-            if opening.exception():
-                del link.feeds[self.id]
-            else:
-                self._link, self._servers_due = link, time.monotonic() + MCP_WAIT_SECONDS
-        await self.refresh()
+    async def open(self, how: Opening, source: str | None = None) -> None:
+        """Takes dsh's lock, and so may write."""
+        await self._attach("open", how=how, source=source, servers=self._servers)
+        self._servers_due = time.monotonic() + MCP_WAIT_SECONDS
 
-    @property
-    def _is_open(self) -> bool:
-        return self._link is not None and not self._link.ended.done()
+    async def read(self) -> None:
+        """Gets the state of a thread that somebody else may hold."""
+        await self._attach("read")
 
-    async def ensure_open(self) -> None:
-        """Also waits for a change of settings that was asked for earlier."""
-        async with self._settings_lock:
-            await self._reopen_after_crash()
-
-    async def change(self, decide: Callable[[ThreadState], Change]) -> Change:
-        async with self._settings_lock:
-            await self._reopen_after_crash()
-            change = decide(self.state)
-            await self._configure(change)
-            return change
+    async def release(self) -> Occupation | None:
+        """Gives up the lock, unless something is still running."""
+        found = await self._call("release")
+        return found and Occupation.model_validate(found)
 
     async def close(self) -> None:
         if self._link:
-            with contextlib.suppress(DshUnavailable):
-                await self._call("close")
-            self._link.feeds.pop(self.id, None)
+            try:
+                with contextlib.suppress(DshUnavailable):
+                    await self._call("close")
+            finally:
+                self._link.feeds.pop(self.id, None)
 
     async def refresh(self) -> None:
-        assert self._link
-        self.state = await self._link.fetch(ThreadState, "state", threadId=self.id)
+        await self._call("refresh")
+
+    async def configure(self, change: Change) -> None:
+        await self._call("configure", **_plain(change))
 
     async def await_servers(self) -> None:
         """Give MCP servers that are still connecting what is left of their time."""
@@ -84,17 +72,19 @@ class Thread:
         if remaining > 0 and any(server.state == "connecting" for server in self.state.servers):
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._call("awaitServers"), remaining)
-            await self.refresh()
 
-    async def prompt(self, ticket: int, parts: list[Json], files: list[str], *, steer: bool) -> None:
-        await self._call("prompt", ticket=ticket, parts=parts, files=files, steer=steer)
+    async def prompt(self, ticket: int, parts: Sequence[Part], files: list[str], *, steer: bool) -> None:
+        await self._call("prompt", ticket=ticket, parts=list(map(_plain, parts)), files=files, steer=steer)
 
-    async def command(self, ticket: int, line: str, images: list[Json], files: list[str]) -> str:
-        """Returns the work that the command started: "goal", "turn" or "none". Its reply comes in the feed."""
-        return str(await self._call("command", ticket=ticket, line=line, images=images, files=files))
+    async def command(self, ticket: int, line: str, images: Sequence[ImagePart], files: list[str]) -> Work:
+        """Returns the work that the command started. Its reply comes in the feed."""
+        work: Work = await self._call(
+            "command", ticket=ticket, line=line, images=list(map(_plain, images)), files=files
+        )
+        return work
 
     async def record_command(self, name: str, argument: str, reply: str) -> None:
-        command_id = f"{OWN_COMMAND_PREFIX}{uuid.uuid4()}"
+        command_id = f"{events.OWN_COMMAND_PREFIX}{uuid.uuid4()}"
         await self._call("recordCommand", commandId=command_id, name=name, args=f" {argument}".rstrip(), text=reply)
 
     async def settle(self, *, await_goal: bool) -> bool:
@@ -107,46 +97,68 @@ class Thread:
     async def stop(self) -> None:
         await self._call("stop")
 
-    async def answer(self, ask_id: int, answer: object) -> None:
-        await self._call("answer", id=ask_id, answer=answer)
+    async def answer(self, ask_id: int, answer: str | Record | Sequence[Record] | None) -> None:
+        await self._call("answer", id=ask_id, answer=_plain(answer))
 
     async def export_log(self, path: str) -> None:
         await self._call("exportLog", path=path)
 
-    async def history(self) -> AsyncIterator[Event]:
+    async def history(self, seen: dict[str, int] | None = None) -> AsyncIterator[events.Event]:
         assert self._link
         reader = next(_readers)
-        while page := await self._link.fetch(list[Event], "history", threadId=self.id, reader=reader):
+        while page := await self._link.fetch(
+            list[events.Event], "history", threadId=self.id, reader=reader, seen=seen or {}
+        ):
             for event in page:
                 yield event
 
-    async def load_images(self, event: Event) -> None:
+    async def unseen(self) -> AsyncIterator[events.Event]:
+        """What the log holds beyond what has been passed on, with its images."""
+        async for event in self.history(dict(self._seen)):
+            await self.load_images(event)
+            self._mark_seen(event)
+            yield event
+
+    def skip_history(self) -> None:
+        self._seen[self.id] = self._length
+
+    async def load_images(self, event: object) -> None:
         """The log holds references to images. One that cannot be read stays without data."""
-        for block in event.blocks if isinstance(event, UserMessage | Reply | ToolResult) else []:
-            if block.type == "image":
-                with contextlib.suppress(DshRefused, DshUnavailable):
-                    block.data = await self._call("readImage", attachment=block.attachment)
+        for block in events.images_in(event):
+            with contextlib.suppress(DshRefused, DshUnavailable):
+                block.data = await self._call("readImage", attachment=block.attachment)
 
-    async def _reopen_after_crash(self) -> None:
-        if self._lost is None and self._is_open:
-            return
-        before = self._lost = self._lost or self.state
+    async def _attach(self, method: Method, **params: Any) -> None:
+        build_decoders()
+        self._link = await self.supervisor.link()
+        self._link.feeds[self.id] = self._hear
+        call = asyncio.ensure_future(self._call(method, cwd=self.cwd, route=self.supervisor.route, **params))
         try:
-            await (self.refresh() if self._is_open else self.open("resume", self._feed))
-        except DshRefused as error:
-            if error.kind != NOT_FOUND:
-                raise
-            await self.open("new", self._feed)  # dsh died before it had stored anything.
-        # The log may have missed the last changes.
-        lost = (name for name in Change.model_fields if getattr(before, name) != getattr(self.state, name))
-        await self._configure(Change(**{name: getattr(before, name) for name in lost}))
-        self._lost = None
-        self._feed(Changed(type="changed"))
+            self._length = await asyncio.shield(call)
+        finally:
+            # dsh goes on opening when we are cancelled, and only then can the thread be closed.
+            await asyncio.gather(call, return_exceptions=True)
+        # A crash may have cost the log its last events.
+        self._seen[self.id] = min(self._seen.get(self.id, 0), self._length)
 
-    async def _configure(self, change: Change) -> None:
-        await self._call("configure", **change.model_dump(exclude_none=True))
-        await self.refresh()
+    def _hear(self, event: events.Event | events.Crashed) -> None:
+        if isinstance(event, ThreadState):
+            self.state = event
+        elif isinstance(event, events.Happening):
+            self._mark_seen(event)
+        self._feed(event)
 
-    async def _call(self, method: str, **params: Any) -> Any:
+    def _mark_seen(self, event: events.Event) -> None:
+        log, event = (event.child, event.event) if isinstance(event, events.SubagentEvent) else (self.id, event)
+        if isinstance(event, events.Happening) and event.seq >= 0:
+            self._seen[log] = event.seq + 1
+
+    async def _call(self, method: Method, **params: Any) -> Any:
         assert self._link
         return await self._link.call(method, threadId=self.id, **params)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_plain, value))
+    return value.model_dump(exclude_none=True) if isinstance(value, Record) else value

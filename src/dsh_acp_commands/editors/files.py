@@ -1,12 +1,10 @@
 """Reads and writes a file that belongs to the user."""
 
 import codecs
-import contextlib
 import os
-import shutil
-import sys
-import tempfile
 from pathlib import Path
+
+from dsh_acp_commands.disk.atomic import write_atomically
 
 MAX_SETTINGS_BYTES = 4 * 1024 * 1024
 # Windows PowerShell saves UTF-16. These codecs keep the mark as a character, so that it is written back.
@@ -32,22 +30,3 @@ class SettingsFile:
         if self.exists and not os.access(self.path, os.W_OK):
             raise SettingsError(f"{self.path} is read-only. Make it writable, or add the entry by hand.")
         write_atomically(self.path, text.encode(self._encoding, "surrogateescape"))
-
-
-def write_atomically(path: Path, data: bytes) -> None:
-    """An existing file keeps its permissions. A new one is for its owner alone."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
-    try:
-        with os.fdopen(descriptor, "wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(descriptor)
-        if path.exists():
-            shutil.copymode(path, draft)
-            if sys.platform != "win32":
-                with contextlib.suppress(PermissionError):
-                    os.chown(draft, path.stat().st_uid, path.stat().st_gid)
-        Path(draft).replace(path)
-    finally:
-        Path(draft).unlink(missing_ok=True)

@@ -7,8 +7,9 @@ import json
 import os.path
 from pathlib import Path
 
+from dsh_acp_commands.disk.atomic import write_atomically
 from dsh_acp_commands.editors.entry import Earlier
-from dsh_acp_commands.editors.files import SettingsError, write_atomically
+from dsh_acp_commands.editors.files import SettingsError
 from dsh_acp_commands.editors.places import records_folder
 
 VERSION = 1

@@ -6,36 +6,22 @@ import uuid
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from dsh_acp_commands import __version__
-from dsh_acp_commands.core import requests
-from dsh_acp_commands.core.mcp_servers import read_servers
-from dsh_acp_commands.core.updates import Client, Json
 from dsh_acp_commands.dsh.account import remove_key
-from dsh_acp_commands.dsh.supervisor import Supervisor
-from dsh_acp_commands.dsh.thread import Opening, Thread
+from dsh_acp_commands.dsh.thread import Opening
+from dsh_acp_commands.protocol import requests, v1
+from dsh_acp_commands.protocol.v1 import Json
 from dsh_acp_commands.server import auth, errors
-from dsh_acp_commands.server.editor import Editor
 from dsh_acp_commands.server.history import History
-from dsh_acp_commands.server.inbox import Inbox
-from dsh_acp_commands.server.session import Session
+from dsh_acp_commands.server.transport import Followed
+from dsh_acp_commands.session.mcp_servers import read_servers
+from dsh_acp_commands.session.session import Session, Shared
 from dsh_acp_commands.wire.rpc import RequestError
-
-_CAPABILITIES = {
-    "loadSession": True,
-    "promptCapabilities": {"image": True, "audio": False, "embeddedContext": True},
-    "mcpCapabilities": {"http": True, "sse": False},
-    "sessionCapabilities": {"list": {}, "resume": {}, "close": {}, "delete": {}, "fork": {}},
-    "auth": {"logout": {}},
-}
 
 
 class Agent:
-    def __init__(
-        self, editor: Editor, supervisor: Supervisor, own_command: list[str], *, background_goals: bool
-    ) -> None:
-        self._editor, self._supervisor, self._own_command = editor, supervisor, own_command
-        self._background_goals = background_goals
-        self._history = History(supervisor)
+    def __init__(self, shared: Shared, own_command: list[str]) -> None:
+        self._shared, self._supervisor, self._own_command = shared, shared.supervisor, own_command
+        self._history = History(shared.supervisor)
         self._sessions: dict[str, Session] = {}
         self._initialized = False
         # Opening and closing take turns, so that a thread is never opened while it is still closing.
@@ -80,15 +66,9 @@ class Agent:
 
     async def _initialize(self, params: Json) -> Json:
         request = requests.Initialize.model_validate(params)
-        self._editor.client = Client.offering(request.client_capabilities, request.client_info)
+        client = self._shared.peer.client = v1.client_offering(request.client_capabilities, request.client_info)
         self._initialized = True
-        return {
-            "protocolVersion": 1,
-            "agentInfo": {"name": "dsh-acp-commands", "title": "DeepSeek Harness", "version": __version__},
-            "agentCapabilities": _CAPABILITIES,
-            "authMethods": auth.methods(self._editor.client, self._own_command),
-            "_meta": {"steering": {"supported": True}},
-        }
+        return v1.initialized(auth.methods(client, self._own_command))
 
     async def _authenticate(self, params: Json) -> None:
         await auth.authenticate(self._supervisor, requests.Authenticate.model_validate(params).method_id)
@@ -97,52 +77,46 @@ class Agent:
         await remove_key(self._supervisor)
 
     async def _new(self, params: Json) -> Json:
-        session = await self._open(str(uuid.uuid4()), "new", params)
-        return session.introduce(sessionId=session.thread.id)
+        return await self._open(str(uuid.uuid4()), "new", _project(params))
 
     async def _fork(self, params: Json) -> Json:
-        session = await self._open(str(uuid.uuid4()), "fork", params, source=_session_id(params))
-        return session.introduce(sessionId=session.thread.id)
+        return await self._open(str(uuid.uuid4()), "fork", _project(params), source=_session_id(params))
 
     async def _reopen(self, params: Json, *, replay: bool) -> Json:
-        session_id = _session_id(params)
+        session_id, project = _session_id(params), _project(params, must_exist=False)
         async with self._lifecycle:
+            # Every check that can refuse comes before the open thread is closed.
             if already := self._sessions.get(session_id):
                 if already.is_busy:
                     raise errors.invalid("This thread is open and working. Stop it before you open it again.")
-                if os.path.realpath(requests.OpenSession.model_validate(params).cwd) != os.path.realpath(
-                    already.thread.cwd
-                ):
+                if os.path.realpath(project.cwd) != os.path.realpath(already.thread.cwd):
                     raise errors.other_folder(already.thread.cwd)
                 await self._release(session_id)
-            return (await self._open(session_id, "resume", params, replay=replay)).introduce()
+            return await self._open(session_id, "resume", project, replay=replay)
 
     async def _open(
-        self, session_id: str, how: Opening, params: Json, *, source: str | None = None, replay: bool = False
-    ) -> Session:
-        request = requests.OpenSession.model_validate(params)
-        cwd = _absolute(request.cwd)
-        if request.additional_directories:
-            raise errors.invalid("dsh works in one folder. Leave additionalDirectories empty.")
-        if how != "resume" and not os.path.isdir(cwd):  # noqa: PTH112
-            raise errors.invalid(f"There is no folder {cwd}. Open a project that exists on this machine.")
-        servers = read_servers(request.mcp_servers or [], cwd)
+        self,
+        session_id: str,
+        how: Opening,
+        project: requests.OpenSession,
+        *,
+        source: str | None = None,
+        replay: bool = False,
+    ) -> Json:
+        servers = read_servers(project.mcp_servers or [], project.cwd)
         self._supervisor.secrets.learn(servers.secrets)
-        thread, inbox = Thread(self._supervisor, session_id, cwd, servers.configs), Inbox()
+        session = Session(self._shared, session_id, project.cwd, servers)
         try:
-            await thread.open(how, inbox.put_nowait, source)
-            session = Session(self._editor, thread, inbox, servers, background_goals=self._background_goals)
-            if replay:
-                await session.replay()
+            pickers = await session.open(how, source=source, replay=replay)
         except BaseException:
-            await thread.close()  # Or it would stay locked, with nobody to close it.
+            await session.close()  # Or it would stay locked, with nobody to close it.
             raise
         self._sessions[session_id] = session
-        return session
+        return Followed(v1.opened(None if how == "resume" else session_id, pickers), session.start)
 
     async def _list(self, params: Json) -> Json:
         request = requests.ListSessions.model_validate(params)
-        return await self._history.page(request.cwd and _absolute(request.cwd), request.cursor)
+        return v1.listed(*await self._history.page(request.cwd and _absolute(request.cwd), request.cursor))
 
     async def _close(self, params: Json) -> None:
         async with self._lifecycle:
@@ -150,8 +124,8 @@ class Agent:
 
     async def _delete(self, params: Json) -> None:
         async with self._lifecycle:
-            await self._release(_session_id(params))
-            await self._history.delete(_session_id(params))
+            await self._release(session_id := _session_id(params))
+            await self._shared.handover.take(session_id, lambda: self._history.delete(session_id))
 
     async def _release(self, session_id: str) -> None:
         if session := self._sessions.pop(session_id, None):
@@ -159,19 +133,17 @@ class Agent:
 
     async def _prompt(self, params: Json) -> Json:
         blocks = requests.SendPrompt.model_validate(params).prompt
-        return {"stopReason": await self._session(params).prompt(blocks)}
+        return v1.answered(await self._session(params).prompt(blocks))
 
     async def _cancel(self, params: Json) -> None:
         self._session(params).cancel()
 
     async def _steer(self, params: Json) -> Json:
-        blocks, session = requests.SendPrompt.model_validate(params).prompt, self._session(params)
+        request, session = requests.Steer.model_validate(params), self._session(params)
         busy = session.is_busy
-        match params:
-            case {"_meta": {"steering": {"idleBehavior": "promptRequired"}}} if not busy:
-                return {"outcome": "promptRequired"}
-        await session.prompt(blocks, steers=True)
-        return {"outcome": "injected" if busy else "startedNewTurn"}
+        if sent := busy or not request.needs_running_turn:
+            await session.prompt(request.prompt, steers=True)
+        return v1.steered(was_busy=busy, sent=sent)
 
     async def _set_mode(self, params: Json) -> None:
         mode = requests.SetMode.model_validate(params).mode_id
@@ -179,7 +151,7 @@ class Agent:
 
     async def _set_option(self, params: Json) -> Json:
         request = requests.SetOption.model_validate(params)
-        return {"configOptions": await self._session(params).choose(request.config_id, request.value)}
+        return v1.picked(await self._session(params).choose(request.config_id, request.value))
 
     def _session(self, params: Json) -> Session:
         session_id = _session_id(params)
@@ -190,6 +162,15 @@ class Agent:
 
 def _session_id(params: Json) -> str:
     return requests.AboutSession.model_validate(params).session_id
+
+
+def _project(params: Json, *, must_exist: bool = True) -> requests.OpenSession:
+    request = requests.OpenSession.model_validate(params)
+    if request.additional_directories:
+        raise errors.invalid("dsh works in one folder. Leave additionalDirectories empty.")
+    if not os.path.isdir(_absolute(request.cwd)) and must_exist:  # noqa: PTH112
+        raise errors.invalid(f"There is no folder {request.cwd}. Open a project that exists on this machine.")
+    return request
 
 
 def _absolute(cwd: str) -> str:

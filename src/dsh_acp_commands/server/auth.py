@@ -2,25 +2,23 @@
 
 import os
 
-from dsh_acp_commands.core.updates import Client, Json
 from dsh_acp_commands.dsh.account import key_status
 from dsh_acp_commands.dsh.supervisor import Supervisor
+from dsh_acp_commands.protocol.clients import Client
+from dsh_acp_commands.protocol.updates import SignIn
 from dsh_acp_commands.server import errors
 
 _KEY_METHOD = "deepseek-api-key"
 _TERMINAL_METHOD = "deepseek-login"
 
 
-def methods(client: Client, own_command: list[str]) -> list[Json]:
+def methods(client: Client, own_command: list[str]) -> list[SignIn]:
     """The first has no type: CodeCompanion calls `authenticate` with it, and older Zed runs its `_meta`."""
     description = "Stores a key with `dsh-acp-commands login`. DEEPSEEK_API_KEY in the environment works too."
     env = {name: os.environ[name] for name in ["DSH_HOME"] if name in os.environ}
-    login = {"label": "DeepSeek sign-in", "command": own_command[0], "args": [*own_command[1:], "login"], "env": env}
-    untyped: Json = {"id": _KEY_METHOD, "name": "Sign in with a DeepSeek API key", "_meta": {"terminal-auth": login}}
-    typed: Json = {"type": "terminal", "id": _TERMINAL_METHOD, "name": "Enter a key in a terminal", "args": ["login"]}
-    return [
-        {**method, "description": description} for method in ([untyped, typed] if client.terminal_auth else [untyped])
-    ]
+    untyped = SignIn(_KEY_METHOD, "Sign in with a DeepSeek API key", description, [*own_command, "login"], env, False)
+    typed = untyped._replace(id=_TERMINAL_METHOD, name="Enter a key in a terminal", typed=True)
+    return [untyped, typed] if client.terminal_auth else [untyped]
 
 
 async def authenticate(supervisor: Supervisor, method_id: str) -> None:

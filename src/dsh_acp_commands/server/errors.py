@@ -4,14 +4,17 @@ import logging
 
 from pydantic import ValidationError
 
-from dsh_acp_commands.core.markdown import headline
-from dsh_acp_commands.core.notices import SIGN_IN
-from dsh_acp_commands.core.options import BadOption
-from dsh_acp_commands.core.prompt import BadPrompt
 from dsh_acp_commands.dsh.launch import DshUnavailable
 from dsh_acp_commands.dsh.link import DshGone, DshRefused
 from dsh_acp_commands.dsh.records import Failure
+from dsh_acp_commands.dsh.supervisor import lacks
 from dsh_acp_commands.dsh.thread import NOT_FOUND
+from dsh_acp_commands.session.handover import HeldElsewhere
+from dsh_acp_commands.session.session import TurnFailed
+from dsh_acp_commands.view.markdown import headline
+from dsh_acp_commands.view.notices import SIGN_IN
+from dsh_acp_commands.view.options import BadOption
+from dsh_acp_commands.view.prompt import BadPrompt
 from dsh_acp_commands.wire.rpc import RequestError
 
 INVALID_REQUEST = -32600
@@ -43,7 +46,7 @@ def other_folder(folder: str) -> RequestError:
     return invalid(f"This thread belongs to the folder {folder}. Open that folder to continue it.")
 
 
-def turn_failed(failure: Failure) -> RequestError:
+def _turn_failed(failure: Failure) -> RequestError:
     if failure.is_about_the_key:
         return sign_in_needed(failure.message)
     return _error(_INTERNAL, f"{failure.message.rstrip('.')}. The thread is kept: send a message to go on.")
@@ -59,9 +62,11 @@ def as_request_error(error: Exception) -> RequestError:
             return invalid(f"Invalid params at {'.'.join(map(str, problem['loc'])) or 'the top'}: {problem['msg']}.")
         case BadPrompt() | BadOption():
             return invalid(str(error))
+        case TurnFailed():
+            return _turn_failed(error.failure)
         case DshGone():
             return _error(_INTERNAL, f"dsh stopped. Your next message starts it again, with the thread. {error}")
-        case DshUnavailable():
+        case DshUnavailable() | HeldElsewhere():
             return _error(_INTERNAL, str(error))
         case DshRefused():
             return _refusal(error)
@@ -71,8 +76,8 @@ def as_request_error(error: Exception) -> RequestError:
 
 def _refusal(error: DshRefused) -> RequestError:
     match error.kind:
-        case "SessionAlreadyOwnedError":
-            return _error(_INTERNAL, "This thread is open in another window or dsh. Close it there, then try again.")
+        case "Lacking":
+            return _error(_INTERNAL, lacks("This dsh", str(error)))
         case "OtherFolder":
             return other_folder(str(error))
         case "BadImage":

@@ -4,15 +4,14 @@ import contextlib
 import functools
 import os.path
 import re
-from datetime import UTC, datetime
 
-from dsh_acp_commands.core.titles import Titles, readable
-from dsh_acp_commands.core.updates import Json
 from dsh_acp_commands.dsh.events import Event
 from dsh_acp_commands.dsh.link import DshRefused, Link
 from dsh_acp_commands.dsh.records import StoredThread
 from dsh_acp_commands.dsh.supervisor import Supervisor
+from dsh_acp_commands.protocol.updates import ListedThread
 from dsh_acp_commands.server import errors
+from dsh_acp_commands.view.titles import Titles, readable
 
 PAGE_SIZE = 100
 
@@ -25,7 +24,8 @@ class History:
         self._listed: list[StoredThread] | None = None
         self._read_titles: dict[str, tuple[float, str | None]] = {}
 
-    async def page(self, cwd: str | None, cursor: str | None) -> Json:
+    async def page(self, cwd: str | None, cursor: str | None) -> tuple[list[ListedThread], str | None]:
+        """Returns the threads, and the cursor of the next page if there is one."""
         after = _CURSOR.fullmatch(cursor or "")
         if cursor and not after:
             raise errors.invalid("That cursor is not from session/list. List again without one.")
@@ -34,7 +34,7 @@ class History:
         if not after or self._listed is None:
             self._listed = sorted(await link.fetch(list[StoredThread], "list"), key=_place, reverse=True)
         canonical = functools.cache(lambda path: os.path.normcase(os.path.realpath(path)))
-        sessions: list[Json] = []
+        sessions: list[ListedThread] = []
         last = None
         for thread in self._listed:
             if after and _place(thread) >= (int(after[1]), after[2]):
@@ -42,11 +42,10 @@ class History:
             if (cwd and canonical(thread.cwd) != canonical(cwd)) or not (title := await self._title(link, thread)):
                 continue
             if last and len(sessions) == PAGE_SIZE:
-                return {"sessions": sessions, "nextCursor": "{}:{}".format(*last)}
-            updated = datetime.fromtimestamp(thread.updated_ms / 1000, UTC).isoformat(timespec="milliseconds")
-            sessions.append({"sessionId": thread.id, "cwd": thread.cwd, "title": title, "updatedAt": updated})
+                return sessions, "{}:{}".format(*last)
+            sessions.append(ListedThread(thread.id, thread.cwd, title, thread.updated_ms))
             last = _place(thread)
-        return {"sessions": sessions}
+        return sessions, None
 
     async def delete(self, thread_id: str) -> None:
         await (await self._supervisor.link()).call("remove", threadId=thread_id)

@@ -9,7 +9,9 @@ import sys
 from dsh_acp_commands.dsh.launch import Launch, Process
 from dsh_acp_commands.dsh.supervisor import Supervisor
 from dsh_acp_commands.server.agent import Agent
-from dsh_acp_commands.server.editor import Editor
+from dsh_acp_commands.server.transport import EditorLink
+from dsh_acp_commands.session.handover import Handover
+from dsh_acp_commands.session.session import Shared
 from dsh_acp_commands.wire.log import WireLog
 from dsh_acp_commands.wire.pipe import LinePipe
 
@@ -27,9 +29,10 @@ async def serve(
     background_goals: bool,
 ) -> None:
     pipe = _take_stdio()
-    editor = Editor(pipe, log)
+    editor = EditorLink(pipe, log)
     supervisor = Supervisor(launch, log, route=route, gate=editor.room, started=started)
-    agent = Agent(editor, supervisor, own_command, background_goals=background_goals)
+    handover = Handover()
+    agent = Agent(Shared(editor, supervisor, handover, background_goals), own_command)
     if sys.platform != "win32":
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             asyncio.get_running_loop().add_signal_handler(number, pipe.end_input)
@@ -40,6 +43,7 @@ async def serve(
         # Sessions first: a turn that dsh's exit cuts off is stored as a crash.
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(agent.close(), _CLOSE_SESSIONS_SECONDS)
+        handover.close()
         await supervisor.close()
         await editor.close(_LAST_ANSWERS_SECONDS)
 

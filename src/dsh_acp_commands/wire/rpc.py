@@ -2,7 +2,7 @@
 
 Importing `acp` builds over 300 schema models. That takes half a second of a core that dsh is booting on, and made our
 launch slower than the stock bridge's. So the package is registered without running its `__init__`; its submodules
-import as usual. core/requests.py has the few models that we need, and the tests hold our output to the SDK's.
+import as usual. protocol/requests.py has the few models that we need, and the tests hold our output to the SDK's.
 """
 
 import importlib.util

@@ -1,19 +1,15 @@
 // Turns dsh's durable events into the slim ones of dsh/events.py, the same way live and in replay.
+import { attempt } from './link.mjs'
+import { modules, service } from './services.mjs'
+
+/** @typedef {import('./link.mjs').FeedEvent} FeedEvent */
 
 export const ATTACHED_FILES = 'attached-files'
 
-function attempt(action) {
-  try {
-    return action()
-  } catch {
-    return undefined
-  }
-}
-
 /** What a failed or interrupted model call streamed. Its message, if there is one, leaves some of that out. */
-function streamedBlocks(llm, stream) {
+function streamedBlocks(stream) {
   const blocks = new Map()
-  for (const { chunk } of llm.expandAssistantStream(stream)) {
+  for (const { chunk } of modules['dsh-llm'].expandAssistantStream(stream)) {
     if (!chunk.type.endsWith('-delta')) continue
     const block = blocks.get(chunk.index) ?? { type: chunk.type.slice(0, -6), text: '', id: chunk.id }
     blocks.set(chunk.index, { ...block, name: block.name || chunk.name, text: block.text + (chunk.text ?? '') })
@@ -22,11 +18,11 @@ function streamedBlocks(llm, stream) {
 }
 
 /** Returns a function to call with each event of one session, in order. */
-export function translator({ ctx, llm }, agent) {
+export function translator(agent) {
   const calls = new Map()
   const sentByCommands = new Set()
   let commandsRunning = 0
-  const present = (name, side, ...inputs) => attempt(() => ctx.get('tools').get(name, agent)[side](...inputs))
+  const present = (name, side, ...inputs) => attempt(() => service('tools').get(name, agent)[side](...inputs))
   const parse = (text) => attempt(() => JSON.parse(text))
 
   function block(content) {
@@ -36,15 +32,18 @@ export function translator({ ctx, llm }, agent) {
     return { type, id, name, input, view: present(name, 'presentCall', input) }
   }
 
+  /** @returns {FeedEvent} */
   function unfinished({ turn, step, stream }) {
-    return { type: 'reply', turn, step, failed: true, blocks: streamedBlocks(llm, stream ?? []) }
+    return { type: 'reply', turn, step, failed: true, blocks: streamedBlocks(stream ?? []) }
   }
 
+  /** @type {{ [Type in import('./services.mjs').LoggedType]?: (data: any, event: any) => FeedEvent | undefined }} */
   const translations = {
     'turn/start': () => ({ type: 'turn-started' }),
     'turn/end': ({ reason }) => ({ type: 'turn-ended', reason: reason.kind, error: reason.error }),
     'agent/inbox/spliced': ({ inserted = [] }) => {
       if (commandsRunning > 0) for (const message of inserted) sentByCommands.add(message.id)
+      return undefined
     },
     'user/message': ({ id, content, source }) => {
       const byCommand = sentByCommands.delete(id)
@@ -88,5 +87,9 @@ export function translator({ ctx, llm }, agent) {
   }
 
   // A replacement rewrites what the model sees after a compaction. It is not something that happened.
-  return (event) => (event.surfaceOp?.op === 'replace' ? undefined : translations[event.type]?.(event.data, event))
+  /** @type {(event: import('./services.mjs').Logged) => FeedEvent | undefined} */
+  return (event) => {
+    const slim = event.surfaceOp?.op === 'replace' ? undefined : translations[event.type]?.(event.data, event)
+    return slim && { ...slim, seq: event.seq }
+  }
 }

@@ -5,20 +5,25 @@ import { dirname } from 'node:path'
 import { pipeline } from 'node:stream/promises'
 import { translator } from './events.mjs'
 import { refusal } from './link.mjs'
+import { checked, load, service } from './services.mjs'
+import { threads } from './threads.mjs'
 
 const CHARACTERS_A_PAGE = 256 * 1024
 
-export async function findThread({ ctx, threads }, id) {
-  const header = threads.get(id)?.agent.session.header ?? (await ctx.get('sessionPersistence').stat(id))?.header
+export async function findThread(id) {
+  const header = threads.get(id)?.agent.session.header ?? (await service('sessionPersistence').stat(id))?.header
   if (!header || header.origin === 'subagent') throw refusal('SessionPersistenceNotFoundError', id)
   return header
 }
 
-/** Works while another process has the thread open. */
-export async function readLog({ ctx }, id) {
-  const live = ctx.get('sessions').get(id)
+/**
+ * Works while another process has the thread open.
+ * @returns {Promise<{ events: import('./services.mjs').Logged[], inherited: number }>}
+ */
+export async function readLog(id) {
+  const live = service('sessions').get(id)
   if (live) return { events: live.snapshotEvents(), inherited: live.inheritedEventCount }
-  const handle = await ctx.get('sessionPersistence').open(id, 'read')
+  const handle = checked('logHandle', await service('sessionPersistence').open(id, 'read'))
   try {
     return { events: (await handle.read(0)).events, inherited: handle.inheritedEventCount }
   } finally {
@@ -26,68 +31,68 @@ export async function readLog({ ctx }, id) {
   }
 }
 
-export function historyMethods(dsh) {
-  const { ctx, load } = dsh
-  const store = () => ctx.get('sessionPersistence')
-  const readers = new Map()
+const store = () => service('sessionPersistence')
+const readers = new Map()
 
-  async function* replay(thread) {
-    const translate = translator(dsh, thread.agent)
-    for (const event of thread.agent.session.snapshotEvents()) {
-      const slim = translate(event)
-      if (slim) yield slim
-      if (slim?.type !== 'subagent-started') continue
-      // A subagent of another program keeps no log here.
-      const { events, inherited } = await readLog(dsh, slim.child).catch(() => ({ events: [] }))
-      for (const step of events.slice(inherited).map(translator(dsh, thread.agent))) {
-        if (step) yield { type: 'subagent-event', child: slim.child, event: step }
-      }
+/** `seen` has the number of events to leave out, for the thread and for any of its subagents. */
+async function* replay(threadId, seen) {
+  const agent = threads.get(threadId)?.agent
+  const translate = translator(agent)
+  for (const event of (await readLog(threadId)).events) {
+    const slim = translate(event)
+    const isNew = event.seq >= (seen[threadId] ?? 0)
+    if (slim && isNew) yield slim
+    if (slim?.type !== 'subagent-started' || !(isNew || slim.child in seen)) continue
+    // A subagent of another program keeps no log here.
+    const { events, inherited } = await readLog(slim.child).catch(() => ({ events: [], inherited: 0 }))
+    for (const step of events.slice(inherited).map(translator(agent))) {
+      if (step?.seq >= (seen[slim.child] ?? 0)) yield { type: 'subagent-event', child: slim.child, event: step }
     }
   }
-
-  /** The next page for this reader; an empty page is the end. */
-  async function history({ threadId, reader }) {
-    if (!readers.has(reader)) readers.set(reader, replay(dsh.thread(threadId)))
-    const page = []
-    for (let size = 0; size < CHARACTERS_A_PAGE; size += JSON.stringify(page.at(-1)).length) {
-      const { value, done } = await readers.get(reader).next()
-      if (done) break
-      page.push(value)
-    }
-    if (page.length === 0) readers.delete(reader)
-    return page
-  }
-
-  async function remove({ threadId }) {
-    const headers = (await store().list()).map(({ header }) => header)
-    const doomed = headers.filter(({ id, origin }) => id === threadId && origin !== 'subagent')
-    if (doomed.length === 0) return
-    // Fails while another process has the thread open.
-    await (await store().open(threadId, 'write')).close()
-    const offspring = (id) => headers.filter(({ parentSession }) => parentSession === id)
-    // A fork still shows the steps of the subagents that it inherited.
-    if (offspring(threadId).every(({ origin }) => origin === 'subagent')) {
-      for (const { id } of doomed) doomed.push(...offspring(id))
-    }
-    for (const header of doomed) {
-      await rm(dirname(store().locate(header).path), { recursive: true })
-      // The cache holds the title and the first prompt.
-      await ctx.get('sessionProjectionCache')?.table?.delete(header.id)
-    }
-  }
-
-  async function exportLog({ threadId, path }) {
-    const exporter = await load('dsh-session-log-export')
-    const sources = exporter.sessionLogExportDeps(ctx)
-    const { signal } = new AbortController()
-    await exporter.flushLiveSessionLog(sources, threadId, signal)
-    const log = await exporter.readSessionLogText(sources.sessionPersistence, threadId, signal)
-    await pipeline(exporter.streamSessionLogZip(sources, log, threadId, true, 6, signal), createWriteStream(path))
-  }
-
-  async function readImage({ attachment }) {
-    return Buffer.from((await ctx.get('attachments').readImage(attachment)).data).toString('base64')
-  }
-
-  return { history, remove, exportLog, readImage }
 }
+
+/** The next page for this reader; an empty page is the end. */
+async function history({ threadId, reader, seen }) {
+  if (!readers.has(reader)) readers.set(reader, replay(threadId, seen))
+  const page = []
+  for (let size = 0; size < CHARACTERS_A_PAGE; size += JSON.stringify(page.at(-1)).length) {
+    const { value, done } = await readers.get(reader).next()
+    if (done) break
+    page.push(value)
+  }
+  if (page.length === 0) readers.delete(reader)
+  return page
+}
+
+async function remove({ threadId }) {
+  const headers = (await store().list()).map(({ header }) => header)
+  const doomed = headers.filter(({ id, origin }) => id === threadId && origin !== 'subagent')
+  if (doomed.length === 0) return
+  // Fails while another process has the thread open.
+  await (await store().open(threadId, 'write')).close()
+  const offspring = (id) => headers.filter(({ parentSession }) => parentSession === id)
+  // A fork still shows the steps of the subagents that it inherited.
+  if (offspring(threadId).every(({ origin }) => origin === 'subagent')) {
+    for (const { id } of doomed) doomed.push(...offspring(id))
+  }
+  for (const header of doomed) {
+    await rm(dirname(store().locate(header).path), { recursive: true })
+    // The cache holds the title and the first prompt.
+    await service('sessionProjectionCache')?.table?.delete(header.id)
+  }
+}
+
+async function exportLog({ threadId, path }) {
+  const exporter = await load('dsh-session-log-export')
+  const sources = exporter.sessionLogExportDeps({ get: service })
+  const { signal } = new AbortController()
+  await exporter.flushLiveSessionLog(sources, threadId, signal)
+  const log = await exporter.readSessionLogText(sources.sessionPersistence, threadId, signal)
+  await pipeline(exporter.streamSessionLogZip(sources, log, threadId, true, 6, signal), createWriteStream(path))
+}
+
+async function readImage({ attachment }) {
+  return Buffer.from((await service('attachments').readImage(attachment)).data).toString('base64')
+}
+
+export const methods = { history, remove, exportLog, readImage }

@@ -1,56 +1,58 @@
 // Hands dsh's services to the Python side. Requests come in; results and one ordered feed go out.
-import { accountMethods } from './account.mjs'
-import { askingMethods } from './asking.mjs'
+import { flushCompileCache } from 'node:module'
+import * as account from './account.mjs'
+import * as asking from './asking.mjs'
+import { watchCatalogue } from './catalogue.mjs'
 import { watchAgents } from './feed.mjs'
-import { historyMethods } from './history.mjs'
-import { openLink } from './link.mjs'
-import { listingMethods } from './listing.mjs'
+import { audit, survey } from './handshake.mjs'
+import * as history from './history.mjs'
+import { FEED, listen, takeStdout } from './link.mjs'
+import * as listing from './listing.mjs'
+import * as opening from './opening.mjs'
+import { attach, load, mount, rows, service } from './services.mjs'
 import { watchShellOutput } from './shell.mjs'
-import { stateMethods } from './state.mjs'
-import { threadMethods } from './threads.mjs'
-import { workMethods } from './work.mjs'
+import * as state from './state.mjs'
+import { installTaps } from './taps/index.mjs'
+import * as work from './work.mjs'
 
 export const name = 'dsh-acp-commands'
 export const inject = ['loader']
 
-const ASK_USER = '@deepseek-ai/dsh-tool-ask-user'
-const PARTS = [threadMethods, stateMethods, workMethods, askingMethods, historyMethods, listingMethods, accountMethods]
+const PARTS = [account, asking, history, listing, opening, state, work]
+const WATCHERS = [watchCatalogue, watchAgents, watchShellOutput, asking.watch, listing.watch, state.watch, work.watch]
+// By then the first reply is under way, and what it needed has been compiled.
+const SAVE_COMPILED_CODE_MS = 5000
 
-// Our heap tuning has done its work by now, and must not reach the agent's shell.
-if (process.env.DSH_ACP_NODE_OPTIONS !== undefined) {
-  const original = JSON.parse(process.env.DSH_ACP_NODE_OPTIONS)
-  if (original === null) delete process.env.NODE_OPTIONS
-  else process.env.NODE_OPTIONS = original
+// The variables that launch.py set have done their work by now, and must not reach the agent's shell.
+for (const [variable, original] of Object.entries(JSON.parse(process.env.DSH_ACP_RESTORE ?? '{}'))) {
+  if (original === null) delete process.env[variable]
+  else process.env[variable] = original
 }
 
+const methods = { hello, audit, contract, ping() {} }
+
 export function apply(ctx) {
-  const methods = { hello, ping() {} }
-  const link = openLink(methods)
+  attach(ctx)
+  takeStdout()
   // The other rows are not all active yet.
-  ctx.get('appReady').onReady(link.listen)
+  service('appReady').onReady(() => listen(methods))
+}
 
-  async function hello({ needs, required }) {
-    const load = (name) => ctx.loader.import(`@deepseek-ai/${name}`)
-    const services = Object.entries(needs)
-    const absent = services.filter(([name]) => !ctx.get(name)).map(([name]) => name)
-    const outdated = services
-      .filter(([name]) => ctx.get(name))
-      .flatMap(([name, calls]) => calls.filter((call) => !ctx.get(name)[call]).map((call) => `${name}.${call}`))
-    const llm = await load('dsh-llm')
-    const usable = outdated.length === 0 && !required.some((name) => absent.includes(name))
-    if (usable) await mount({ ctx, link, load, llm, threads: new Map() })
-    return { version: llm.APP_IDENTITY?.version ?? 'unknown', absent, outdated }
-  }
+async function hello({ tested, cache }) {
+  const found = await survey()
+  if (found.version !== tested && found.lacking.length === 0) found.lacking = await audit()
+  if (found.lacking.length > 0) return found
+  const taps = await installTaps({ cache })
+  const asks = rows().some((row) => row.name === '@deepseek-ai/dsh-tool-ask-user')
+  if (!asks && service('userQuestions')) await mount(await load('dsh-tool-ask-user'))
+  for (const watch of WATCHERS) watch()
+  for (const part of PARTS) Object.assign(methods, part.methods)
+  // Editors kill us, so a clean exit cannot be relied on to do it.
+  setTimeout(flushCompileCache, SAVE_COMPILED_CODE_MS).unref()
+  return { ...found, taps }
+}
 
-  async function mount(dsh) {
-    dsh.thread = (id) => {
-      if (!dsh.threads.has(id)) throw new Error(`thread ${id} is not open`)
-      return dsh.threads.get(id)
-    }
-    const mounted = [...ctx.loader.entries()].some((entry) => entry.options.name === ASK_USER)
-    if (!mounted && ctx.get('userQuestions')) await ctx.plugin(await ctx.loader.import(ASK_USER))
-    watchAgents(dsh)
-    watchShellOutput(dsh)
-    for (const part of PARTS) Object.assign(methods, part(dsh))
-  }
+/** For the test that holds the two sides of the link equal. */
+function contract() {
+  return { methods: Object.keys(methods), feed: FEED }
 }

@@ -2,6 +2,8 @@
 import { stat } from 'node:fs/promises'
 import { translator } from './events.mjs'
 import { readLog } from './history.mjs'
+import { service } from './services.mjs'
+import { threads } from './threads.mjs'
 
 const LAST_USED = 'acpCommandsLastUsed'
 const MARKS_USE = new Set(['user/message', 'assistant/message', 'command/run'])
@@ -12,15 +14,12 @@ const WRITE_LAG_MS = 500
 const NEVER = { usedMs: 0, seenMs: 0 }
 const advance = ({ usedMs }, { type, time }) => ({ usedMs: MARKS_USE.has(type) ? time : usedMs, seenMs: time })
 
-export function listingMethods(dsh) {
-  const { ctx, threads } = dsh
-  const store = ctx.get('sessionPersistence')
-  const projections = ctx.get('sessionProjections')
-  const reread = new Map()
+const reread = new Map()
 
-  // Merely opening a thread touches its file, so dsh's cache keeps the time of real use for us.
+/** Merely opening a thread touches its file, so dsh's cache keeps the time of real use for us. */
+export function watch() {
   const anyValue = { parse: (value) => value }
-  projections.register({
+  service('sessionProjections').register({
     key: LAST_USED,
     stateVersion: 1,
     stateSchema: anyValue,
@@ -28,46 +27,48 @@ export function listingMethods(dsh) {
     apply: advance,
     wire: { viewSchema: anyValue, view: (state) => state },
   })
-
-  async function fromLog({ header, revision }) {
-    if (reread.get(header.id)?.revision !== revision) {
-      const { events } = await readLog(dsh, header.id)
-      const title = events.findLast(({ type }) => type === 'session/title')?.data.title
-      reread.set(header.id, { revision, title, usedMs: events.reduce(advance, NEVER).usedMs })
-    }
-    return reread.get(header.id)
-  }
-
-  async function summary(stored, writtenMs) {
-    const { header } = stored
-    const live = threads.get(header.id)?.agent.session
-    if (live) return { title: projections.stateOf(live, 'title'), ...projections.stateOf(live, LAST_USED) }
-    const cached = ctx.get('sessionProjectionCache')?.cachedSnapshot(header, ['title', LAST_USED])?.values ?? {}
-    const known = { title: cached.title, usedMs: writtenMs, ...cached[LAST_USED] }
-    // The cache falls behind the log after a crash, or when another window uses the thread.
-    const behind = LAST_USED in cached && writtenMs > known.seenMs + WRITE_LAG_MS
-    return behind ? fromLog(stored).catch(() => known) : known
-  }
-
-  async function list() {
-    const stored = (await store.list()).filter(({ header }) => header.origin !== 'subagent' && header.cwd)
-    const files = await Promise.all(stored.map(({ header }) => stat(store.locate(header).path).catch(() => undefined)))
-    const listed = []
-    // One at a time, so that at most one log is in memory.
-    for (const [index, each] of stored.entries()) {
-      const { id, cwd, createdAt } = each.header
-      const { title, usedMs } = await summary(each, files[index]?.mtimeMs ?? 0)
-      listed.push({ id, cwd, title, updatedMs: Math.max(usedMs, createdAt) })
-    }
-    return listed
-  }
-
-  /** The events that can name a thread whose title is not cached. None means that it was never used. */
-  async function namingEvents({ threadId }) {
-    const { events } = await readLog(dsh, threadId)
-    const naming = events.filter(({ type }) => NAMES_A_THREAD.has(type)).map(translator(dsh))
-    return naming.filter(Boolean).map((event) => ({ ...event, blocks: [] }))
-  }
-
-  return { list, namingEvents }
 }
+
+async function fromLog({ header, revision }) {
+  if (reread.get(header.id)?.revision !== revision) {
+    const { events } = await readLog(header.id)
+    const title = events.findLast(({ type }) => type === 'session/title')?.data.title
+    reread.set(header.id, { revision, title, usedMs: events.reduce(advance, NEVER).usedMs })
+  }
+  return reread.get(header.id)
+}
+
+async function summary(stored, writtenMs) {
+  const { header } = stored
+  const live = threads.get(header.id)?.agent.session
+  const projections = service('sessionProjections')
+  if (live) return { title: projections.stateOf(live, 'title'), ...projections.stateOf(live, LAST_USED) }
+  const cached = service('sessionProjectionCache')?.cachedSnapshot(header, ['title', LAST_USED])?.values ?? {}
+  const known = { title: cached.title, usedMs: writtenMs, ...cached[LAST_USED] }
+  // The cache falls behind the log after a crash, or when another window uses the thread.
+  const behind = LAST_USED in cached && writtenMs > known.seenMs + WRITE_LAG_MS
+  return behind ? fromLog(stored).catch(() => known) : known
+}
+
+async function list() {
+  const store = service('sessionPersistence')
+  const stored = (await store.list()).filter(({ header }) => header.origin !== 'subagent' && header.cwd)
+  const files = await Promise.all(stored.map(({ header }) => stat(store.locate(header).path).catch(() => undefined)))
+  const listed = []
+  // One at a time, so that at most one log is in memory.
+  for (const [index, each] of stored.entries()) {
+    const { id, cwd, createdAt } = each.header
+    const { title, usedMs } = await summary(each, files[index]?.mtimeMs ?? 0)
+    listed.push({ id, cwd, title, updatedMs: Math.max(usedMs, createdAt) })
+  }
+  return listed
+}
+
+/** The events that can name a thread whose title is not cached. None means that it was never used. */
+async function namingEvents({ threadId }) {
+  const { events } = await readLog(threadId)
+  const naming = events.filter(({ type }) => NAMES_A_THREAD.has(type)).map(translator())
+  return naming.filter(Boolean).map((event) => ({ ...event, blocks: [] }))
+}
+
+export const methods = { list, namingEvents }

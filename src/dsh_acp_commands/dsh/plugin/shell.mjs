@@ -1,12 +1,15 @@
 // Live output of shell commands. The model reads its own copy, which nothing here consumes or shortens.
+import { emit } from './link.mjs'
+import { onLogged, service } from './services.mjs'
+import { threads } from './threads.mjs'
 
 const WHOLE_BYTES = 256 * 1024
 const SAMPLE_BYTES = 2 * 1024
 const SAMPLE_MS = 1000
 const ENDING_BYTES = 32 * 1024
 
-export function watchShellOutput({ ctx, link, threads }) {
-  const jobs = ctx.get('jobs')
+export function watchShellOutput() {
+  const jobs = service('jobs')
   const watched = new Map()
 
   function send(job, most) {
@@ -15,11 +18,11 @@ export function watchShellOutput({ ctx, link, threads }) {
     const gap = chunks.findLastIndex((chunk) => chunk.gapBefore)
     const text = chunks.slice(Math.max(gap, 0)).map((chunk) => chunk.text).join('')
     const cut = lossy || gap >= 0 || text.length > most
-    if (text) link.emit(job.owner, { type: 'shell-output', callId: job.callId, text: text.slice(-most), cut })
+    if (text) emit(job.owner, { type: 'shell-output', callId: job.callId, text: text.slice(-most), cut })
     job.offset = next
   }
 
-  ctx.on('session/event', (session, { type, data }) => {
+  onLogged((session, { type, data }) => {
     if (type === 'job/registered' && data.toolCall && threads.has(session.id)) {
       const job = { id: data.jobId, owner: session.id, callId: data.toolCall.callId, offset: 0, sampled: 0 }
       watched.set(job.id, job)

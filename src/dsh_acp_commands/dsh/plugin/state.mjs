@@ -1,65 +1,109 @@
-// Reads and changes what a thread is set to: mode, preset, model, and what its menu offers.
-import { usageOf } from './feed.mjs'
-import { catalogue } from './routes.mjs'
+// What a thread is set to: mode, preset, model, and what its menu offers. Each change goes out in the feed.
+import { setTimeout as sleep } from 'node:timers/promises'
+import { modelFacts } from './catalogue.mjs'
+import { attempt, emit } from './link.mjs'
+import { on, onLogged, service } from './services.mjs'
+import { threadOf, threads } from './threads.mjs'
 
-export function stateMethods(dsh) {
-  const { ctx } = dsh
+/** @typedef {import('./threads.mjs').Thread} Thread */
 
-  async function state({ threadId }) {
-    const { agent, route, servers } = dsh.thread(threadId)
-    const { session } = agent
-    const [llm, presets] = [ctx.get('llm'), ctx.get('permissionPresets')]
-    const cwd = ctx.get('workingDirectory')?.get(session) ?? session.header.cwd
-    const [providers, model, skills = []] = await Promise.all([
-      catalogue(llm),
-      llm.resolveModelInfo(route.provider, route.model).catch(() => undefined),
-      ctx.get('skills')?.list({ cwd, scope: agent }).catch(console.error),
-    ])
-    const plan = ctx.get('planMode')?.get(agent)
-    const tools = servers.length > 0 ? ctx.get('tools').schemas(agent).map((tool) => tool.name) : []
-    const toolsOf = (prefix) => tools.filter((tool) => tool.startsWith(prefix)).map((tool) => tool.slice(prefix.length))
-    return {
-      cwd,
-      route,
-      providers,
-      contextWindow: model?.context?.contextWindow,
-      modalities: model?.inputModalities,
-      reasoning: model?.reasoning,
-      planning: plan && (plan.pending ?? plan.active),
-      preset: presets?.current(session),
-      presets: presets?.catalog().options.map((option) => ({ ...option, ...presets.resolve(option.value) })),
-      goal: ctx.get('goals')?.get(agent),
-      title: ctx.get('sessionProjections').stateOf(session, 'title'),
-      usage: usageOf(ctx, session),
-      uploadsFeedback: ![undefined, 'disabled'].includes(ctx.get('sessionTelemetry')?.sharing),
-      feedbackUrl: ctx.get('sessionTelemetry') && (await collectorUrl()),
-      commands: ctx.get('commands').list(agent),
-      skills: skills.filter((skill) => skill.invocation.userInvocable),
-      servers: servers.map(({ name, state, error }) => ({ name, state, error, tools: toolsOf(`mcp__${name}__`) })),
-    }
-  }
+/** @type {import('./services.mjs').LoggedType[]} */
+const CHANGES_STATE = ['plan/mode', 'permission/preset', 'command/done', 'working-directory/change']
+const SKILLS_WAIT_MS = 2000
 
-  async function collectorUrl() {
-    const row = [...ctx.loader.entries()].find((entry) => entry.options.id === 'session-telemetry-otel')
-    const { interpolate } = await dsh.load('cordis-plugin-loader')
-    return row && interpolate(row.ctx, row.options.config)?.exporter?.url
-  }
+const due = new WeakSet()
+const skillSearches = new WeakMap()
 
-  async function configure({ threadId, planning, preset, route }) {
-    const thread = dsh.thread(threadId)
-    const { agent } = thread
-    if (planning !== undefined) ctx.get('planMode').set(agent, planning)
-    if (preset !== undefined) {
-      // As /permission does it, so that the model hears of the change.
-      const setPolicy = (policy) => ctx.get('approval').setPolicy(agent, policy)
-      ctx.get('permissionPresets').apply(agent.session, preset, setPolicy)
-    }
-    if (route !== undefined) {
-      await ctx.get('llm').resolveCallConfig(route)
-      agent.session.append('model/selection', route)
-      thread.route = route
-    }
-  }
+/** @param {import('./services.mjs').Session} session */
+export const cwdOf = (session) => service('workingDirectory')?.get(session) ?? session.header.cwd
 
-  return { state, configure }
+/** @type {(session: import('./services.mjs').Session) => import('./link.mjs').FeedEvent | undefined} */
+export function usageOf(session) {
+  const size = session.requestContext()?.contextWindow
+  // With no meter, or a session that has just closed, there is no figure to show.
+  return size && attempt(() => ({ type: 'usage', used: service('tokenMeter').measure(session).totalTokens, size }))
 }
+
+/** @type {(thread: Thread) => import('./link.mjs').FeedEvent} */
+function stateOf({ agent, route, model, skills, servers }) {
+  const { session } = agent
+  const plan = service('planMode')?.get(agent)
+  const tools = servers.length > 0 ? service('tools').schemas(agent).map((tool) => tool.name) : []
+  const toolsOf = (prefix) => tools.filter((tool) => tool.startsWith(prefix)).map((tool) => tool.slice(prefix.length))
+  return {
+    type: 'state',
+    cwd: cwdOf(session),
+    route,
+    model,
+    planning: plan && (plan.pending ?? plan.active),
+    preset: service('permissionPresets')?.current(session),
+    goal: service('goals')?.get(agent),
+    title: service('sessionProjections').stateOf(session, 'title'),
+    usage: usageOf(session),
+    commands: service('commands').list(agent),
+    skills,
+    servers: servers.map(({ name, state, error }) => ({ name, state, error, tools: toolsOf(`mcp__${name}__`) })),
+  }
+}
+
+/** Any number of changes in one tick make one event. */
+export function sendState(/** @type {Thread} */ thread) {
+  if (due.has(thread)) return
+  due.add(thread)
+  emit(thread.id, () => due.delete(thread) && threads.get(thread.id) === thread && stateOf(thread))
+}
+
+/** For opening a thread, which does not wait long for what it can do without. */
+export const briefly = (work) => Promise.race([work, sleep(SKILLS_WAIT_MS, undefined, { ref: false })])
+
+export async function listSkills(cwd, agent) {
+  const skills = (await service('skills')?.list({ cwd, scope: agent }).catch(console.error)) ?? []
+  return skills.filter((skill) => skill.invocation.userInvocable).map(({ name, description }) => ({ name, description }))
+}
+
+/** A source of skills can take any time, so nothing but the menu waits for this. */
+export async function findSkills(/** @type {Thread} */ thread) {
+  const search = listSkills(cwdOf(thread.agent.session), thread.agent)
+  skillSearches.set(thread, search)
+  const skills = await search
+  if (skillSearches.get(thread) !== search) return
+  thread.skills = skills
+  sendState(thread)
+}
+
+async function refreshModel(/** @type {Thread} */ thread) {
+  const { route } = thread
+  const model = await modelFacts(route)
+  if (thread.route === route) thread.model = model
+  sendState(thread)
+}
+
+export function watch() {
+  onLogged((session, { type }) => {
+    const thread = threads.get(session.id)
+    if (thread && CHANGES_STATE.includes(type)) sendState(thread)
+    if (thread && type === 'working-directory/change') findSkills(thread).catch(console.error)
+  })
+  on('commands/change', () => threads.forEach(sendState))
+  on('skills/change', () => threads.forEach((thread) => findSkills(thread).catch(console.error)))
+  on('llm/adapters-updated', () => threads.forEach(refreshModel))
+}
+
+async function configure({ threadId, planning, preset, route }) {
+  const thread = threadOf(threadId)
+  const { agent } = thread
+  if (route !== undefined) {
+    await service('llm').resolveCallConfig(route)
+    const model = await modelFacts(route)
+    agent.session.append('model/selection', route)
+    Object.assign(thread, { route, model })
+  }
+  if (planning !== undefined) service('planMode').set(agent, planning)
+  if (preset !== undefined) {
+    // As /permission does it, so that the model hears of the change.
+    service('permissionPresets').apply(agent.session, preset, (policy) => service('approval').setPolicy(agent, policy))
+  }
+  sendState(thread)
+}
+
+export const methods = { configure, refresh: ({ threadId }) => sendState(threadOf(threadId)) }

@@ -1,0 +1,62 @@
+"""/export"""
+
+from datetime import datetime
+from itertools import count
+from pathlib import Path
+
+from dsh_acp_commands.commands.context import Command, Context
+from dsh_acp_commands.commands.paths import resolve, split_path
+from dsh_acp_commands.dsh.link import DshRefused
+from dsh_acp_commands.dsh.thread import Thread
+from dsh_acp_commands.protocol.clients import Client
+from dsh_acp_commands.view.markdown import code, inline
+from dsh_acp_commands.view.projection import Projection
+
+
+async def run(context: Context) -> str:
+    first, rest = split_path(context.argument)
+    path = resolve(context.argument if rest else first, context.thread.state.cwd)
+    try:
+        path = _unused_name(path) if path.is_dir() else path
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch(exist_ok=False)  # Claims the name, so that nothing can be overwritten.
+    except FileExistsError as error:
+        return f"{code(error.filename)} already exists, and was left as it is. Give another path."
+    except (OSError, ValueError) as error:
+        return _refusal(path, error)
+    written = False
+    try:
+        if path.suffix.lower() == ".zip":
+            await context.thread.export_log(str(path))
+        else:
+            path.write_text(await _transcript(context.thread), encoding="utf-8", errors="replace")
+        written = True
+    except (OSError, DshRefused) as error:
+        return _refusal(path, error)
+    finally:
+        if not written:
+            path.unlink()
+    return f"Exported the thread to {code(str(path))}."
+
+
+def _unused_name(folder: Path) -> Path:
+    stem = f"dsh-thread-{datetime.now():%Y%m%d-%H%M%S}"
+    names = (folder / (f"{stem}-{number}.md" if number > 1 else f"{stem}.md") for number in count(1))
+    return next(name for name in names if not name.exists())
+
+
+def _refusal(path: Path, error: Exception) -> str:
+    return f"Cannot write {code(str(path))}: {inline(str(getattr(error, 'strerror', error)))}. Give another path."
+
+
+async def _transcript(thread: Thread) -> str:
+    from dsh_acp_commands.view.transcript import transcript  # Not for start-up to import.
+
+    projection = Projection(Client(), thread.cwd, id_prefix="")
+    updates = [update async for event in thread.history() for update in projection.replay(event)]
+    return transcript(projection.titles.current or "Empty thread", updates)
+
+
+COMMAND = Command(
+    "export", run, "Save this thread as Markdown, or as dsh's own log for a .zip path", "[path]", beats_skills=True
+)

@@ -1,0 +1,20 @@
+"""/mcp"""
+
+from dsh_acp_commands.commands.context import Command, Context
+from dsh_acp_commands.dsh.records import McpStatus
+from dsh_acp_commands.view.markdown import code, headline, inline
+
+
+async def run(context: Context) -> str:
+    if not (servers := await context.servers()):
+        return "This thread has no MCP servers. Add them in your editor's settings, then open a new thread."
+    return "\n".join(map(_line, servers))
+
+
+def _line(server: McpStatus) -> str:
+    if server.error:
+        return f"- {code(server.name)}: {server.state}. {inline(headline(server.error, 400))}"
+    return f"- {code(server.name)}: {server.state}. Tools: {', '.join(map(code, server.tools)) or 'none'}"
+
+
+COMMAND = Command("mcp", run, "Show each MCP server, its state and its tools", beats_skills=True)

@@ -1,0 +1,41 @@
+"""/status"""
+
+from dsh_acp_commands import __version__
+from dsh_acp_commands.commands.context import Command, Context
+from dsh_acp_commands.dsh.launch import TESTED_VERSION
+from dsh_acp_commands.dsh.records import Goal, ThreadState
+from dsh_acp_commands.view.markdown import code, headline, inline
+from dsh_acp_commands.view.options import mode_id
+
+
+async def run(context: Context) -> str:
+    state = context.thread.state
+    version = (await context.thread.supervisor.hello()).version
+    untested = "" if version == TESTED_VERSION else f" (tested with {TESTED_VERSION})"
+    effort = state.effort
+    rows = {
+        "Model": code(f"{state.route.provider}/{state.route.model}") + (f", effort {inline(effort)}" if effort else ""),
+        "Mode": mode_id(state),
+        "Permission": inline(state.preset or "no presets in this profile"),
+        "Goal": _goal(state.goal),
+        "Context": _context_use(state),
+        "Folder": code(state.cwd),
+        "Thread": code(context.thread.id),
+        "Versions": f"dsh-acp-commands {__version__}, dsh {inline(version)}{untested}",
+    }
+    return "\n".join(f"- **{name}:** {value}" for name, value in rows.items())
+
+
+def _goal(goal: Goal | None) -> str:
+    if goal is None:
+        return "none"
+    rounds = f"round {goal.rounds_started} of {goal.max_goal_rounds}"
+    return f"{inline(headline(goal.objective, 200))} ({goal.phase}, {rounds})"
+
+
+def _context_use(state: ThreadState) -> str:
+    used, size = (state.usage.used, state.usage.size) if state.usage else (0, state.model.context_window)
+    return f"{used:,} of {size:,} tokens ({used / size:.0%})" if size else "unknown"
+
+
+COMMAND = Command("status", run, "Show the model, mode, permission, goal and context use", beats_skills=True)

@@ -1,0 +1,27 @@
+"""/feedback, which can upload the whole thread."""
+
+from urllib.parse import urlsplit
+
+from dsh_acp_commands.commands.context import Command, Context
+from dsh_acp_commands.protocol.updates import Button
+from dsh_acp_commands.view.markdown import code
+
+
+async def run(context: Context) -> str | None:
+    if context.argument and context.catalogue.uploads_feedback and not await _agrees(context):
+        return "The feedback was not sent, and nothing was uploaded."
+    await context.run_in_dsh(context.argument)
+    return None
+
+
+async def _agrees(context: Context) -> bool:
+    host = urlsplit(context.catalogue.feedback_url or "").hostname
+    text = (
+        "Sending feedback uploads this whole conversation so far, with your prompts, the replies, and the files "
+        f"and command output in it, to dsh's telemetry service{f' at {code(host)}' if host else ''}."
+    )
+    yes, no = Button("send", "Upload and send", "allow_once"), Button("keep", "Do not send", "reject_once")
+    return await context.confirm("Send feedback with this conversation", text, yes, no)
+
+
+COMMAND = Command("feedback", run)

@@ -1,1 +1,0 @@
-"""Decisions and translations, with no I/O."""

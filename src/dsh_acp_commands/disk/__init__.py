@@ -1,0 +1,1 @@
+"""Where our own files go, and how a file is replaced."""

@@ -1,0 +1,27 @@
+"""Replaces a file so that a reader, or a crash, finds the old one or the new."""
+
+import contextlib
+import os
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    """An existing file keeps its permissions. A new one is for its owner alone."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(descriptor)
+        if path.exists():
+            shutil.copymode(path, draft)
+            if sys.platform != "win32":
+                with contextlib.suppress(PermissionError):
+                    os.chown(draft, path.stat().st_uid, path.stat().st_gid)
+        Path(draft).replace(path)
+    finally:
+        Path(draft).unlink(missing_ok=True)

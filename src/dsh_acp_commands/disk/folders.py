@@ -1,0 +1,39 @@
+"""The folders for our state and caches, and dsh's home."""
+
+import os
+import sys
+from pathlib import Path
+
+_NAME = "dsh-acp-commands"
+
+
+def named_by(variable: str, under_home: str) -> Path:
+    return Path(os.environ.get(variable) or Path.home() / under_home)
+
+
+def state() -> Path:
+    if sys.platform == "win32":
+        return named_by("LOCALAPPDATA", "AppData/Local") / _NAME
+    else:
+        return named_by("XDG_STATE_HOME", ".local/state") / _NAME
+
+
+def cache() -> Path:
+    if sys.platform == "win32":
+        return state() / "cache"
+    else:
+        return named_by("XDG_CACHE_HOME", ".cache") / _NAME
+
+
+def dsh_home() -> Path:
+    return named_by("DSH_HOME", ".dsh").expanduser().absolute()
+
+
+def code_cache() -> Path:
+    """In dsh's home, which can already run code. Sandboxed commands may be able to write another cache folder."""
+    return dsh_home() / "cache" / _NAME
+
+
+def handover() -> Path:
+    """In dsh's home, because that is what two processes that share threads have in common."""
+    return dsh_home() / _NAME / "handover-1"

@@ -1,0 +1,47 @@
+// What this installation offers to every thread: models, presets, and where feedback goes.
+import { emit } from './link.mjs'
+import { on, rows, service } from './services.mjs'
+
+let latest = Promise.resolve()
+let due = false
+
+/** Resolves once the catalogue as it is now is in the feed. */
+export const catalogueSent = () => latest
+
+export async function modelFacts({ provider, model }) {
+  const info = await service('llm').resolveModelInfo(provider, model).catch(() => ({}))
+  return { contextWindow: info.context?.contextWindow, modalities: info.inputModalities, reasoning: info.reasoning }
+}
+
+async function withModels({ id: provider, name }) {
+  const listed = await service('llm').listModels(provider).catch(() => [])
+  const described = async ({ id, name, description }) => ({ id, name, description, facts: await modelFacts({ provider, model: id }) })
+  return { id: provider, name, models: await Promise.all(listed.map(described)) }
+}
+
+/** Unless it is known to be off, it counts as on: the user is then asked first. */
+function telemetry() {
+  const row = rows().find(({ id }) => id === 'session-telemetry-otel')
+  const off = service('sessionTelemetry') ? service('sessionTelemetry').sharing === 'disabled' : row && !row.entry.fiber
+  return { uploadsFeedback: !off, feedbackUrl: row?.config().exporter?.url }
+}
+
+async function send() {
+  due = false
+  const providers = await Promise.all(service('llm').listProviders().map(withModels))
+  const table = service('permissionPresets')
+  const presets = table?.catalog().options.map((option) => ({ ...option, ...table.resolve(option.value) }))
+  emit(null, { type: 'catalogue', providers, presets, ...telemetry() })
+}
+
+function resend() {
+  if (!due) latest = latest.then(send).catch(console.error)
+  due = true
+}
+
+export function watchCatalogue() {
+  on('llm/adapters-updated', resend)
+  on('permission-presets/catalog-changed', resend)
+  on('credentials/reference-updated', resend)
+  resend()
+}

@@ -1,0 +1,121 @@
+// Opens and closes threads: a live agent, its model route and its MCP servers.
+import { realpath } from 'node:fs/promises'
+import { catalogueSent, modelFacts } from './catalogue.mjs'
+import { translator } from './events.mjs'
+import { findThread, readLog } from './history.mjs'
+import { describe, emit, refusal } from './link.mjs'
+import { defaultRoute, loggedRoute } from './routes.mjs'
+import { checked, load, modules, service } from './services.mjs'
+import { briefly, findSkills, listSkills, sendState } from './state.mjs'
+import { threadOf, threads } from './threads.mjs'
+import { halt, occupation } from './work.mjs'
+
+const canonical = (path) => realpath(path).catch(() => path)
+
+async function connect(thread, agentCtx, config) {
+  const server = { name: config.serverName, state: 'connecting' }
+  const start = async () => {
+    const mcp = await load('dsh-mcp-client')
+    await agentCtx.plugin(mcp, mcp.Config({ ...config, failOnStartupError: true }))
+  }
+  thread.servers.push(server)
+  server.started = start()
+    .then(
+      () => Object.assign(server, { state: 'connected' }),
+      (error) => Object.assign(server, { state: 'failed', error: describe(error) }),
+    )
+    .then(() => sendState(thread))
+}
+
+async function findInFolder({ threadId, cwd }) {
+  const header = await findThread(threadId)
+  if ((await canonical(header.cwd)) !== (await canonical(cwd))) throw refusal('OtherFolder', header.cwd)
+  return header
+}
+
+async function creation({ threadId, how, source, cwd }) {
+  if (how === 'new') return { sessionId: threadId, meta: { cwd } }
+  if (how === 'resume') return { resumeSessionId: (await findInFolder({ threadId, cwd })).id }
+  await findThread(source)
+  const { events } = await readLog(source)
+  const seed = modules['dsh-session'].buildForkSeed(events, events.length - 1)
+  const meta = { cwd, parentSession: source, isSeeded: true }
+  return { sessionId: threadId, meta, seed, inheritedEventCount: events.length }
+}
+
+/** Takes dsh's lock on the thread. Returns the length of its log; its state is in the feed by then. */
+async function open(request) {
+  const { threadId: id, how, servers } = request
+  const [options, route] = await Promise.all([creation(request), defaultRoute(request.route)])
+  const blank = { id, route, skills: [], servers: [], children: new Set(), admissions: new Map(), stopping: 0 }
+  const thread = /** @type {import('./threads.mjs').Thread} */ (blank)
+  function setup(agentCtx, agent) {
+    thread.agent = checked('agent', agent)
+    thread.route = loggedRoute(checked('session', agent.session).snapshotEvents()) ?? route
+    modules['dsh-agent'].installModelSelection(agentCtx, {
+      // One turn keeps one model: a provider cannot continue another's tool loop.
+      get current() {
+        return thread.turnRoute ?? thread.route
+      },
+    })
+    for (const config of servers) connect(thread, agentCtx, config)
+  }
+  const agentOptions = { provider: route.provider, model: route.model }
+  const made = await service('agents')[how === 'resume' ? 'resume' : 'create']({ ...options, agentOptions, setup })
+  const handle = checked('agentHandle', made)
+  const [model] = await Promise.all([modelFacts(thread.route), briefly(findSkills(thread)), catalogueSent()])
+  Object.assign(thread, { model, dispose: () => handle.dispose(), translate: translator(thread.agent) })
+  threads.set(id, thread)
+  if (how === 'fork') await service('sessions').flush(thread.agent.session)
+  sendState(thread)
+  return thread.agent.session.seq
+}
+
+/** As `open`, but with no lock and no agent: the state is folded from the log. */
+async function read({ threadId, cwd, route: wanted }) {
+  const header = await findInFolder({ threadId, cwd })
+  const { events, inherited } = await readLog(threadId)
+  const { values } = service('sessionProjections').restore({}, events, 0, header, inherited).snapshot
+  const route = loggedRoute(events) ?? (await defaultRoute(wanted))
+  const folder = values.workingDirectory ?? cwd
+  const [model, skills] = await Promise.all([modelFacts(route), briefly(listSkills(folder)), catalogueSent()])
+  emit(threadId, {
+    type: 'state',
+    cwd: folder,
+    route,
+    model,
+    planning: values.plan?.active,
+    preset: values.permissions?.currentValue,
+    goal: values.goal && { ...values.goal.goal, roundsStarted: values.goal.roundsStarted },
+    title: values.title,
+    commands: service('commands').list(),
+    skills,
+  })
+  return events.length
+}
+
+export async function close({ threadId }) {
+  const thread = threads.get(threadId)
+  if (!thread) return
+  try {
+    await halt(thread)
+    await service('subagents')?.drainDescendants([thread.agent])
+    await service('sessions').flush(thread.agent.session)
+    // dsh does not wait for its own last write of the cache, which orders the list of threads.
+    await service('sessionProjectionCache')?.write(thread.agent.session).catch(() => {})
+  } finally {
+    threads.delete(threadId)
+    await thread.dispose()
+  }
+}
+
+/** Closes the thread unless that would cut something short, and then says what. */
+async function release({ threadId }) {
+  return occupation(threadOf(threadId)) ?? close({ threadId })
+}
+
+async function awaitServers({ threadId }) {
+  await Promise.all(threadOf(threadId).servers.map((server) => server.started))
+}
+
+export const methods = { open, read, close, release, awaitServers }

@@ -1,0 +1,166 @@
+// All that the plugin needs of dsh. It reaches dsh through this file alone, so the type check fails on anything that
+// is not listed, and handshake.mjs looks for everything that is.
+
+export const REQUIRED = /** @type {const} */ ({
+  agents: ['create', 'resume'],
+  appReady: ['onReady'],
+  commands: ['list', 'execute'],
+  llm: ['listProviders', 'listModels', 'resolveModelInfo', 'resolveCallConfig', 'listConfigurableProviders'],
+  loader: ['import', 'entries'],
+  profileContext: ['installAnchor'],
+  sessions: ['get', 'flush'],
+  sessionPersistence: ['list', 'stat', 'open', 'locate'],
+  sessionProjections: ['stateOf', 'register', 'restore'],
+  tools: ['get', 'schemas'],
+})
+
+/** A profile may switch these off, and loses only their features. */
+export const OPTIONAL = /** @type {const} */ ({
+  agentDefaultModel: ['currentSelection'],
+  approval: ['setPolicy'],
+  attachments: ['admitPromptContent', 'readImage'],
+  credentials: ['describe', 'set', 'unset'],
+  goals: ['get', 'pause', 'disarm'],
+  jobs: ['readAt', 'list', 'events.subscribe'],
+  permissionPresets: ['catalog', 'current', 'resolve', 'apply'],
+  planMode: ['get', 'set'],
+  sandbox: ['confine'],
+  sessionProjectionCache: ['cachedSnapshot', 'write', 'table.delete'],
+  sessionTelemetry: ['sharing'],
+  settings: ['describe'],
+  skills: ['list'],
+  subagents: ['waitForChildren', 'drainChildren', 'drainDescendants'],
+  tokenMeter: ['measure'],
+  userQuestions: ['ask'],
+  workingDirectory: ['get'],
+})
+
+/** Packages that dsh has loaded by the time it is ready. */
+export const MODULES = /** @type {const} */ ({
+  'cordis-plugin-loader': ['interpolate'],
+  'dsh-agent': ['installModelSelection'],
+  'dsh-llm': ['createUserMessage', 'expandAssistantStream', 'APP_IDENTITY'],
+  'dsh-session': ['buildForkSeed', 'foldRequestHeader', 'KNOWN_SESSION_EVENT_TYPES'],
+})
+
+/** Packages that are loaded, and checked, on first use. */
+export const LATE_MODULES = /** @type {const} */ ({
+  'dsh-mcp-client': ['Config', 'apply'],
+  'dsh-session-log-export': ['sessionLogExportDeps', 'flushLiveSessionLog', 'readSessionLogText', 'streamSessionLogZip'],
+  'dsh-tool-ask-user': ['apply'],
+})
+
+/** Objects that exist only with a thread, and are checked when we get one. */
+export const OBJECTS = /** @type {const} */ ({
+  agent: ['id', 'status', 'session', 'followup', 'steer', 'inject', 'cancel', 'whenIdle', 'inbox.remove'],
+  session: ['id', 'seq', 'header', 'inheritedEventCount', 'snapshotEvents', 'append', 'requestContext'],
+  agentHandle: ['agent', 'dispose'],
+  logHandle: ['header', 'inheritedEventCount', 'read', 'close'],
+  fileTool: ['presentCall', 'presentResult'],
+})
+
+/** Each live event, with the package that sends it. */
+export const EVENTS = /** @type {const} */ ({
+  'agent/assistant-stream': 'dsh-agent-loop',
+  'agent/pre-step': 'dsh-agent-loop',
+  'agent/status': 'dsh-agent-loop',
+  'approval/request': 'dsh-user-approval',
+  'commands/change': 'dsh-commands',
+  'credentials/reference-updated': 'dsh-credentials',
+  'goal/activation-changed': 'dsh-goal',
+  'goal/changed': 'dsh-goal',
+  'llm/adapters-updated': 'dsh-llm',
+  'permission-presets/catalog-changed': 'dsh-permission-presets',
+  'session/event': 'dsh-session',
+  'skills/change': 'dsh-skill',
+  'subagent/end': 'dsh-subagent',
+  'user-questions/request': 'dsh-user-questions',
+})
+
+/** The events of a thread's log that we read or write. */
+export const LOGGED = /** @type {const} */ ([
+  'agent/inbox/spliced',
+  'assistant/attempt',
+  'assistant/message',
+  'command/done',
+  'command/run',
+  'compaction/end',
+  'compaction/start',
+  'compaction/summary',
+  'feedback/record',
+  'goal/change',
+  'job/registered',
+  'llm/retry',
+  'model/selection',
+  'permission/preset',
+  'plan/mode',
+  'request/header',
+  'session/title',
+  'subagent/catalog',
+  'todo/write',
+  'tool/call',
+  'tool/result',
+  'turn/end',
+  'turn/start',
+  'user/message',
+  'working-directory/change',
+])
+
+/**
+ * An object with the listed members and no others.
+ * @template {readonly string[]} Paths
+ * @typedef {{ [Path in Paths[number] as Path extends `${infer Head}.${string}` ? Head : Path]: any }} Having
+ */
+/** @typedef {typeof REQUIRED & typeof OPTIONAL} Services */
+/** @typedef {(typeof LOGGED)[number]} LoggedType */
+/** @typedef {{ type: LoggedType, seq: number, time: number, data: any, surfaceOp?: any }} Logged */
+/** @typedef {Omit<Having<typeof OBJECTS.session>, 'snapshotEvents' | 'append'> & Log} Session */
+/** @typedef {{ snapshotEvents(from?: number): Logged[], append(type: LoggedType, ...rest: any[]): Logged }} Log */
+/** @typedef {Omit<Having<typeof OBJECTS.agent>, 'session'> & { session: Session }} Agent */
+
+let ctx
+export const attach = (context) => void (ctx = context)
+
+/** @type {<Name extends keyof Services>(name: Name) => Having<Services[Name]>} */
+export const service = (name) => ctx.get(name)
+
+/** For taps, which check what they wrap themselves: the object behind the proxy that `service` returns. */
+export const internalsOf = (name) => ctx.get(name)?.[Symbol.for('cordis.original')]
+
+export const mount = (plugin, config) => ctx.plugin(plugin, config)
+
+/** @type {(name: keyof typeof EVENTS, listener: (...inputs: any[]) => any, options?: object) => void} */
+export const on = (name, listener, options) => ctx.on(name, listener, options)
+
+/** @type {(listener: (session: Session, event: Logged) => void) => void} */
+export const onLogged = (listener) => on('session/event', listener)
+
+export const importPackage = (name) => service('loader').import(`@deepseek-ai/${name}`)
+
+/** The handshake fills this. */
+export const modules = /** @type {{ [Name in keyof typeof MODULES]: Having<(typeof MODULES)[Name]> }} */ ({})
+
+/** @type {<Name extends keyof typeof LATE_MODULES>(name: Name) => Promise<Having<(typeof LATE_MODULES)[Name]>>} */
+export const load = async (name) => insist(name, await importPackage(name), LATE_MODULES[name])
+
+/** @type {<Name extends keyof typeof OBJECTS>(name: Name, object: any) => Having<(typeof OBJECTS)[Name]>} */
+export const checked = (name, object) => insist(name, object, OBJECTS[name])
+
+/** @type {(name: string, object: any, paths: readonly string[]) => string[]} */
+export const missing = (name, object, paths) =>
+  paths.filter((path) => path.split('.').reduce((value, key) => value?.[key], object) == null).map((path) => `${name}.${path}`)
+
+export function insist(name, object, paths) {
+  const lacking = missing(name, object, paths)
+  if (lacking.length > 0) throw Object.assign(new Error(lacking.join(', ')), { name: 'Lacking' })
+  return object
+}
+
+/** The rows of the profile, each with its config as dsh evaluates it. */
+export const rows = () =>
+  [...service('loader').entries()].map((entry) => ({
+    id: entry.options.id,
+    name: entry.options.name,
+    entry,
+    config: () => modules['cordis-plugin-loader'].interpolate(entry.ctx, entry.options.config ?? {}),
+  }))

@@ -1,0 +1,16 @@
+// An editor kills the Python side without warning. dsh would then exit at once, and lose a reply that is streaming.
+import { setTimeout as sleep } from 'node:timers/promises'
+import { close } from '../opening.mjs'
+import { threads } from '../threads.mjs'
+
+const LAST_CLOSE_MS = 2000
+
+export function tapExit() {
+  const exits = process.stdin.listeners('end')
+  if (exits.length === 0) throw new Error('dsh does not exit at the end of its input')
+  process.stdin.removeAllListeners('end').once('end', async () => {
+    const closing = [...threads.keys()].map((threadId) => close({ threadId }))
+    await Promise.race([Promise.allSettled(closing), sleep(LAST_CLOSE_MS, undefined, { ref: false })])
+    for (const exit of exits) exit.call(process.stdin)
+  })
+}

@@ -1,0 +1,1 @@
+"""ACP's requests and updates as types. No I/O."""

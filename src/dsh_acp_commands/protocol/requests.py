@@ -1,0 +1,107 @@
+"""The parts of ACP's requests that we read. Other fields are ignored."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from dsh_acp_commands.dsh.records import Record
+
+
+class Text(Record):
+    type: Literal["text"]
+    text: str
+
+
+class Media(Record):
+    type: Literal["image", "audio"]
+    mime_type: str
+    data: str
+
+
+class ResourceLink(Record):
+    type: Literal["resource_link"]
+    uri: str
+    name: str
+
+
+class ResourceContents(Record):
+    uri: str
+    mime_type: str | None = None
+    text: str | None = None
+    blob: str = ""
+
+
+class Resource(Record):
+    type: Literal["resource"]
+    resource: ResourceContents
+
+
+ContentBlock = Annotated[Text | Media | ResourceLink | Resource, Field(discriminator="type")]
+
+
+class NameValue(Record):
+    name: str
+    value: str
+
+
+class StdioServer(Record):
+    command: str
+    args: list[str] = []
+    env: list[NameValue] = []
+
+
+class HttpServer(Record):
+    url: str
+    headers: list[NameValue] = []
+
+
+class Initialize(Record):
+    """Needs nothing but the version: a version 2 request has other fields, and must still be answered."""
+
+    protocol_version: int
+    client_capabilities: Any = None
+    client_info: Any = None
+
+
+class Authenticate(Record):
+    method_id: str
+
+
+class OpenSession(Record):
+    cwd: str
+    mcp_servers: list[Any] | None = None
+    """Read one by one, so that a malformed server does not fail the session."""
+    additional_directories: list[str] | None = None
+
+
+class ListSessions(Record):
+    cwd: str | None = None
+    cursor: str | None = None
+
+
+class AboutSession(Record):
+    session_id: str
+
+
+class SendPrompt(AboutSession):
+    prompt: list[ContentBlock]
+
+
+class Steer(SendPrompt):
+    meta: Any = Field(None, alias="_meta")
+
+    @property
+    def needs_running_turn(self) -> bool:
+        match self.meta:
+            case {"steering": {"idleBehavior": "promptRequired"}}:
+                return True
+        return False
+
+
+class SetMode(AboutSession):
+    mode_id: str
+
+
+class SetOption(AboutSession):
+    config_id: str
+    value: str | bool

@@ -1,0 +1,113 @@
+"""Carries out what the turn state machine decides. Each slow step is a task that reports back through the inbox."""
+
+import asyncio
+import contextlib
+import itertools
+from dataclasses import dataclass
+from typing import assert_never
+
+from dsh_acp_commands.dsh.launch import DshUnavailable
+from dsh_acp_commands.dsh.link import DshRefused
+from dsh_acp_commands.protocol.updates import StopReason
+from dsh_acp_commands.session import turns
+from dsh_acp_commands.session.admission import Admission, Request
+from dsh_acp_commands.session.hold import Hold
+from dsh_acp_commands.session.tasks import Tasks
+from dsh_acp_commands.session.verbs import Means
+
+STOP_SECONDS = 10
+
+
+@dataclass
+class _Ticket:
+    request: Request
+    outcome: asyncio.Future[turns.Outcome]
+    admission: asyncio.Task[None] | None = None
+
+
+class Conductor:
+    def __init__(self, means: Means, tasks: Tasks, admission: Admission) -> None:
+        self._thread, self._ownership, self._inbox = means.thread, means.ownership, means.inbox
+        self._tasks, self._admission, self._background_goals = tasks, admission, means.background_goals
+        self._tickets: dict[int, _Ticket] = {}
+        self._numbers = itertools.count()
+
+    @property
+    def has_prompts(self) -> bool:
+        return bool(self._tickets)
+
+    async def serve(self, request: Request) -> StopReason:
+        """Returns the stop reason. Being cancelled, as by `$/cancel_request`, stops the work first."""
+        number = next(self._numbers)
+        ticket = self._tickets[number] = _Ticket(request, asyncio.get_running_loop().create_future())
+        self._inbox.put(turns.Submitted(number, request.waits))
+        try:
+            await asyncio.shield(ticket.outcome)
+        except asyncio.CancelledError:
+            self._inbox.put(turns.Cancelled(number))
+            await asyncio.shield(ticket.outcome)
+        outcome = ticket.outcome.result()
+        if isinstance(outcome, Exception):
+            raise outcome
+        return outcome
+
+    async def cancel_all(self) -> None:
+        if self._tickets:
+            self._inbox.put(turns.Cancelled())
+            await asyncio.wait([ticket.outcome for ticket in self._tickets.values()])
+
+    def carry_out(self, effect: turns.Admit | turns.Abort | turns.Watch | turns.Stop | turns.Answer) -> None:
+        match effect:
+            case turns.Admit(number):
+                self._tickets[number].admission = self._tasks.spawn(self._admit(number))
+            case turns.Abort(number):
+                self._tasks.spawn(self._abort(number, self._cancel_admissions([number])))
+            case turns.Watch():
+                self._tasks.spawn(self._watch(effect))
+            case turns.Stop(epoch):
+                self._tasks.spawn(self._stop(epoch, self._cancel_admissions(list(self._tickets))))
+            case turns.Answer(number, outcome):
+                self._tickets.pop(number).outcome.set_result(outcome)
+            case _:
+                assert_never(effect)
+
+    def _cancel_admissions(self, numbers: list[int]) -> list[asyncio.Task[None]]:
+        admissions = (self._tickets[number].admission for number in numbers)
+        return [task for task in admissions if task and task.cancel()]
+
+    async def _admit(self, number: int) -> None:
+        request = self._tickets[number].request
+        outcome: turns.Outcome | None
+        try:
+            working = await self._admission.admit(number, request)
+            outcome = None if working and not request.steers else "end_turn"
+        except Exception as error:
+            outcome = error
+        self._inbox.put(turns.Admitted(number, outcome))
+
+    async def _abort(self, number: int, admissions: list[asyncio.Task[None]]) -> None:
+        await asyncio.gather(*admissions, return_exceptions=True)
+        with contextlib.suppress(DshUnavailable, DshRefused, TimeoutError):
+            if self._ownership.hold is Hold.OWNED:
+                await asyncio.wait_for(self._thread.abort(number), STOP_SECONDS)
+        self._inbox.put(turns.Admitted(number, "cancelled"))
+
+    async def _watch(self, watch: turns.Watch) -> None:
+        try:
+            goes_on = await self._thread.settle(await_goal=not (watch.attended and self._background_goals))
+            settled = turns.Settled(watch.epoch, goes_on)
+        except (DshUnavailable, DshRefused) as error:
+            settled = turns.Settled(watch.epoch, failure=error)
+        self._inbox.put(settled)
+
+    async def _stop(self, epoch: int, admissions: list[asyncio.Task[None]]) -> None:
+        await asyncio.gather(*admissions, return_exceptions=True)
+        try:
+            if self._ownership.hold is Hold.OWNED:
+                await asyncio.wait_for(self._thread.stop(), STOP_SECONDS)
+        except TimeoutError:
+            late = f"dsh has not finished stopping after {STOP_SECONDS} seconds. If it stays busy, restart the agent."
+            self._inbox.note(late)
+        except (DshUnavailable, DshRefused):
+            pass  # A thread that has gone has stopped.
+        self._inbox.put(turns.Settled(epoch))

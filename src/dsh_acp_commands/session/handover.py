@@ -1,0 +1,151 @@
+"""Passes a thread between two of our processes. dsh's lock alone decides who writes: this only asks for it.
+
+Each process has a folder that only its user can enter, with a file for each thread that it holds. A request is a file
+too, so there is no port or socket. docs/protocol.md has the format.
+"""
+
+import asyncio
+import contextlib
+import hashlib
+import os
+import shutil
+import time
+import uuid
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+
+from dsh_acp_commands.disk import folders
+from dsh_acp_commands.dsh.link import DshRefused
+from dsh_acp_commands.dsh.records import Occupation, Record
+from dsh_acp_commands.dsh.thread import HELD_ELSEWHERE
+from dsh_acp_commands.session.tasks import Tasks
+from dsh_acp_commands.view.markdown import code, headline
+
+ANSWER_SECONDS = 5
+# A window that was killed a moment ago leaves a dsh that needs this long to store its threads.
+_EXIT_SECONDS = 2.5
+_LOOK_SECONDS = 0.2
+_SWEEP_ABOVE = 20
+
+GiveUp = Callable[[], Awaitable[Occupation | None]]
+
+
+class HeldElsewhere(Exception):
+    """The message says who holds the thread, and what to do."""
+
+
+class _Answer(Record):
+    kept_for: Occupation | None = None
+
+
+class Handover:
+    def __init__(self) -> None:
+        self._own = folders.handover() / f"{os.getpid()}-{int(time.time())}"
+        self._held: dict[str, GiveUp] = {}
+        self._tasks = Tasks()
+
+    def hold(self, thread_id: str, give_up: GiveUp) -> None:
+        self._held[_name(thread_id)] = give_up
+        with contextlib.suppress(OSError):  # Others then take us for another program.
+            self._own.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._own.mkdir(mode=0o700, exist_ok=True)
+            (self._own / f"{_name(thread_id)}.held").touch()
+        if not self._tasks:
+            self._tasks.spawn(self._listen())
+
+    def drop(self, thread_id: str) -> None:
+        if self._held.pop(_name(thread_id), None):
+            with contextlib.suppress(OSError):
+                (self._own / f"{_name(thread_id)}.held").unlink()
+
+    def close(self) -> None:
+        self._tasks.cancel()
+        shutil.rmtree(self._own, ignore_errors=True)
+
+    async def take(self, thread_id: str, attempt: Callable[[], Awaitable[None]]) -> None:
+        """Runs `attempt`, which needs dsh's lock, asking the holder for it if there is one."""
+        deadline = time.monotonic() + _EXIT_SECONDS
+        while True:
+            try:
+                return await attempt()
+            except DshRefused as error:
+                if error.kind != HELD_ELSEWHERE:
+                    raise
+            holders = [held.parent for held in self._own.parent.glob(f"*/{_name(thread_id)}.held")]
+            if holder := next((folder for folder in holders if folder != self._own and _still_runs(folder)), None):
+                await _ask(holder, thread_id)
+            elif time.monotonic() < deadline:
+                await asyncio.sleep(_LOOK_SECONDS)
+            else:
+                raise HeldElsewhere(
+                    "This thread is open in another window or program, such as `dsh web`, which cannot hand it over. "
+                    "Nothing was changed. Close it there, or quit that program, then try again."
+                )
+
+    async def _listen(self) -> None:
+        await asyncio.sleep(_LOOK_SECONDS)
+        if len(others := list(self._own.parent.glob("*-*"))) > _SWEEP_ABOVE:
+            for folder in others:
+                _still_runs(folder)
+        while True:
+            with contextlib.suppress(OSError):
+                for request in self._own.glob("*.ask"):
+                    # Whoever removes the request first has it, so one that was withdrawn is never served.
+                    request.unlink()
+                    self._tasks.spawn(self._answer(request))
+            await asyncio.sleep(_LOOK_SECONDS)
+
+    async def _answer(self, request: Path) -> None:
+        give_up = self._held.get(request.name.partition(".")[0])
+        answer = _Answer(kept_for=await give_up() if give_up else None)
+        with contextlib.suppress(OSError):
+            request.with_suffix(".draft").write_text(answer.model_dump_json(), encoding="utf-8")
+            request.with_suffix(".draft").rename(request.with_suffix(".answer"))
+
+
+async def _ask(holder: Path, thread_id: str) -> None:
+    request = holder / f"{_name(thread_id)}.{uuid.uuid4().hex}.ask"
+    reply, who = request.with_suffix(".answer"), f"another window (process {holder.name.partition('-')[0]})"
+    try:
+        request.touch()
+        async with asyncio.timeout(ANSWER_SECONDS):
+            while not reply.exists() and holder.exists():
+                await asyncio.sleep(0.02)
+        kept_for = _Answer.model_validate_json(reply.read_bytes()).kept_for
+    except FileNotFoundError:
+        return  # It has exited.
+    except (OSError, ValueError):
+        raise HeldElsewhere(
+            f"This thread is open in {who}, which does not answer. Nothing was changed. "
+            "Close that window, or end that process, then try again."
+        ) from None
+    finally:
+        for path in (request, reply):
+            with contextlib.suppress(OSError):
+                path.unlink()
+    if kept_for and kept_for.job:
+        raise HeldElsewhere(
+            f"This thread is open in {who}, where the background job {code(headline(kept_for.job))} still runs. "
+            "Nothing was changed. Stop the job there, or close that window, then try again."
+        )
+    if kept_for:
+        raise HeldElsewhere(
+            f"This thread is working in {who}. Nothing was changed. Wait for it, or stop it there, then try again."
+        )
+
+
+def _still_runs(folder: Path) -> bool:
+    """Removes the folder of a process that has gone. Editors kill us, so most are left behind."""
+    import psutil  # Not for start-up to import.
+
+    pid, _, started = folder.name.partition("-")
+    with contextlib.suppress(psutil.Error, ValueError):
+        process = psutil.Process(int(pid))
+        if process.status() != psutil.STATUS_ZOMBIE and process.create_time() <= int(started) + 2:
+            return True
+    shutil.rmtree(folder, ignore_errors=True)
+    return False
+
+
+def _name(thread_id: str) -> str:
+    return hashlib.sha256(thread_id.encode(errors="replace")).hexdigest()[:32]

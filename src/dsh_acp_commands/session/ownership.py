@@ -1,0 +1,184 @@
+"""Gets a session the hold on its thread that each action needs. Prompts and picks pass through it in order."""
+
+import asyncio
+import collections
+import contextlib
+import functools
+from collections.abc import Callable
+
+from dsh_acp_commands.dsh import events
+from dsh_acp_commands.dsh.launch import DshUnavailable
+from dsh_acp_commands.dsh.link import DshRefused
+from dsh_acp_commands.dsh.records import Change, Occupation, ThreadState
+from dsh_acp_commands.dsh.thread import HELD_ELSEWHERE, NOT_FOUND, Opening, Thread
+from dsh_acp_commands.session import hold
+from dsh_acp_commands.session.handover import Handover
+from dsh_acp_commands.session.hold import Cause, Hold
+from dsh_acp_commands.session.inbox import Inbox
+from dsh_acp_commands.session.tasks import Tasks
+from dsh_acp_commands.view import options
+from dsh_acp_commands.view.markdown import inline
+from dsh_acp_commands.view.projection import Projection
+
+
+class Ownership:
+    def __init__(
+        self, thread: Thread, handover: Handover, inbox: Inbox, tasks: Tasks, is_busy: Callable[[], bool]
+    ) -> None:
+        self.hold = Hold.WAITING
+        self._thread, self._supervisor, self._handover = thread, thread.supervisor, handover
+        self._inbox, self._tasks, self._is_busy = inbox, tasks, is_busy
+        self._order = asyncio.Lock()
+        self._taking: asyncio.Task[None] | None = None
+        self._shown: ThreadState | None = None
+        """What the pickers show while dsh's state is not yet the one that counts."""
+        self._early_picks: collections.deque[tuple[str, object]] = collections.deque()
+
+    @property
+    def state(self) -> ThreadState:
+        return self._shown or self._thread.state
+
+    async def open(self, how: Opening, source: str | None) -> None:
+        supervisor = self._supervisor
+        if how == "new" and supervisor.is_starting and (remembered := supervisor.memory.recall(self._thread.cwd)):
+            supervisor.catalogue, self._shown = remembered.catalogue, remembered.state
+            return
+        try:
+            await (self._create() if how == "new" else self._thread.open(how, source))
+        except DshRefused as error:
+            if how != "resume" or error.kind != HELD_ELSEWHERE:
+                raise
+            await self._thread.read()
+            self._step(Cause.READ)
+        else:
+            self._step(Cause.TAKEN)
+
+    def catch_up_with_dsh(self) -> None:
+        """For a thread that was shown from memory. If this fails, the first prompt tries again and says why."""
+        if self.hold is Hold.WAITING:
+            self._start_taking()
+
+    async def own(self) -> None:
+        """Returns once we may write, and the editor has been told all that changed meanwhile."""
+        async with self._order:
+            await self._own()
+
+    async def choose(self, option_id: str, value: object) -> Change:
+        async with self._order:
+            try:
+                change = options.change_for(self._supervisor.catalogue, self.state, option_id, value)
+            except options.BadOption:
+                if self.hold is not Hold.WAITING:
+                    raise
+            else:
+                if self.hold is Hold.WAITING:
+                    self._early_picks.append((option_id, value))
+                    self._shown = options.foreseen(self._supervisor.catalogue, self.state, change)
+                if self.hold is Hold.WAITING or change == Change():
+                    return change
+            await self._own()
+            return await self._apply(option_id, value)
+
+    def crashed(self) -> None:
+        if self.hold is Hold.OWNED:
+            self._shown = self._thread.state
+        self._step(Cause.CRASHED)
+
+    async def close(self) -> None:
+        try:
+            if self._taking:
+                self._taking.cancel()
+                await asyncio.wait([self._taking])
+            await self._thread.close()
+        finally:
+            self._step(Cause.CLOSED)
+
+    async def _give_up(self) -> Occupation | None:
+        if self._is_busy() or self._order.locked():
+            return Occupation()
+        async with self._order:
+            with contextlib.suppress(DshUnavailable, DshRefused):  # Either way the lock is free.
+                if self.hold is Hold.OWNED and (kept_for := await self._thread.release()):
+                    return kept_for
+            if self.hold is Hold.OWNED:
+                self._step(Cause.HANDED_OVER)
+        return None
+
+    def _step(self, cause: Cause) -> None:
+        self.hold = hold.after(self.hold, cause)
+        if self.hold is Hold.OWNED:
+            self._shown = None
+            self._handover.hold(self._thread.id, self._give_up)
+        else:
+            self._handover.drop(self._thread.id)
+
+    async def _own(self) -> None:
+        if self.hold is not Hold.OWNED:
+            await asyncio.shield(self._start_taking())  # Stop ends the wait. It cannot end what dsh has begun.
+            await self._inbox.caught_up()
+
+    def _start_taking(self) -> asyncio.Task[None]:
+        if self._taking is None or self._taking.done():
+            self._taking = self._tasks.spawn(self._take())
+            self._taking.add_done_callback(lambda task: task.cancelled() or task.exception())
+        return self._taking
+
+    async def _take(self) -> None:
+        self._shown = self.state
+        await (self._create() if self.hold is Hold.WAITING else self._resume())
+        refused = None
+        while self._early_picks:
+            try:
+                await self._apply(*self._early_picks[0])
+            except (options.BadOption, DshRefused) as error:
+                refused = f"dsh did not take a choice that you made while it started: {error}"
+                self._inbox.note(inline(refused))
+            self._early_picks.popleft()
+        preset = self._thread.state.preset
+        if preset != self.state.preset and (warning := options.sandbox_warning(self._supervisor.catalogue, preset)):
+            self._inbox.note(warning)
+        self._step(Cause.TAKEN)
+        self._inbox.put(self.state)
+        if refused:
+            raise options.BadOption(f"{refused} Nothing was sent. Check the pickers, then send it again.")
+
+    async def _create(self) -> None:
+        thread, supervisor = self._thread, self._supervisor
+        await thread.open("new")
+        self._tasks.spawn(asyncio.to_thread(supervisor.memory.remember, thread.cwd, supervisor.catalogue, thread.state))
+
+    async def _resume(self) -> None:
+        thread, before, crashed = self._thread, self.state, self.hold is Hold.LOST
+        try:
+            await self._handover.take(thread.id, lambda: thread.open("resume"))
+        except DshRefused as error:
+            if not crashed or error.kind != NOT_FOUND:
+                raise
+            await thread.open("new")  # dsh died before it had stored anything.
+        try:
+            if not await self._show_missed(after_crash=crashed) and crashed:
+                # The log may have missed the last changes.
+                lost = (name for name in Change.model_fields if getattr(before, name) != getattr(thread.state, name))
+                await thread.configure(Change(**{name: getattr(before, name) for name in lost}))
+        except DshRefused:
+            await thread.close()  # Or the next attempt would find it locked by ourselves.
+            raise
+
+    async def _show_missed(self, *, after_crash: bool) -> bool:
+        missed = False
+        async for event in self._thread.unseen():
+            # What follows a crash of ours at once is dsh's repair of the turn that the editor has seen fail.
+            if not missed and (not after_crash or isinstance(event, events.TurnStarted | events.CommandStarted)):
+                missed = True
+                self._inbox.note("**Meanwhile, in another window:**")
+            if missed:
+                self._inbox.show(functools.partial(Projection.replay, event=event))
+        if missed:
+            self._inbox.show(Projection.wrap_up)
+            self._inbox.note("**The thread goes on in this window.**")
+        return missed
+
+    async def _apply(self, option_id: str, value: object) -> Change:
+        change = options.change_for(self._supervisor.catalogue, self._thread.state, option_id, value)
+        await self._thread.configure(change)
+        return change

@@ -1,0 +1,210 @@
+"""One open thread. Handlers only put things in its inbox; one pump changes its state and writes its updates."""
+
+import asyncio
+import contextlib
+import logging
+import uuid
+from collections.abc import Awaitable, Sequence
+from typing import Any, NamedTuple
+
+from dsh_acp_commands.commands.menu import menu_of
+from dsh_acp_commands.dsh import events
+from dsh_acp_commands.dsh.launch import DshUnavailable
+from dsh_acp_commands.dsh.records import Catalogue, Failure, ThreadState
+from dsh_acp_commands.dsh.supervisor import Supervisor
+from dsh_acp_commands.dsh.thread import Opening, Thread
+from dsh_acp_commands.protocol.requests import ContentBlock
+from dsh_acp_commands.protocol.updates import Menu, Mode, Pickers, StopReason, Update
+from dsh_acp_commands.session import turns
+from dsh_acp_commands.session.admission import Admission
+from dsh_acp_commands.session.asking import Asking
+from dsh_acp_commands.session.conductor import Conductor
+from dsh_acp_commands.session.editor import Editor, Peer
+from dsh_acp_commands.session.handover import Handover
+from dsh_acp_commands.session.hold import Hold
+from dsh_acp_commands.session.inbox import Barrier, Inbox, Item, Show
+from dsh_acp_commands.session.mcp_servers import McpServers
+from dsh_acp_commands.session.ownership import Ownership
+from dsh_acp_commands.session.tasks import Tasks
+from dsh_acp_commands.session.verbs import Means
+from dsh_acp_commands.view import goals, options
+from dsh_acp_commands.view.markdown import literal
+from dsh_acp_commands.view.projection import Projection
+from dsh_acp_commands.view.prompt import read_prompt
+
+_WORKING_ELSEWHERE = "**This thread is working in another window.** The rest appears here with your next message."
+
+
+class TurnFailed(Exception):
+    def __init__(self, failure: Failure) -> None:
+        self.failure = failure
+
+
+class Shared(NamedTuple):
+    """What the sessions of one process have in common."""
+
+    peer: Peer
+    supervisor: Supervisor
+    handover: Handover
+    background_goals: bool
+
+
+class Session:
+    def __init__(self, shared: Shared, thread_id: str, cwd: str, servers: McpServers) -> None:
+        self.thread = thread = Thread(shared.supervisor, thread_id, cwd, servers.configs, self._hear)
+        self._editor = Editor(shared.peer, thread_id)
+        self._inbox, self._tasks, self._turns = Inbox(), Tasks(), turns.Turns()
+        self._view = Projection(self._editor.client, cwd, id_prefix=f"{uuid.uuid4().hex[:8]}-")
+        self._ownership = Ownership(thread, shared.handover, self._inbox, self._tasks, lambda: self.is_busy)
+        self._asking = Asking(self._editor, self._inbox, self._view.cards)
+        self._asks: dict[int, asyncio.Task[None]] = {}
+        means = Means(thread, self._ownership, self._inbox, self._asking, servers, shared.background_goals)
+        self._admission = Admission(means)
+        self._conductor = Conductor(means, self._tasks, self._admission)
+        self._published: dict[type, Update] = {}
+        self._pump: asyncio.Task[None] | None = None
+
+    @property
+    def is_busy(self) -> bool:
+        return self._conductor.has_prompts or self._turns.phase is not turns.Phase.IDLE
+
+    async def open(self, how: Opening, *, source: str | None = None, replay: bool = False) -> Pickers:
+        """Returns what the response shows. `start` follows once that has left."""
+        await self._ownership.open(how, source)
+        state, reminder = self._ownership.state, goals.unfinished(self._ownership.state.goal)
+        if replay:
+            async for event in self.thread.unseen():
+                self._editor.show(self._view.replay(event))
+                await self._editor.room()
+            if self._ownership.hold is Hold.READING and self._view.in_turn:
+                self._editor.show(self._view.note(_WORKING_ELSEWHERE))
+            else:
+                self._editor.show(self._view.wrap_up() + (self._view.note(reminder) if reminder else []))
+        else:
+            self.thread.skip_history()
+            self._view.skip_to(state)
+            if reminder:
+                self._inbox.note(reminder)
+        if state.usage:
+            self._inbox.put(state.usage)
+        self._published = {Mode: Mode(options.mode_id(state)), Pickers: self._pickers()}
+        return self._pickers()
+
+    def start(self) -> None:
+        if self._ownership.hold is not Hold.CLOSED:
+            self._publish()
+            self._pump = self._tasks.spawn(self._run())
+            self._tasks.spawn(self._repeat_menu())
+            self._ownership.catch_up_with_dsh()
+
+    async def prompt(self, blocks: Sequence[ContentBlock], *, steers: bool = False) -> StopReason:
+        prompt = read_prompt(blocks, self._ownership.state.cwd)
+        return await self._conductor.serve(self._admission.classify(prompt, steers=steers))
+
+    def cancel(self) -> None:
+        self._inbox.put(turns.Cancelled())
+
+    async def choose(self, option_id: str, value: object) -> Pickers:
+        await self._inbox.caught_up()  # A prompt that came before this pick has then taken its place in the order.
+        change = await self._ownership.choose(option_id, value)
+        if warning := options.sandbox_warning(self.thread.supervisor.catalogue, change.preset):
+            self._inbox.note(warning)
+        await self._inbox.caught_up()
+        return self._pickers()
+
+    async def close(self) -> None:
+        await self._conductor.cancel_all()
+        try:
+            await self._ownership.close()
+            if self._pump:
+                self._inbox.show(Projection.wrap_up)
+                await self._inbox.caught_up()
+        finally:
+            self._inbox.abandon()
+            self._tasks.cancel()
+
+    def _hear(self, event: events.Event | events.Crashed) -> None:
+        if isinstance(event, events.Crashed):
+            self._ownership.crashed()
+        loading = self._tasks.spawn(self.thread.load_images(event)) if events.images_in(event) else None
+        self._inbox.put(event, after=loading)
+
+    async def _repeat_menu(self) -> None:
+        for pause in self._editor.client.menu_repeat_seconds:
+            await asyncio.sleep(pause)
+            self._inbox.show(lambda _: [self._menu()])
+
+    async def _run(self) -> None:
+        """The pump. It awaits nothing but its inbox, so Stop is never behind anything."""
+        while True:
+            item = await self._inbox.get()
+            try:
+                self._handle(item)
+            except Exception:
+                # Every open prompt depends on this loop, so one bad event must not end it.
+                logging.getLogger(__name__).exception("Could not handle %s", type(item).__name__)
+
+    def _handle(self, item: Item) -> None:
+        match item:
+            case turns.Submitted() | turns.Admitted() | turns.Cancelled() | turns.Settled():
+                self._step(item)
+            case Show():
+                self._editor.show(item.make(self._view))
+            case Barrier():
+                item.reached.set()
+                self._publish()
+            case ThreadState() | Catalogue():
+                self._publish()
+            case events.Approval():
+                self._ask(item.id, self._asking.approve(item))
+            case events.Questions():
+                self._ask(item.id, self._asking.answer(item))
+            case events.AskWithdrawn():
+                self._withdraw([item.id])
+            case events.Crashed():
+                self._withdraw(list(self._asks))
+                if self._turns.phase is turns.Phase.DETACHED:
+                    self._editor.show(self._view.note(f"{literal(item.cause)}\n\nYour next message starts it again."))
+            case _:
+                self._follow(item)
+
+    def _follow(self, event: events.Event) -> None:
+        self._editor.show(self._view.project(event))
+        if isinstance(event, events.TurnStarted):
+            self._step(turns.TurnBegan())
+        elif isinstance(event, events.TurnEnded):
+            stop_reason: turns.Outcome = "max_tokens" if event.reason == "max-tokens" else "end_turn"
+            self._step(turns.TurnFinished(TurnFailed(event.error) if event.error else stop_reason))
+
+    def _step(self, happened: turns.Input) -> None:
+        for effect in self._turns.step(happened):
+            if isinstance(effect, turns.WrapUp):
+                self._editor.show(self._view.wrap_up())
+            else:
+                self._conductor.carry_out(effect)
+
+    def _ask(self, ask_id: int, answering: Awaitable[Any]) -> None:
+        async def relay() -> None:
+            answer = await answering
+            with contextlib.suppress(DshUnavailable):
+                await self.thread.answer(ask_id, answer)
+
+        self._asks[ask_id] = self._tasks.spawn(relay())
+        self._asks[ask_id].add_done_callback(lambda _: self._asks.pop(ask_id, None))
+
+    def _withdraw(self, ask_ids: list[int]) -> None:
+        for ask_id in ask_ids:
+            if task := self._asks.get(ask_id):
+                task.cancel()
+
+    def _pickers(self) -> Pickers:
+        return options.pickers(self.thread.supervisor.catalogue, self._ownership.state)
+
+    def _menu(self) -> Menu:
+        return Menu([entry.item for entry in menu_of(self._ownership.state).values()])
+
+    def _publish(self) -> None:
+        for update in (Mode(options.mode_id(self._ownership.state)), self._pickers(), self._menu()):
+            if self._published.get(type(update)) != update:
+                self._published[type(update)] = update
+                self._editor.show([update])

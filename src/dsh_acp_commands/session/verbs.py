@@ -1,0 +1,91 @@
+"""What a command can do in its thread. commands/context.py says what each verb means."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from dsh_acp_commands.commands.context import Entry
+from dsh_acp_commands.commands.menu import menu_of
+from dsh_acp_commands.dsh.records import Catalogue, McpStatus
+from dsh_acp_commands.dsh.thread import Thread
+from dsh_acp_commands.protocol.updates import Button, CardContent, Heading
+from dsh_acp_commands.session.asking import Asking
+from dsh_acp_commands.session.inbox import Inbox
+from dsh_acp_commands.session.mcp_servers import McpServers
+from dsh_acp_commands.session.ownership import Ownership
+from dsh_acp_commands.view.markdown import code, headline, inline
+from dsh_acp_commands.view.prompt import Prompt, check_fits
+
+
+@dataclass
+class Means:
+    """The parts of a session that its prompts use."""
+
+    thread: Thread
+    ownership: Ownership
+    inbox: Inbox
+    asking: Asking
+    servers: McpServers
+    background_goals: bool
+    reported: set[str] = field(default_factory=set)
+    """Trouble that the user has been told of, and need not hear again."""
+
+
+class Verbs:
+    def __init__(
+        self, means: Means, ticket: int, prompt: Prompt, entry: Entry | None, argument: str, *, steers: bool
+    ) -> None:
+        self.thread, self.prompt, self.argument = means.thread, prompt, argument
+        self.started_work = False
+        self._means, self._ticket, self._entry, self._steers = means, ticket, entry, steers
+
+    @property
+    def catalogue(self) -> Catalogue:
+        return self.thread.supervisor.catalogue
+
+    @property
+    def menu(self) -> list[Entry]:
+        return list(menu_of(self.thread.state).values())
+
+    async def servers(self) -> list[McpStatus]:
+        await self.thread.await_servers()
+        return self._means.servers.statuses(self.thread.state.servers)
+
+    def say(self, markdown: str) -> None:
+        self._means.inbox.note(markdown)
+
+    def show(self, heading: Heading, content: Sequence[CardContent]) -> None:
+        self._means.inbox.show(lambda view: view.card(heading, content))
+
+    async def confirm(self, title: str, markdown: str, yes: Button, no: Button) -> bool:
+        return await self._means.asking.confirm(title, markdown, yes, no)
+
+    async def send(self, prompt: Prompt) -> None:
+        check_fits(prompt, self.thread.state)
+        await self._prepare_turn()
+        await self.thread.prompt(self._ticket, prompt.parts, prompt.files, steer=self._steers)
+        self.started_work = True
+
+    async def run_in_dsh(self, argument: str, *, may_start_turn: bool = True) -> None:
+        assert self._entry
+        name, takes_attachments, prompt = self._entry.item.name, self._entry.takes_attachments, self.prompt
+        if takes_attachments:
+            check_fits(prompt, self.thread.state)
+            if argument and may_start_turn:
+                await self._prepare_turn()
+        elif prompt.mentions:
+            self.say(f"{code('/' + name)} cannot read attachments. It gets only their names.")
+        files = prompt.files if takes_attachments else []
+        work = await self.thread.command(self._ticket, f"/{name} {argument}".rstrip(), prompt.images, files)
+        self.started_work = work == "turn" or (work == "goal" and not self._means.background_goals)
+
+    async def _prepare_turn(self) -> None:
+        """Trouble is reported inside a prompt, because some editors drop what comes between two."""
+        for server in await self.servers():
+            if server.state != "connected":
+                trouble = f"is unavailable: {inline(headline(server.error, 400))}" if server.error else "is not ready."
+                self._say_once(f"MCP server {code(server.name)} {trouble} Going on without it; `/mcp` shows its state.")
+
+    def _say_once(self, markdown: str) -> None:
+        if markdown not in self._means.reported:
+            self._means.reported.add(markdown)
+            self.say(markdown)

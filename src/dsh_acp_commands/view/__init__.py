@@ -1,0 +1,1 @@
+"""dsh's events as what the user sees. No I/O."""

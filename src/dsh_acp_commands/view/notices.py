@@ -1,0 +1,28 @@
+"""The words for a turn's trouble, a retry and a command's reply."""
+
+from dsh_acp_commands.dsh import events
+from dsh_acp_commands.view.markdown import clip, code, inline, literal
+
+SIGN_IN = "For a DeepSeek key, sign in from the editor, or run `dsh-acp-commands login`."
+
+
+def trouble(ended: events.TurnEnded) -> str | None:
+    if ended.error:
+        next_step = f"\n\n{SIGN_IN}" if ended.error.is_about_the_key else ""
+        return f"**Error:** {inline(clip(ended.error.message, 2000))}{next_step}"
+    return "**dsh was stopped during this turn.**" if ended.reason == "interrupted" else None
+
+
+def command_reply(name: str, done: events.CommandDone) -> str:
+    if done.id.startswith(events.OWN_COMMAND_PREFIX):
+        return done.text
+    if not done.text.strip():
+        return f"{code('/' + name)} {'failed, and gave no reason' if done.failed else 'is done'}."
+    reply = literal(clip(done.text))
+    return f"{code('/' + name)} failed:\n\n{reply}" if done.failed else reply
+
+
+def retry_notice(retry: events.Retry) -> str:
+    count = f"{retry.retry} of {retry.max_retries}" if retry.max_retries else retry.retry
+    reason = inline(clip(retry.failure.message, 2000))
+    return f"**Retry {count}** in {retry.delay_ms / 1000:.1f} s. The model request failed: {reason}"
