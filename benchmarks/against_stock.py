@@ -11,9 +11,10 @@ from rig.client import Thread
 from rig.world import OURS, World, stock
 
 TARGETS = {
-    "Launch to open thread, ms": None,
-    "Launch to first reply, ms": 1.0,
-    "Memory after it, MB": 0.8,
+    "Very first launch to first reply, ms": None,
+    "Launch to open thread, ms": 0.25,
+    "Launch to first reply, ms": 0.75,
+    "Memory after it, MB": 0.6,
     "First token to the editor, ms": 0.02,
     "20,000 pieces at once, ms": 1.3,
     "One short turn, ms": 1.3,
@@ -26,12 +27,13 @@ TARGETS = {
 def _one_run(argv: list[str], reopening: str) -> Figures:
     with World() as world:
         world.model.keeps_requests = False
-        world.open(argv=argv).client.close()  # dsh makes its profile on the first launch in a home.
+        first = milliseconds(lambda: world.open(argv=argv).prompt("hi"))  # It makes dsh's profile, and our caches.
+        world.clients[0].close()
         start = time.perf_counter()
         thread: Thread = world.open(argv=argv)
         opened = time.perf_counter()
         thread.prompt("hi")
-        figures = [(opened - start) * 1000, (time.perf_counter() - start) * 1000, megabytes(thread.client)]
+        figures = [first, (opened - start) * 1000, (time.perf_counter() - start) * 1000, megabytes(thread.client)]
         figures.append(statistics.median(first_token(world, thread) for _ in range(3)))
         figures.append(flood(world, thread.client.new(), 20_000))
         long = thread.client.new()

@@ -149,3 +149,28 @@ def test_steering(thread, model):
     assert steer("more") == "startedNewTurn"
     thread.await_text("Alone.")
     assert not model.heard("not now") and not model.heard("/permission")
+
+
+@pytest.mark.parametrize("action", ["decline", "cancel"])
+def test_a_form_that_is_not_accepted_is_no_answer(thread, model, action):
+    thread.client.answers["elicitation/create"] = lambda _: {"action": action, "content": {"choice1": "Postgres"}}
+    model.script([call("ask_user_question", questions=[DATABASE])])
+    assert "Answer in your next message" in thread.prompt("go").text and len(model.requests) == 1
+
+
+def test_a_crash_withdraws_open_questions(world):
+    thread = world.open(capabilities={})
+    thread.client.on_permission(lambda _: None)
+    world.model.script([call("ask_user_question", questions=[DATABASE])])
+    request = thread.begin("go")
+    thread.client.until(lambda: thread.permissions)
+    thread.client.dsh().kill()
+    end = thread.client.position(request)
+    assert {card["status"] for card in thread.updates(end=end).cards} == {"failed"}
+    assert eventually(lambda: any(message.get("method") == "$/cancel_request" for message in thread.client.wire))
+
+
+def test_picking_the_same_model_again_keeps_the_effort(thread):
+    thread.choose("reasoning_effort", "low")
+    thread.choose("model", thread.value("model"))
+    assert "effort low" in thread.prompt("/status").text

@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from rig.client import eventually, pick
-from rig.model import call, end_goal, hold, say
+from rig.model import call, end_goal, hold, refuse, say
 from rig.samples import add_skill, card_text, image, rendered, resource
 
 PLUGIN = """
@@ -167,3 +167,38 @@ def test_a_profile_without_plan_mode_loses_only_that(world):
     assert "plan" not in thread.menu() and "mode" not in thread.options() and "modes" not in thread.opened
     world.model.script([call("glob", pattern="*")])
     assert thread.prompt("hi").text == "pong"
+
+
+@pytest.mark.parametrize("native", [True, False], ids=["compaction_update", "card"])
+def test_a_failed_compaction_shows_as_failed(world, native):
+    thread = world.open(capabilities={"session": {"compaction": {}}} if native else {})
+    world.model.script(*[[say("lorem ipsum " * 3000)]] * 3)
+    for _ in range(3):
+        thread.prompt("talk")
+    world.model.default = [refuse(400, "Out of order")]
+    assert [update["status"] for update in thread.prompt("/compact") if "status" in update] == ["in_progress", "failed"]
+
+
+def test_a_failed_command_leaves_no_attachment_behind(thread, model, work):
+    assert "failed" in thread.prompt("/goal edit ", resource(work / "a.py", "STRAY_BODY")).text
+    thread.prompt("hi")
+    assert not model.heard("STRAY_BODY")
+
+
+def test_stop_does_not_wait_for_a_slow_source_of_skills(world):
+    world.plugin("""export const inject = ['skills', 'commands']
+    export function apply(ctx) {
+      let list = async () => []
+      ctx.skills.registerProvider(({ invalidate }) => {
+        const handler = () => ((list = () => new Promise(() => {})), invalidate(), { kind: 'success' })
+        ctx.commands.register({ name: 'jam', description: 'Jam', handler })
+        return { name: 'remote', list: () => list(), get: async () => undefined }
+      })
+    }""")
+    thread = world.open()
+    world.model.script([hold()])
+    request = thread.begin("long task")
+    assert eventually(lambda: world.model.requests)
+    thread.prompt("/jam")
+    thread.cancel()
+    assert thread.finish(request).stop == "cancelled" and "goal" in thread.client.new().menu()

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import threading
 import time
 from pathlib import Path
 from types import SimpleNamespace
@@ -187,14 +188,16 @@ def test_delete_looks_an_id_up_and_removes_nothing_else(shared, client, thread, 
     assert not list(shared.dsh_home.rglob(f"*{doomed.id}*"))
 
 
-def test_a_thread_in_another_window_is_explained_and_safe(world):
-    thread, other = world.open(), world.connect()
-    thread.prompt("hi")
-    for method in ("session/load", "session/delete"):
-        with pytest.raises(RpcError, match="another window"):
-            other.reopen(thread, method)
-    thread.request("session/close")
-    assert other.reopen(thread).replay.text == "pong"
+def test_a_busy_thread_is_not_reopened(client, thread, model):
+    gate = threading.Event()
+    model.script([hold(gate), say("Finished.")])
+    request = thread.begin("long task")
+    assert eventually(lambda: model.requests)
+    for method in ("session/load", "session/resume"):
+        with pytest.raises(RpcError, match="open and working"):
+            client.reopen(thread, method)
+    gate.set()
+    assert thread.finish(request).stop == "end_turn"
 
 
 @posix_only

@@ -1,0 +1,145 @@
+"""A new thread is shown from memory, and dsh catches up."""
+
+import json
+import sys
+
+import pytest
+
+from rig.client import RpcError, eventually
+from rig.model import call
+from rig.samples import add_skill, posix_only
+from rig.world import KEY
+
+pytestmark = posix_only
+PRO = '["deepseek-official","deepseek-v4-pro"]'
+
+
+def caches(world):
+    return list((world.home / ".cache").rglob("projects/*.json"))
+
+
+@pytest.fixture
+def flags(world):
+    """After one run, with dsh held back from starting again."""
+    flags = world.gated_dsh()
+    world.open(*flags).client.close()
+    world.gate.unlink()
+    return flags
+
+
+def misremember(world, **state):
+    (cache,) = caches(world)
+    stored = json.loads(cache.read_text())
+    stored["state"] |= state
+    stored["catalogue"]["presets"].append({"value": "gone", "name": "gone", "sandbox": "read-only"})
+    cache.write_text(json.dumps(stored))
+
+
+def test_picks_and_prompts_take_effect_in_order(world, flags):
+    thread = world.open(*flags)
+    assert "goal" in thread.menu() and KEY not in caches(world)[0].read_text()
+    for option, value in [("permission", "read-only"), ("model", PRO), ("reasoning_effort", "low")]:
+        thread.choose(option, value)
+    world.model.script([call("write", file_path="made.txt", content="x")])
+    request = thread.begin("write it")
+    flash = '["deepseek-official","deepseek-flash"]'
+    later = thread.client.begin("session/set_config_option", sessionId=thread.id, configId="model", value=flash)
+    start = len(thread.client.wire)
+    world.gate.touch()
+    thread.client.finish(later)
+    assert thread.finish(request).stop == "end_turn" and not (world.work / "made.txt").exists()
+    assert [request["model"] for request in world.model.requests] == ["deepseek-v4-pro"] * 2
+    shown = [update["configOptions"][1]["currentValue"] for update in thread.updates(start).of("config_option_update")]
+    assert set(shown) == {"read-only"} and thread.value("model") == flash
+
+
+def test_stop_and_close_do_not_wait_for_dsh(world, flags):
+    thread = world.open(*flags)
+    request = thread.begin("never mind")
+    thread.cancel()
+    assert thread.finish(request).stop == "cancelled"
+    thread.client.new().request("session/close")
+    world.gate.touch()
+    assert thread.prompt("now").text == "pong" and not world.model.heard("never mind")
+
+
+def test_what_was_misremembered_is_corrected_before_the_model_is_asked(world, flags):
+    misremember(world, preset="read-only", commands=[])
+    add_skill(world.work, "deploy")
+    thread = world.open(*flags)
+    assert thread.value("permission") == "read-only" and "plan" not in thread.menu()
+    seen = []
+    world.model.default = lambda _: seen.append(eventually(lambda: thread.value("permission") != "read-only", 2)) or []
+    request = thread.begin("/plan tidy up")
+    world.gate.touch()
+    thread.client.position(request)
+    assert seen[0] and thread.value("mode") == "plan" and "deploy" in thread.menu()
+
+
+def test_a_message_never_runs_without_the_pick_that_came_before_it(world, flags):
+    misremember(world)
+    thread = world.open(*flags)
+    thread.choose("permission", "gone")
+    request = thread.begin("careful now")
+    unknown = thread.client.begin("session/set_mode", sessionId=thread.id, modeId="fast")
+    assert not eventually(lambda: thread.client.answered(unknown), 0.3)
+    world.gate.touch()
+    with pytest.raises(RpcError, match=r"gone.*Nothing was sent"):
+        thread.finish(request)
+    with pytest.raises(RpcError, match="fast"):
+        thread.client.finish(unknown)
+    assert not world.model.requests and thread.value("permission") == "workspace-write"
+
+
+def test_the_first_prompt_says_why_dsh_did_not_start(world, flags):
+    thread = world.open(*flags)
+    world.gate.write_text("libfoo is missing")
+    with pytest.raises(RpcError, match="libfoo is missing"):
+        thread.prompt("hi")
+    world.gate.write_text("")
+    assert thread.prompt("hi").text == "pong"
+
+
+def test_any_change_to_what_dsh_reads_drops_the_memory(world, flags):
+    def opens_at_once(*more, **params):
+        client = world.connect(*flags, *more)
+        request = client.begin("session/new", **{"cwd": str(world.work), "mcpServers": [], **params})
+        answered = eventually(lambda: client.answered(request), 1)
+        client.close()
+        return answered
+
+    assert not opens_at_once("--private") and not opens_at_once(cwd=str(world.home))
+    for name in ("DSH_PERMISSION_MODE", "DEEPSEEK_BASE_URL", "OPENAI_API_KEY"):
+        before, world.env = world.env, world.env | {name: "changed"}
+        assert not opens_at_once(), name
+        world.env = before
+    for name in ("cordis.patch.yml", ".credentials.yaml", ".env"):
+        (world.dsh_home / name).write_text("[]")
+        assert not opens_at_once(), name
+        (world.dsh_home / name).unlink()
+    world.env["UNRELATED"] = "changed"
+    assert opens_at_once()
+    (world.root / "gated-dsh").touch()
+    assert not opens_at_once()
+
+
+def test_damaged_or_unwritable_caches_change_nothing(world):
+    world.open().prompt("hi")
+    world.clients[0].close()
+    files = [*caches(world), *(path for path in (world.dsh_home / "cache").rglob("*") if path.is_file())]
+    assert {"system.node"} < {path.name for path in files}
+    for path in files:
+        path.write_bytes(path.read_bytes()[:-9] + b"\xffdamaged")
+    assert world.open().prompt("hi").text == "pong"
+    for folder in (world.home / ".cache", world.dsh_home / "cache"):
+        folder.rename(folder.with_name("aside"))
+        folder.write_text("")  # Unlike a missing permission, a file in the way stops root too.
+    assert world.open().prompt("hi").text == "pong"
+
+
+def test_start_up_loads_only_what_it_needs(world, flags):
+    client = world.connect(*flags, argv=[sys.executable, "-X", "importtime", "-m", "dsh_acp_commands"])
+    client.new()
+    loaded = {line.rpartition("|")[2].strip() for line in client.stderr().splitlines()}
+    later = {"acp.schema", "difflib", "psutil", "rich", "dsh_acp_commands.changes", "dsh_acp_commands.editors"}
+    assert "dsh_acp_commands.session.session" in loaded and not later & loaded
