@@ -72,7 +72,7 @@ def test_bad_session_requests(client, thread, work):
     for method, params, code in [
         ("session/new", {"cwd": "relative"}, -32602),
         ("session/new", {"cwd": str(work / "absent")}, -32602),
-        ("session/new", {"cwd": str(work), "additionalDirectories": [str(work)]}, -32602),
+        ("session/new", {"cwd": str(work), "additionalDirectories": ["relative"]}, -32602),
         ("session/resume", {"sessionId": "nothing", "cwd": str(work)}, -32002),
         ("session/resume", {"sessionId": thread.id, "cwd": str(work.parent)}, -32602),
         ("session/list", {"cursor": "junk"}, -32602),

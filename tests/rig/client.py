@@ -106,8 +106,12 @@ class Client:
         """A handler that returns None leaves the request open, like a user who has not decided."""
         if request["method"] not in self.answers:
             self.send({"id": request["id"], "error": {"code": -32601, "message": "Method not found"}})
-        elif (result := self.answers[request["method"]](request["params"])) is not None:
-            self.send({"id": request["id"], "result": result})
+            return
+        try:
+            if (result := self.answers[request["method"]](request["params"])) is not None:
+                self.send({"id": request["id"], "result": result})
+        except RpcError as error:
+            self.send({"id": request["id"], "error": {"code": error.code, "message": error.message}})
 
     def on_permission(self, handler):
         self.answers["session/request_permission"] = handler
@@ -149,9 +153,9 @@ class Client:
     def request(self, method, **params):
         return self.finish(self.begin(method, **params))
 
-    def initialize(self, capabilities=EDITOR):
+    def initialize(self, capabilities=EDITOR, **more):
         self.capabilities = capabilities
-        self.hello = self.request("initialize", protocolVersion=1, clientCapabilities=capabilities)
+        self.hello = self.request("initialize", protocolVersion=1, clientCapabilities=capabilities, **more)
         return self
 
     def new(self, **params):

@@ -45,6 +45,18 @@ def shell(command, **more):
     return call("bash", command=command, description="Run it", **more)
 
 
+def edit(path, old, new, **more):
+    """Two replies: dsh lets the model edit only what it has read."""
+    return [
+        [call("read", file_path=str(path))],
+        [call("edit", file_path=str(path), old_string=old, new_string=new, **more)],
+    ]
+
+
+def write(path, content, **more):
+    return call("write", file_path=str(path), content=content, **more)
+
+
 def escalate(level="danger-full-access"):
     return {"sandbox_permissions": level, "justification": "Needs the __parent__ folder"}
 

@@ -14,6 +14,8 @@ _MODELS = {
     "session/set_config_option": schema.SetSessionConfigOptionResponse,
     "session/update": schema.SessionNotification,
     "session/request_permission": schema.RequestPermissionRequest,
+    "fs/read_text_file": schema.ReadTextFileRequest,
+    "fs/write_text_file": schema.WriteTextFileRequest,
 }
 
 

@@ -23,6 +23,11 @@ def add_serving_flags(parser: argparse.ArgumentParser) -> None:
         "--patch", type=_path, action="append", default=[], metavar="FILE", help="a patch file for dsh; repeatable"
     )
     flags.add_argument("--background-goals", action="store_true", help="/goal returns at once, and works afterwards")
+    flags.add_argument(
+        "--editor-files",
+        choices=["auto", "on", "off"],
+        help="file tools use the editor's buffers, with its review (default: auto, which is on for Zed)",
+    )
     flags.add_argument("--private", action="store_true", help="no telemetry, and no extra fields in model requests")
     flags.add_argument("--log-file", type=_path, metavar="FILE", help="record both links, without keys")
 
@@ -56,7 +61,7 @@ def own_command(arguments: argparse.Namespace) -> list[str]:
     script = Path(sysconfig.get_path("scripts"), "dsh-acp-commands" + (".exe" if sys.platform == "win32" else ""))
     # -P: a project's own json.py must not be imported in place of Python's.
     command = [str(script)] if script.is_file() else [sys.executable, "-P", "-m", "dsh_acp_commands"]
-    for name in ("dsh", "provider", "model", "log_file"):
+    for name in ("dsh", "provider", "model", "log_file", "editor_files"):
         if value := getattr(arguments, name):
             command += [f"--{name.replace('_', '-')}", value]
     for patch in arguments.patch:

@@ -26,6 +26,14 @@ def run(arguments: argparse.Namespace) -> int:
     gc.enable()
     route, command = route_of(arguments), own_command(arguments)
     asyncio.run(
-        serve(launch, started, log, route=route, own_command=command, background_goals=arguments.background_goals)
+        serve(
+            launch,
+            started,
+            log,
+            route=route,
+            own_command=command,
+            background_goals=arguments.background_goals,
+            editor_files=arguments.editor_files or "auto",
+        )
     )
     return 0

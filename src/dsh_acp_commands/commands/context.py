@@ -1,12 +1,18 @@
 """What a command declares, and what it is handed."""
 
-from collections.abc import Awaitable, Callable, Sequence
-from typing import NamedTuple, Protocol
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
 
 from dsh_acp_commands.dsh.records import Catalogue, McpStatus
 from dsh_acp_commands.dsh.thread import Thread
 from dsh_acp_commands.protocol.updates import Button, CardContent, Heading, MenuItem
 from dsh_acp_commands.view.prompt import Prompt
+
+if TYPE_CHECKING:
+    from dsh_acp_commands.changes.journal import Journal
+
+T = TypeVar("T")
 
 
 def at_once(argument: str) -> bool:
@@ -39,6 +45,13 @@ class Entry(NamedTuple):
     takes_attachments: bool = False
 
 
+class Workspace(Protocol):
+    async def use_journal(self, work: "Callable[[Journal], T]") -> T:
+        """Runs `work` off the event loop, after all that has been recorded. Raises Off."""
+
+    async def unsaved_among(self, paths: Iterable[Path]) -> set[Path]: ...
+
+
 class Context(Protocol):
     argument: str
     prompt: Prompt
@@ -49,6 +62,9 @@ class Context(Protocol):
 
     @property
     def menu(self) -> list[Entry]: ...
+
+    @property
+    def workspace(self) -> Workspace: ...
 
     async def servers(self) -> list[McpStatus]:
         """Once they have had their time to connect."""

@@ -8,10 +8,10 @@ import tempfile
 from pathlib import Path
 
 
-def write_atomically(path: Path, data: bytes) -> None:
-    """An existing file keeps its permissions. A new one is for its owner alone."""
+def write_atomically(path: Path, data: bytes, *, mode: int | None = None) -> None:
+    """Without a mode, an existing file keeps its permissions. A new one is for its owner alone."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name[:40]}.")
     try:
         with os.fdopen(descriptor, "wb") as file:
             file.write(data)
@@ -22,6 +22,8 @@ def write_atomically(path: Path, data: bytes) -> None:
             if sys.platform != "win32":
                 with contextlib.suppress(PermissionError):
                     os.chown(draft, path.stat().st_uid, path.stat().st_gid)
+        if mode is not None:
+            Path(draft).chmod(mode)
         Path(draft).replace(path)
     finally:
         Path(draft).unlink(missing_ok=True)

@@ -37,3 +37,7 @@ def code_cache() -> Path:
 def handover() -> Path:
     """In dsh's home, because that is what two processes that share threads have in common."""
     return dsh_home() / _NAME / "handover-1"
+
+
+def snapshots() -> Path:
+    return state() / "snapshots"

@@ -223,9 +223,69 @@ class Moved(Happening):
     cwd: str
 
 
-class Approval(Happening):
-    type: Literal["approval"]
+class Undone(Happening):
+    type: Literal["undone"]
+    prompts: list[int]
+    """Each by the place of its first turn."""
+
+
+class Redone(Happening):
+    type: Literal["redone"]
+    prompts: list[int]
+    messages: list[int]
+    """Where the model now finds each."""
+
+
+class Ask(Happening):
+    """The plugin waits for the answer with this id."""
+
     id: int
+
+
+class CallStarting(Ask):
+    type: Literal["call-starting"]
+    call: int
+    place: int
+    name: str
+
+
+class CallEnded(Ask):
+    type: Literal["call-ended"]
+    call: int
+
+
+class FileWanted(Ask):
+    type: Literal["file-wanted"]
+    path: str
+
+
+class Edit(Record):
+    old_string: str
+    new_string: str
+    replace_all: bool = False
+
+
+class Expected(Record):
+    """What the model last read. No version means that it takes the file to be new."""
+
+    version: str | None = None
+
+
+class FileChanging(Ask):
+    """The sandbox has allowed it. Has either the whole content or an edit."""
+
+    type: Literal["file-changing"]
+    call: int
+    place: int
+    call_id: str
+    path: str
+    expected: Expected | None = None
+    content: str = ""
+    edit: Edit | None = None
+
+
+class Approval(Ask):
+    type: Literal["approval"]
     tool_name: str
     call_id: str | None = None
     reason: str = ""
@@ -258,9 +318,8 @@ class Answer(Record):
     custom: str | None = None
 
 
-class Questions(Happening):
+class Questions(Ask):
     type: Literal["questions"]
-    id: int
     questions: list[Question]
 
 
@@ -298,6 +357,12 @@ Event = Annotated[
     | Usage
     | ThreadState
     | Catalogue
+    | Undone
+    | Redone
+    | CallStarting
+    | CallEnded
+    | FileWanted
+    | FileChanging
     | Approval
     | Questions
     | AskWithdrawn,

@@ -162,6 +162,34 @@ class Occupation(Record):
     job: str | None = None
 
 
+class Project(Record):
+    """Where a thread works. Its folders are real paths, the main one first."""
+
+    cwd: str
+    folders: list[str]
+    briefing: str
+    uses_buffers: bool
+    servers: list[dict[str, Any]]
+
+
+class FileOutcome(Record):
+    operation: Literal["create", "update"]
+    before: str | None
+    after: str
+
+
+class FileAnswer(Record):
+    """An empty one leaves the call to dsh."""
+
+    text: str | None = None
+    """For a read, what the model gets. For a change, what dsh is to put on the disk."""
+    version: str | None = None
+    outcome: FileOutcome | None = None
+    in_place: bool = False
+    error: str | None = None
+    code: str | None = None
+
+
 class StoredThread(Record):
     id: str
     cwd: str

@@ -12,9 +12,8 @@ from dsh_acp_commands.dsh import events
 from dsh_acp_commands.dsh.launch import DshUnavailable
 from dsh_acp_commands.dsh.link import DshRefused, Feed, Link, build_decoders
 from dsh_acp_commands.dsh.methods import Method
-from dsh_acp_commands.dsh.records import Change, ImagePart, Occupation, Part, Record, ThreadState
+from dsh_acp_commands.dsh.records import Change, ImagePart, Occupation, Part, Project, Record, ThreadState
 from dsh_acp_commands.dsh.supervisor import Supervisor
-from dsh_acp_commands.wire.transport import Json
 
 MCP_WAIT_SECONDS = 10
 NOT_FOUND = "SessionPersistenceNotFoundError"
@@ -29,9 +28,9 @@ class Thread:
     state: ThreadState
     """As dsh last reported it."""
 
-    def __init__(self, supervisor: Supervisor, thread_id: str, cwd: str, servers: list[Json], feed: Feed) -> None:
-        self.supervisor, self.id, self.cwd = supervisor, thread_id, cwd
-        self._servers, self._feed = servers, feed
+    def __init__(self, supervisor: Supervisor, thread_id: str, project: Project, feed: Feed) -> None:
+        self.supervisor, self.id, self.cwd = supervisor, thread_id, project.cwd
+        self.project, self._feed = project, feed
         self._link: Link | None = None
         self._servers_due = 0.0
         self._length = 0
@@ -40,7 +39,7 @@ class Thread:
 
     async def open(self, how: Opening, source: str | None = None) -> None:
         """Takes dsh's lock, and so may write."""
-        await self._attach("open", how=how, source=source, servers=self._servers)
+        await self._attach("open", how=how, source=source, **self.project.model_dump(exclude={"cwd"}))
         self._servers_due = time.monotonic() + MCP_WAIT_SECONDS
 
     async def read(self) -> None:
@@ -51,6 +50,18 @@ class Thread:
         """Gives up the lock, unless something is still running."""
         found = await self._call("release")
         return found and Occupation.model_validate(found)
+
+    async def occupation(self) -> Occupation | None:
+        found = await self._call("occupation")
+        return found and Occupation.model_validate(found)
+
+    async def undo(self, prompts: list[int], messages: list[int], start: int, marker: str) -> list[int]:
+        """The model sees `marker` in place of all from `start` on. Returns the messages that a summary has kept."""
+        kept: list[int] = await self._call("undo", prompts=prompts, messages=messages, marker=marker, **{"from": start})
+        return kept
+
+    async def redo(self, prompts: list[int], accounts: list[str]) -> None:
+        await self._call("redo", prompts=prompts, accounts=accounts)
 
     async def close(self) -> None:
         if self._link:
@@ -97,7 +108,7 @@ class Thread:
     async def stop(self) -> None:
         await self._call("stop")
 
-    async def answer(self, ask_id: int, answer: str | Record | Sequence[Record] | None) -> None:
+    async def answer(self, ask_id: int, answer: object) -> None:
         await self._call("answer", id=ask_id, answer=_plain(answer))
 
     async def export_log(self, path: str) -> None:

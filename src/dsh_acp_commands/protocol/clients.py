@@ -8,6 +8,7 @@ class Client(NamedTuple):
     compaction: bool = False
     forms: bool = False
     terminal_auth: bool = False
+    files: bool = False
     is_zed: bool = False
 
     @property

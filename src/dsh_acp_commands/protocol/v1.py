@@ -17,7 +17,14 @@ _CAPABILITIES = {
     "loadSession": True,
     "promptCapabilities": {"image": True, "audio": False, "embeddedContext": True},
     "mcpCapabilities": {"http": True, "sse": False},
-    "sessionCapabilities": {"list": {}, "resume": {}, "close": {}, "delete": {}, "fork": {}},
+    "sessionCapabilities": {
+        "list": {},
+        "resume": {},
+        "close": {},
+        "delete": {},
+        "fork": {},
+        "additionalDirectories": {},
+    },
     "auth": {"logout": {}},
 }
 
@@ -34,6 +41,7 @@ def client_offering(capabilities: object, info: object) -> Client:
         compaction=offers("session", "compaction"),
         forms=offers("elicitation", "form"),
         terminal_auth=offers("auth", "terminal"),
+        files=offers("fs", "readTextFile") and offers("fs", "writeTextFile"),
         is_zed=isinstance(info, dict) and info.get("name") == "zed",
     )
 
@@ -106,6 +114,21 @@ def filled_form(response: object) -> dict[str, object] | None:
         case {"action": "accept", "content": dict(content)}:
             return content
     return None
+
+
+def read_request(session_id: str, path: str) -> Call:
+    return "fs/read_text_file", {"sessionId": session_id, "path": path}
+
+
+def text_read(response: object) -> str | None:
+    match response:
+        case {"content": str(text)}:
+            return text
+    return None
+
+
+def write_request(session_id: str, path: str, text: str) -> Call:
+    return "fs/write_text_file", {"sessionId": session_id, "path": path, "content": text}
 
 
 def _given(**fields: object) -> Json:

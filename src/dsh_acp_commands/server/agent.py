@@ -4,6 +4,7 @@ import asyncio
 import os.path
 import uuid
 from collections.abc import Awaitable, Callable
+from pathlib import Path
 from typing import Any
 
 from dsh_acp_commands.dsh.account import remove_key
@@ -89,7 +90,8 @@ class Agent:
             if already := self._sessions.get(session_id):
                 if already.is_busy:
                     raise errors.invalid("This thread is open and working. Stop it before you open it again.")
-                if os.path.realpath(project.cwd) != os.path.realpath(already.thread.cwd):
+                held, asked = Path(already.thread.cwd), Path(project.cwd)
+                if asked.resolve() != held.resolve() and (held.exists() or not asked.exists()):
                     raise errors.other_folder(already.thread.cwd)
                 await self._release(session_id)
             return await self._open(session_id, "resume", project, replay=replay)
@@ -105,7 +107,7 @@ class Agent:
     ) -> Json:
         servers = read_servers(project.mcp_servers or [], project.cwd)
         self._supervisor.secrets.learn(servers.secrets)
-        session = Session(self._shared, session_id, project.cwd, servers)
+        session = Session(self._shared, session_id, [project.cwd, *(project.additional_directories or [])], servers)
         try:
             pickers = await session.open(how, source=source, replay=replay)
         except BaseException:
@@ -166,8 +168,9 @@ def _session_id(params: Json) -> str:
 
 def _project(params: Json, *, must_exist: bool = True) -> requests.OpenSession:
     request = requests.OpenSession.model_validate(params)
-    if request.additional_directories:
-        raise errors.invalid("dsh works in one folder. Leave additionalDirectories empty.")
+    for folder in request.additional_directories or []:
+        if not os.path.isabs(folder) or not os.path.isdir(folder):  # noqa: PTH112, PTH117
+            raise errors.invalid(f"{folder!r} is not the absolute path of a folder. Take it out of the project.")
     if not os.path.isdir(_absolute(request.cwd)) and must_exist:  # noqa: PTH112
         raise errors.invalid(f"There is no folder {request.cwd}. Open a project that exists on this machine.")
     return request

@@ -1,5 +1,6 @@
 """The list of stored threads: newest first, in pages, without those that were never used."""
 
+import asyncio
 import contextlib
 import functools
 import os.path
@@ -48,8 +49,11 @@ class History:
         return sessions, None
 
     async def delete(self, thread_id: str) -> None:
+        from dsh_acp_commands.changes.store import Store  # Not for start-up to import.
+
         await (await self._supervisor.link()).call("remove", threadId=thread_id)
         self._listed = None
+        await asyncio.to_thread(Store(thread_id).delete)
 
     async def _title(self, link: Link, thread: StoredThread) -> str | None:
         if thread.title:

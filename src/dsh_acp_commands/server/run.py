@@ -27,12 +27,13 @@ async def serve(
     route: dict[str, str],
     own_command: list[str],
     background_goals: bool,
+    editor_files: str,
 ) -> None:
     pipe = _take_stdio()
     editor = EditorLink(pipe, log)
     supervisor = Supervisor(launch, log, route=route, gate=editor.room, started=started)
     handover = Handover()
-    agent = Agent(Shared(editor, supervisor, handover, background_goals), own_command)
+    agent = Agent(Shared(editor, supervisor, handover, background_goals, editor_files), own_command)
     if sys.platform != "win32":
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             asyncio.get_running_loop().add_signal_handler(number, pipe.end_input)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
-from dsh_acp_commands.dsh import wording
+from dsh_acp_commands.dsh import tools, wording
 from dsh_acp_commands.dsh.events import Answer, Approval, Diff, Question, Questions
 from dsh_acp_commands.protocol.updates import Button, CardChange, CardContent, Heading, Text
 from dsh_acp_commands.session.editor import Editor
@@ -127,7 +127,7 @@ async def _preview(card: OpenCard) -> list[CardContent]:
     if view and view.diffs:
         diffs = [await asyncio.to_thread(_against_disk, diff, card.cwd) for diff in view.diffs]
         return [presentation.diff_content(diff, card.cwd) for diff in diffs]
-    if card.call.name in presentation.SHELL_TOOLS and isinstance(arguments, dict):
+    if card.call.name in tools.SHELLS and isinstance(arguments, dict):
         return [Text(fence(str(arguments.get("command"))))]
     return card.content
 

@@ -1,5 +1,6 @@
 """The editor, as one session sees it."""
 
+import asyncio
 import contextlib
 from collections.abc import Iterable, Sequence
 from typing import Any, Protocol
@@ -9,6 +10,13 @@ from dsh_acp_commands.protocol.clients import Client
 from dsh_acp_commands.protocol.updates import Button, CardChange, Form, Update
 from dsh_acp_commands.view.markdown import inline
 from dsh_acp_commands.wire.rpc import RequestError
+
+FILE_SECONDS = 20
+_NOT_FOUND = -32002
+
+
+class EditorFailed(Exception):
+    """The message completes a sentence that begins "The editor"."""
 
 
 class Peer(Protocol):
@@ -36,6 +44,30 @@ class Editor:
 
     async def fill(self, form: Form) -> dict[str, object] | None:
         return v1.filled_form(await self._answer_to(v1.form_request(self._id, form)))
+
+    async def read(self, path: str, *, exists: bool) -> str:
+        try:
+            text = v1.text_read(await self._in_time(v1.read_request(self._id, path)))
+        except EditorFailed as failure:
+            if not exists and getattr(failure.__cause__, "code", None) == _NOT_FOUND:
+                return ""
+            raise
+        if text is None:
+            raise EditorFailed("answered with no text")
+        return text
+
+    async def write(self, path: str, text: str) -> None:
+        await self._in_time(v1.write_request(self._id, path, text))
+
+    async def _in_time(self, call: v1.Call) -> object:
+        try:
+            return await asyncio.wait_for(self._peer.request(*call), FILE_SECONDS)
+        except TimeoutError:
+            raise EditorFailed(f"did not answer in {FILE_SECONDS} seconds") from None
+        except RequestError as error:
+            raise EditorFailed(f"refused: {error}" + (f" ({error.data})" if error.data else "")) from error
+        except ConnectionError:
+            raise EditorFailed("has gone") from None
 
     async def _answer_to(self, call: v1.Call) -> object:
         with contextlib.suppress(RequestError, ConnectionError):

@@ -1,15 +1,13 @@
 """One open thread. Handlers only put things in its inbox; one pump changes its state and writes its updates."""
 
 import asyncio
-import contextlib
 import logging
 import uuid
-from collections.abc import Awaitable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from dsh_acp_commands.commands.menu import menu_of
 from dsh_acp_commands.dsh import events
-from dsh_acp_commands.dsh.launch import DshUnavailable
 from dsh_acp_commands.dsh.records import Catalogue, Failure, ThreadState
 from dsh_acp_commands.dsh.supervisor import Supervisor
 from dsh_acp_commands.dsh.thread import Opening, Thread
@@ -25,6 +23,8 @@ from dsh_acp_commands.session.hold import Hold
 from dsh_acp_commands.session.inbox import Barrier, Inbox, Item, Show
 from dsh_acp_commands.session.mcp_servers import McpServers
 from dsh_acp_commands.session.ownership import Ownership
+from dsh_acp_commands.session.project import project_of
+from dsh_acp_commands.session.relay import Relay
 from dsh_acp_commands.session.tasks import Tasks
 from dsh_acp_commands.session.verbs import Means
 from dsh_acp_commands.view import goals, options
@@ -47,18 +47,22 @@ class Shared(NamedTuple):
     supervisor: Supervisor
     handover: Handover
     background_goals: bool
+    editor_files: str
 
 
 class Session:
-    def __init__(self, shared: Shared, thread_id: str, cwd: str, servers: McpServers) -> None:
-        self.thread = thread = Thread(shared.supervisor, thread_id, cwd, servers.configs, self._hear)
+    def __init__(self, shared: Shared, thread_id: str, folders: list[str], servers: McpServers) -> None:
+        client = shared.peer.client
+        wants_buffers = client.is_zed if shared.editor_files == "auto" else shared.editor_files == "on"
+        project = project_of(folders, servers, uses_buffers=wants_buffers and client.files)
+        self.thread = thread = Thread(shared.supervisor, thread_id, project, self._hear)
         self._editor = Editor(shared.peer, thread_id)
         self._inbox, self._tasks, self._turns = Inbox(), Tasks(), turns.Turns()
-        self._view = Projection(self._editor.client, cwd, id_prefix=f"{uuid.uuid4().hex[:8]}-")
+        self._view = Projection(client, project.cwd, id_prefix=f"{uuid.uuid4().hex[:8]}-")
         self._ownership = Ownership(thread, shared.handover, self._inbox, self._tasks, lambda: self.is_busy)
-        self._asking = Asking(self._editor, self._inbox, self._view.cards)
-        self._asks: dict[int, asyncio.Task[None]] = {}
-        means = Means(thread, self._ownership, self._inbox, self._asking, servers, shared.background_goals)
+        asking = Asking(self._editor, self._inbox, self._view.cards)
+        self._relay = Relay(thread, self._editor, self._inbox, asking, folders)
+        means = Means(thread, self._ownership, self._inbox, asking, self._relay, servers, shared.background_goals)
         self._admission = Admission(means)
         self._conductor = Conductor(means, self._tasks, self._admission)
         self._published: dict[type, Update] = {}
@@ -122,6 +126,7 @@ class Session:
         finally:
             self._inbox.abandon()
             self._tasks.cancel()
+            await self._relay.close()
 
     def _hear(self, event: events.Event | events.Crashed) -> None:
         if isinstance(event, events.Crashed):
@@ -155,14 +160,12 @@ class Session:
                 self._publish()
             case ThreadState() | Catalogue():
                 self._publish()
-            case events.Approval():
-                self._ask(item.id, self._asking.approve(item))
-            case events.Questions():
-                self._ask(item.id, self._asking.answer(item))
+            case events.Ask():
+                self._relay.take(item)
             case events.AskWithdrawn():
-                self._withdraw([item.id])
+                self._relay.withdraw(item.id)
             case events.Crashed():
-                self._withdraw(list(self._asks))
+                self._relay.withdraw_all()
                 if self._turns.phase is turns.Phase.DETACHED:
                     self._editor.show(self._view.note(f"{literal(item.cause)}\n\nYour next message starts it again."))
             case _:
@@ -172,6 +175,8 @@ class Session:
         self._editor.show(self._view.project(event))
         if isinstance(event, events.TurnStarted):
             self._step(turns.TurnBegan())
+        elif isinstance(event, events.CallAnnounced):
+            self._relay.workspace().recorder.expect(event.name)
         elif isinstance(event, events.TurnEnded):
             stop_reason: turns.Outcome = "max_tokens" if event.reason == "max-tokens" else "end_turn"
             self._step(turns.TurnFinished(TurnFailed(event.error) if event.error else stop_reason))
@@ -182,20 +187,6 @@ class Session:
                 self._editor.show(self._view.wrap_up())
             else:
                 self._conductor.carry_out(effect)
-
-    def _ask(self, ask_id: int, answering: Awaitable[Any]) -> None:
-        async def relay() -> None:
-            answer = await answering
-            with contextlib.suppress(DshUnavailable):
-                await self.thread.answer(ask_id, answer)
-
-        self._asks[ask_id] = self._tasks.spawn(relay())
-        self._asks[ask_id].add_done_callback(lambda _: self._asks.pop(ask_id, None))
-
-    def _withdraw(self, ask_ids: list[int]) -> None:
-        for ask_id in ask_ids:
-            if task := self._asks.get(ask_id):
-                task.cancel()
 
     def _pickers(self) -> Pickers:
         return options.pickers(self.thread.supervisor.catalogue, self._ownership.state)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from dsh_acp_commands.commands.context import Entry
+from dsh_acp_commands.commands.context import Entry, Workspace
 from dsh_acp_commands.commands.menu import menu_of
 from dsh_acp_commands.dsh.records import Catalogue, McpStatus
 from dsh_acp_commands.dsh.thread import Thread
@@ -12,6 +12,7 @@ from dsh_acp_commands.session.asking import Asking
 from dsh_acp_commands.session.inbox import Inbox
 from dsh_acp_commands.session.mcp_servers import McpServers
 from dsh_acp_commands.session.ownership import Ownership
+from dsh_acp_commands.session.relay import Relay
 from dsh_acp_commands.view.markdown import code, headline, inline
 from dsh_acp_commands.view.prompt import Prompt, check_fits
 
@@ -24,6 +25,7 @@ class Means:
     ownership: Ownership
     inbox: Inbox
     asking: Asking
+    relay: Relay
     servers: McpServers
     background_goals: bool
     reported: set[str] = field(default_factory=set)
@@ -45,6 +47,10 @@ class Verbs:
     @property
     def menu(self) -> list[Entry]:
         return list(menu_of(self.thread.state).values())
+
+    @property
+    def workspace(self) -> Workspace:
+        return self._means.relay.workspace()
 
     async def servers(self) -> list[McpStatus]:
         await self.thread.await_servers()

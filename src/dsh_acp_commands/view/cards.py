@@ -2,10 +2,20 @@
 
 from dataclasses import dataclass
 
-from dsh_acp_commands.dsh import wording
+from dsh_acp_commands.dsh import tools, wording
 from dsh_acp_commands.dsh.events import Block, ShellOutput, ToolResult, View
 from dsh_acp_commands.protocol.clients import Client
-from dsh_acp_commands.protocol.updates import Card, CardChange, CardContent, Exit, Heading, Status, Terminal, Update
+from dsh_acp_commands.protocol.updates import (
+    Card,
+    CardChange,
+    CardContent,
+    Exit,
+    Heading,
+    Location,
+    Status,
+    Terminal,
+    Update,
+)
 from dsh_acp_commands.view import presentation
 from dsh_acp_commands.view.markdown import headline
 
@@ -90,6 +100,14 @@ class Cards:
         content = presentation.result_content(card.call, result, card.cwd)
         return [CardChange(card.id, Heading(headline(title)) if title else None, status, content)]
 
+    def point_at(self, call_id: str, path: str, line: int) -> list[Update]:
+        """Only a live edit knows its line: dsh's log does not keep it."""
+        if (card := self.find(call_id)) is None:
+            return []
+        heading = presentation.heading_of(card.call, card.cwd)
+        shown = next((place.path for place in heading.locations), path)
+        return [CardChange(card.id, heading._replace(locations=[Location(shown, line)]))]
+
     def resume(self, card: OpenCard) -> list[Update]:
         """Takes back what an approval showed on the card."""
         return [CardChange(card.id, status="in_progress", content=card.content)] if card.id in self._open else []
@@ -104,7 +122,7 @@ class Cards:
 
     def _new(self, card_id: str, call: Block) -> Card:
         # Zed reads `terminal_info` on the announcement only, when a live call is known by name alone.
-        is_shell = call.name in presentation.SHELL_TOOLS
+        is_shell = call.name in tools.SHELLS
         card = self._open[card_id] = OpenCard(card_id, call, self.cwd, terminal=is_shell and self._client.terminals)
         heading = presentation.heading_of(call, self.cwd)
         return Card(card_id, heading, "pending", card.content, self.cwd if card.terminal else None)

@@ -1,17 +1,17 @@
 """How one tool call looks, from the views that the tool itself supplies."""
 
+import itertools
 import json
 import os.path
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
+from dsh_acp_commands.dsh import tools
 from dsh_acp_commands.dsh.events import Block, Content, Diff, ToolResult, View
 from dsh_acp_commands.protocol import updates as u
 from dsh_acp_commands.view.markdown import clip, fence, headline
 
 MAX_DIFF_CHARACTERS = 200_000
-PLAN_TOOL = "exit_plan_mode"
-SHELL_TOOLS = ("bash", "pwsh")
 
 _KINDS: tuple[u.Kind, ...] = ("read", "edit", "delete", "move", "search", "execute", "think", "fetch")
 _KIND_OF_CARD: dict[str, u.Kind] = {"terminal": "execute", "diff": "edit"}
@@ -20,9 +20,9 @@ _MCP_TOOL = re.compile("mcp__(.+?)__(.+)")
 
 def kind_of(call: Block) -> u.Kind:
     view = call.view or View()
-    if call.name == PLAN_TOOL:
+    if call.name == tools.PLAN:
         return "switch_mode"
-    if call.name in SHELL_TOOLS:
+    if call.name in tools.SHELLS:
         return "execute"
     return next((kind for kind in _KINDS if kind == view.kind), _KIND_OF_CARD.get(view.card, "other"))
 
@@ -55,21 +55,21 @@ def heading_of(call: Block, cwd: str) -> u.Heading:
 def call_content(call: Block) -> list[u.CardContent]:
     """No diff yet: until the result, an overwrite cannot be told from a new file, and an edit may still fail."""
     blocks = (call.view and call.view.content) or []
-    if call.name == PLAN_TOOL:
+    if call.name == tools.PLAN:
         return [u.Text(clip(block.text)) for block in blocks]
     return shown(blocks)
 
 
 def result_content(call: Block, result: ToolResult, cwd: str) -> list[u.CardContent]:
     view = result.view or View()
-    if call.name == PLAN_TOOL and call.view and not result.is_error:
+    if call.name == tools.PLAN and call.view and not result.is_error:
         return call_content(call)
-    if call.name in SHELL_TOOLS or view.card == "terminal":
+    if call.name in tools.SHELLS or view.card == "terminal":
         ending = f"\n[exit code {view.exit_code}]" if view.exit_code else ""
         ending = f"\n[killed by {view.signal}]" if view.signal else ending
         return [u.Text(fence(shell_output(result).rstrip("\n") + ending))]
     if result.is_error:
-        return (call_content(call) if call.name == PLAN_TOOL else []) + shown(result.blocks)
+        return (call_content(call) if call.name == tools.PLAN else []) + shown(result.blocks)
     diffs = view.diffs if result.view else (call.view or View()).diffs
     if "Updated file" in text_of(result.blocks):
         # For an overwrite with no hunks to show, dsh falls back on the view of a new file.
@@ -112,3 +112,8 @@ def text_of(blocks: Sequence[Content]) -> str:
 
 def absolute(path: str, cwd: str) -> str:
     return os.path.normpath(os.path.join(cwd, path))  # noqa: PTH118
+
+
+def lines_in_common(one: Iterable[str], other: Iterable[str]) -> int:
+    """At the start."""
+    return sum(itertools.takewhile(bool, map(str.__eq__, one, other)))

@@ -1,5 +1,6 @@
 // Turns dsh's durable events into the slim ones of dsh/events.py, the same way live and in replay.
 import { attempt } from './link.mjs'
+import { recordIn } from './records.mjs'
 import { modules, service } from './services.mjs'
 
 /** @typedef {import('./link.mjs').FeedEvent} FeedEvent */
@@ -15,6 +16,12 @@ function streamedBlocks(stream) {
     blocks.set(chunk.index, { ...block, name: block.name || chunk.name, text: block.text + (chunk.text ?? '') })
   }
   return [...blocks.values()]
+}
+
+/** @returns {FeedEvent | undefined} */
+function ownRecord(event) {
+  const [undo, redo] = [recordIn(event, 'undo'), recordIn(event, 'redo')]
+  return undo ? { ...undo, type: 'undone' } : redo && { ...redo, type: 'redone' }
 }
 
 /** Returns a function to call with each event of one session, in order. */
@@ -89,7 +96,8 @@ export function translator(agent) {
   // A replacement rewrites what the model sees after a compaction. It is not something that happened.
   /** @type {(event: import('./services.mjs').Logged) => FeedEvent | undefined} */
   return (event) => {
-    const slim = event.surfaceOp?.op === 'replace' ? undefined : translations[event.type]?.(event.data, event)
+    if (event.surfaceOp?.op === 'replace') return undefined
+    const slim = translations[event.type]?.(event.data, event) ?? ownRecord(event)
     return slim && { ...slim, seq: event.seq }
   }
 }

@@ -11,7 +11,7 @@ export function watchAgents() {
   onLogged((session, event) => {
     const thread = threads.get(session.id)
     if (!thread) return relayChild(session, event)
-    if (event.type === 'turn/start') thread.turnRoute = thread.route
+    if (event.type === 'turn/start') Object.assign(thread, { turnRoute: thread.route, lastTurnSeq: event.seq })
     if (event.type === 'turn/end') Object.assign(thread, { turnRoute: undefined, awaitsUser: false })
     if (event.type === 'subagent/catalog') thread.children.add(event.data.childId)
     const slim = thread.translate(event)

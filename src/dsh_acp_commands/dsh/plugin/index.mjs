@@ -2,13 +2,16 @@
 import { flushCompileCache } from 'node:module'
 import * as account from './account.mjs'
 import * as asking from './asking.mjs'
+import { watchCalls } from './calls.mjs'
 import { watchCatalogue } from './catalogue.mjs'
 import { watchAgents } from './feed.mjs'
 import { audit, survey } from './handshake.mjs'
 import * as history from './history.mjs'
-import { FEED, listen, takeStdout } from './link.mjs'
+import { answer, FEED, listen, takeStdout } from './link.mjs'
 import * as listing from './listing.mjs'
 import * as opening from './opening.mjs'
+import { briefModels } from './project.mjs'
+import * as rewind from './rewind.mjs'
 import { attach, load, mount, rows, service } from './services.mjs'
 import { watchShellOutput } from './shell.mjs'
 import * as state from './state.mjs'
@@ -18,8 +21,11 @@ import * as work from './work.mjs'
 export const name = 'dsh-acp-commands'
 export const inject = ['loader']
 
-const PARTS = [account, asking, history, listing, opening, state, work]
-const WATCHERS = [watchCatalogue, watchAgents, watchShellOutput, asking.watch, listing.watch, state.watch, work.watch]
+const PARTS = [account, history, listing, opening, rewind, state, work]
+const WATCHERS = [
+  ...[watchCatalogue, watchAgents, watchCalls, watchShellOutput, briefModels],
+  ...[asking, listing, state, work].map((part) => part.watch),
+]
 // By then the first reply is under way, and what it needed has been compiled.
 const SAVE_COMPILED_CODE_MS = 5000
 
@@ -29,7 +35,7 @@ for (const [variable, original] of Object.entries(JSON.parse(process.env.DSH_ACP
   else process.env[variable] = original
 }
 
-const methods = { hello, audit, contract, ping() {} }
+const methods = { hello, answer, audit, contract, ping() {} }
 
 export function apply(ctx) {
   attach(ctx)

@@ -6,6 +6,8 @@ export const FEED = /** @type {const} */ ([
   'ask-withdrawn',
   'attached-files',
   'call-announced',
+  'call-ended',
+  'call-starting',
   'catalogue',
   'command-done',
   'command-started',
@@ -14,10 +16,13 @@ export const FEED = /** @type {const} */ ([
   'compaction-summary',
   'delta',
   'feedback',
+  'file-changing',
+  'file-wanted',
   'goal-changed',
   'goal-round',
   'moved',
   'questions',
+  'redone',
   'reply',
   'retry',
   'shell-output',
@@ -31,6 +36,7 @@ export const FEED = /** @type {const} */ ([
   'tool-started',
   'turn-ended',
   'turn-started',
+  'undone',
   'usage',
   'user-message',
 ])
@@ -89,6 +95,30 @@ export function emit(threadId, event) {
 }
 
 export const drained = () => written
+
+const open = new Map()
+let lastId = 0
+
+/**
+ * Resolves with what `answer` brings, or with nothing if there is none or the signal aborts.
+ * @type {(threadId: string, event: FeedEvent, signal?: AbortSignal) => Promise<any>}
+ */
+export function ask(threadId, event, signal) {
+  if (signal?.aborted) return Promise.resolve()
+  const id = ++lastId
+  emit(threadId, { ...event, id })
+  const withdraw = () => {
+    emit(threadId, { type: 'ask-withdrawn', id })
+    open.get(id)()
+  }
+  signal?.addEventListener('abort', withdraw)
+  return new Promise((resolve) => open.set(id, resolve)).finally(() => {
+    signal?.removeEventListener('abort', withdraw)
+    open.delete(id)
+  })
+}
+
+export const answer = ({ id, answer }) => open.get(id)?.(answer ?? undefined)
 
 // Not readline: it also ends a line at U+2028, which JSON leaves unescaped.
 export function listen(methods) {

@@ -2,6 +2,7 @@
 import { stat } from 'node:fs/promises'
 import { translator } from './events.mjs'
 import { readLog } from './history.mjs'
+import { recordIn } from './records.mjs'
 import { service } from './services.mjs'
 import { threads } from './threads.mjs'
 
@@ -12,7 +13,10 @@ const NAMES_A_THREAD = new Set(['session/title', 'command/run', 'goal/change', '
 const WRITE_LAG_MS = 500
 
 const NEVER = { usedMs: 0, seenMs: 0 }
-const advance = ({ usedMs }, { type, time }) => ({ usedMs: MARKS_USE.has(type) ? time : usedMs, seenMs: time })
+function advance(state, event) {
+  const folder = recordIn(event, 'folder')?.folder
+  return { ...state, ...(folder && { folder }), ...(MARKS_USE.has(event.type) && { usedMs: event.time }), seenMs: event.time }
+}
 
 const reread = new Map()
 
@@ -33,7 +37,7 @@ async function fromLog({ header, revision }) {
   if (reread.get(header.id)?.revision !== revision) {
     const { events } = await readLog(header.id)
     const title = events.findLast(({ type }) => type === 'session/title')?.data.title
-    reread.set(header.id, { revision, title, usedMs: events.reduce(advance, NEVER).usedMs })
+    reread.set(header.id, { revision, title, ...events.reduce(advance, NEVER) })
   }
   return reread.get(header.id)
 }
@@ -58,8 +62,8 @@ async function list() {
   // One at a time, so that at most one log is in memory.
   for (const [index, each] of stored.entries()) {
     const { id, cwd, createdAt } = each.header
-    const { title, usedMs } = await summary(each, files[index]?.mtimeMs ?? 0)
-    listed.push({ id, cwd, title, updatedMs: Math.max(usedMs, createdAt) })
+    const { title, usedMs, folder } = await summary(each, files[index]?.mtimeMs ?? 0)
+    listed.push({ id, cwd: folder ?? cwd, title, updatedMs: Math.max(usedMs, createdAt) })
   }
   return listed
 }

@@ -1,16 +1,14 @@
 // Opens and closes threads: a live agent, its model route and its MCP servers.
-import { realpath } from 'node:fs/promises'
 import { catalogueSent, modelFacts } from './catalogue.mjs'
 import { translator } from './events.mjs'
 import { findThread, readLog } from './history.mjs'
-import { describe, emit, refusal } from './link.mjs'
+import { describe, emit } from './link.mjs'
+import { findInFolder, followProject } from './project.mjs'
 import { defaultRoute, loggedRoute } from './routes.mjs'
 import { checked, load, modules, service } from './services.mjs'
 import { briefly, findSkills, listSkills, sendState } from './state.mjs'
 import { threadOf, threads } from './threads.mjs'
 import { halt, occupation } from './work.mjs'
-
-const canonical = (path) => realpath(path).catch(() => path)
 
 async function connect(thread, agentCtx, config) {
   const server = { name: config.serverName, state: 'connecting' }
@@ -27,12 +25,6 @@ async function connect(thread, agentCtx, config) {
     .then(() => sendState(thread))
 }
 
-async function findInFolder({ threadId, cwd }) {
-  const header = await findThread(threadId)
-  if ((await canonical(header.cwd)) !== (await canonical(cwd))) throw refusal('OtherFolder', header.cwd)
-  return header
-}
-
 async function creation({ threadId, how, source, cwd }) {
   if (how === 'new') return { sessionId: threadId, meta: { cwd } }
   if (how === 'resume') return { resumeSessionId: (await findInFolder({ threadId, cwd })).id }
@@ -45,9 +37,10 @@ async function creation({ threadId, how, source, cwd }) {
 
 /** Takes dsh's lock on the thread. Returns the length of its log; its state is in the feed by then. */
 async function open(request) {
-  const { threadId: id, how, servers } = request
+  const { threadId: id, how, servers, folders, briefing, usesBuffers } = request
   const [options, route] = await Promise.all([creation(request), defaultRoute(request.route)])
-  const blank = { id, route, skills: [], servers: [], children: new Set(), admissions: new Map(), stopping: 0 }
+  const idle = { skills: [], servers: [], children: new Set(), admissions: new Map(), stopping: 0 }
+  const blank = { id, route, folders, briefing, usesBuffers, ...idle }
   const thread = /** @type {import('./threads.mjs').Thread} */ (blank)
   function setup(agentCtx, agent) {
     thread.agent = checked('agent', agent)
@@ -63,6 +56,7 @@ async function open(request) {
   const agentOptions = { provider: route.provider, model: route.model }
   const made = await service('agents')[how === 'resume' ? 'resume' : 'create']({ ...options, agentOptions, setup })
   const handle = checked('agentHandle', made)
+  if (how !== 'new') await followProject(thread, request.cwd)
   const [model] = await Promise.all([modelFacts(thread.route), briefly(findSkills(thread)), catalogueSent()])
   Object.assign(thread, { model, dispose: () => handle.dispose(), translate: translator(thread.agent) })
   threads.set(id, thread)

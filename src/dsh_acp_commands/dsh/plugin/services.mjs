@@ -11,6 +11,7 @@ export const REQUIRED = /** @type {const} */ ({
   sessions: ['get', 'flush'],
   sessionPersistence: ['list', 'stat', 'open', 'locate'],
   sessionProjections: ['stateOf', 'register', 'restore'],
+  systemPrompt: ['context', 'getContextOrder'],
   tools: ['get', 'schemas'],
 })
 
@@ -32,15 +33,16 @@ export const OPTIONAL = /** @type {const} */ ({
   subagents: ['waitForChildren', 'drainChildren', 'drainDescendants'],
   tokenMeter: ['measure'],
   userQuestions: ['ask'],
-  workingDirectory: ['get'],
+  workingDirectory: ['get', 'set'],
 })
 
 /** Packages that dsh has loaded by the time it is ready. */
 export const MODULES = /** @type {const} */ ({
   'cordis-plugin-loader': ['interpolate'],
   'dsh-agent': ['installModelSelection'],
+  'dsh-fs': ['FsError'],
   'dsh-llm': ['createUserMessage', 'expandAssistantStream', 'APP_IDENTITY'],
-  'dsh-session': ['buildForkSeed', 'foldRequestHeader', 'KNOWN_SESSION_EVENT_TYPES'],
+  'dsh-session': ['buildForkSeed', 'foldRequestHeader', 'appendPluginRecord', 'pluginRecordOf', 'KNOWN_SESSION_EVENT_TYPES'],
 })
 
 /** Packages that are loaded, and checked, on first use. */
@@ -52,8 +54,8 @@ export const LATE_MODULES = /** @type {const} */ ({
 
 /** Objects that exist only with a thread, and are checked when we get one. */
 export const OBJECTS = /** @type {const} */ ({
-  agent: ['id', 'status', 'session', 'followup', 'steer', 'inject', 'cancel', 'whenIdle', 'inbox.remove'],
-  session: ['id', 'seq', 'header', 'inheritedEventCount', 'snapshotEvents', 'append', 'requestContext'],
+  agent: ['id', 'status', 'session', 'followup', 'steer', 'inject', 'cancel', 'whenIdle', 'runMaintenance', 'inbox.remove'],
+  session: ['id', 'seq', 'header', 'inheritedEventCount', 'snapshotEvents', 'append', 'requestContext', 'surface.nodes'],
   agentHandle: ['agent', 'dispose'],
   logHandle: ['header', 'inheritedEventCount', 'read', 'close'],
   fileTool: ['presentCall', 'presentResult'],
@@ -74,6 +76,7 @@ export const EVENTS = /** @type {const} */ ({
   'session/event': 'dsh-session',
   'skills/change': 'dsh-skill',
   'subagent/end': 'dsh-subagent',
+  'tools/execute': 'dsh-tools',
   'user-questions/request': 'dsh-user-questions',
 })
 
@@ -85,6 +88,7 @@ export const LOGGED = /** @type {const} */ ([
   'command/done',
   'command/run',
   'compaction/end',
+  'compaction/prune',
   'compaction/start',
   'compaction/summary',
   'feedback/record',

@@ -1,4 +1,5 @@
 // The threads that this process holds.
+import { service } from './services.mjs'
 
 /**
  * @typedef {object} Thread
@@ -6,6 +7,11 @@
  * @property {import('./services.mjs').Agent} agent
  * @property {() => Promise<void>} dispose
  * @property {ReturnType<typeof import('./events.mjs').translator>} translate
+ * @property {string[]} folders The project's real folders. The first is the one that dsh knows of.
+ * @property {boolean} [hasMoved] The first is not where the thread was made.
+ * @property {string} briefing What the model is told of this place.
+ * @property {boolean} usesBuffers
+ * @property {number} [lastTurnSeq]
  * @property {any} route The picked model.
  * @property {any} model What dsh knows of it.
  * @property {any} [turnRoute] The model of the running turn.
@@ -24,4 +30,10 @@ export const threads = new Map()
 export function threadOf(id) {
   if (!threads.has(id)) throw new Error(`thread ${id} is not open`)
   return threads.get(id)
+}
+
+/** The thread of this session, or the one whose subagent it is, at any depth. */
+export function threadServedBy(session) {
+  if (session?.header.origin !== 'subagent') return threads.get(session?.id)
+  return threadServedBy(service('sessions').get(session.header.parentSession))
 }

@@ -134,6 +134,7 @@ export const methods = {
   command: admission(command),
   abort: ({ threadId, ticket }) => abortAdmissions([threadOf(threadId).admissions.get(ticket) ?? []].flat()),
   stop: ({ threadId }) => halt(threadOf(threadId)),
+  occupation: ({ threadId }) => occupation(threadOf(threadId)),
   settle,
   recordCommand,
 }

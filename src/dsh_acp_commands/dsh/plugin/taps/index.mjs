@@ -2,9 +2,11 @@
 // anything: its feature goes, `doctor` names it, and the rest works.
 import { describe } from '../link.mjs'
 import { tapExit } from './exit.mjs'
+import { tapFiles } from './files.mjs'
+import { tapFolders } from './folders.mjs'
 import { tapNativeCode } from './native.mjs'
 
-const TAPS = { exit: tapExit, 'native-code': tapNativeCode }
+const TAPS = { exit: tapExit, files: tapFiles, folders: tapFolders, 'native-code': tapNativeCode }
 
 /** Returns the name of each tap, with null or the reason that it is off. */
 export async function installTaps(settings) {

@@ -1,0 +1,12 @@
+"""/redo"""
+
+from dsh_acp_commands.commands.context import Command, Context, in_its_turn
+
+
+async def run(context: Context) -> str:
+    from dsh_acp_commands.commands.rewind import actions  # Not for start-up to import.
+
+    return await actions.run(context, actions.redo)
+
+
+COMMAND = Command("redo", run, "Reverse the last /undo", waits=in_its_turn)

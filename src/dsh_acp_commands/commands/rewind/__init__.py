@@ -1,0 +1,1 @@
+"""What /undo, /redo and /diff share. Not imported until one of them runs."""

@@ -1,0 +1,187 @@
+"""Takes prompts back, brings them back, and shows what they changed."""
+
+import asyncio
+import contextlib
+from collections.abc import Awaitable, Callable, Coroutine
+from pathlib import Path
+from typing import Any
+
+from dsh_acp_commands.changes import restore
+from dsh_acp_commands.changes.git import Off
+from dsh_acp_commands.changes.journal import Journal
+from dsh_acp_commands.changes.store import Entry
+from dsh_acp_commands.commands.context import Context
+from dsh_acp_commands.commands.rewind import report
+from dsh_acp_commands.commands.rewind.timeline import Asked, Timeline
+from dsh_acp_commands.protocol.updates import CardContent, Diff, Heading, Text
+from dsh_acp_commands.view.markdown import clip, code, fence, inline
+from dsh_acp_commands.view.presentation import MAX_DIFF_CHARACTERS, lines_in_common
+
+MOST_DIFFS = 100
+
+_MARKER = (
+    "(The user took back part of the conversation here, with its changes to files. Read a file before you rely on it.)"
+)
+_ACCOUNT = "(The user restored this earlier exchange, with its changes to files. It is done: do not repeat it.)"
+_LIMITS = (
+    "Not taken back: whatever commands did outside the project's folders, to git's history, to ignored files, "
+    "or in the background."
+)
+
+
+async def run(context: Context, action: Callable[[Context, Timeline], Awaitable[str]]) -> str:
+    timeline = Timeline()
+    async for event in context.thread.history():
+        timeline.follow(event)
+    try:
+        return await action(context, timeline)
+    except Off as reason:
+        return f"`/undo`, `/redo` and `/diff` are off in this thread: {inline(str(reason))}. Nothing was changed."
+
+
+async def undo(context: Context, timeline: Timeline) -> str:
+    count, standing = int(context.argument or 1), timeline.standing
+    if not standing:
+        return "There is no prompt to take back."
+    if count > len(standing):
+        return f"Only {len(standing)} can be taken back, so nothing was changed. `/undo {len(standing)}` takes all."
+    prompts = standing[-count:]
+    entries = await _entries(context, timeline, prompts)
+    others = []
+    if entries:
+        since = min(entry.time_ns for entry in entries)
+        others = await context.workspace.use_journal(lambda journal: restore.changed_by_others(journal, since))
+
+    async def forget() -> list[int]:
+        starts, messages = [each.start for each in prompts], [each.message for each in prompts]
+        return await context.thread.undo(starts, messages, prompts[0].forget_from, _MARKER)
+
+    if refusal := await _working(context):
+        return refusal
+    outcomes, summarised = await _apply(context, entries, forget, backwards=True)
+    folder, goal = context.thread.project.folders[0], context.thread.state.goal
+    watched = {timeline.owner_of(entry) for entry in entries}
+    unwatched = any(entry.missed for entry in entries) or any(
+        each.changed_files and each not in watched for each in prompts
+    )
+    return _paragraphs(
+        report.listed("**Took back**", (each.title for each in prompts)),
+        *report.of_files(outcomes, folder),
+        report.listed(
+            "Left alone, because the agent did not change it", (report.short(path, folder) for path in others)
+        ),
+        "**Some changes have no snapshot, and are still there.**"
+        if unwatched
+        else not outcomes and "No file was changed.",
+        summarised and "**The model still remembers** what has been compacted into its summary.",
+        any(each.is_goal for each in prompts)
+        and goal
+        and goal.phase != "complete"
+        and "`/goal clear` drops the goal itself.",
+        (unwatched or entries) and _LIMITS,
+        "`/redo` reverses this, until your next prompt.",
+    )
+
+
+async def redo(context: Context, timeline: Timeline) -> str:
+    if not timeline.undone:
+        return "There is nothing to redo. `/redo` reverses an `/undo`, until your next prompt."
+    if refusal := await _working(context):
+        return refusal
+    prompts = timeline.undone[-1]
+
+    async def remember() -> list[int]:
+        await context.thread.redo(
+            [each.start for each in prompts], ["\n\n".join([_ACCOUNT, *each.story]) for each in prompts]
+        )
+        return []
+
+    outcomes, _ = await _apply(context, await _entries(context, timeline, prompts), remember, backwards=False)
+    return _paragraphs(
+        report.listed("**Brought back**", (each.title for each in prompts)),
+        *report.of_files(outcomes, context.thread.project.folders[0]),
+    )
+
+
+async def diff(context: Context, timeline: Timeline) -> str:
+    entries, folder = await _entries(context, timeline, timeline.standing), context.thread.project.folders[0]
+    found, total = await context.workspace.use_journal(
+        lambda journal: restore.differences(journal, entries, MOST_DIFFS)
+    )
+    watched = {timeline.owner_of(entry) for entry in entries if not entry.missed}
+    unwatched = any(each.changed_files and each not in watched for each in timeline.standing)
+    if found:
+        context.show(Heading("Changes in this thread", "other"), [_shown(each, folder) for each in found])
+    return _paragraphs(
+        report.listed("This thread changed", dict.fromkeys(report.short(each.path, folder) for each in found)),
+        total > len(found) and f"These are the first {len(found)} of {total:,} changes.",
+        "Some changes have no snapshot, and are not shown."
+        if unwatched
+        else not found and "This thread has changed no file.",
+    )
+
+
+def _shown(difference: restore.Difference, folder: str) -> CardContent:
+    (before, after), name = difference.change, code(report.short(difference.path, folder))
+    if before and after and before.blob == after.blob:
+        return Text(f"{name}: mode {before.mode & 0o7777:o} became {after.mode & 0o7777:o}.")
+    sides = [(before, difference.old), (after, difference.new)]
+    with contextlib.suppress(UnicodeDecodeError):
+        if all(side is None or (data is not None and b"\0" not in data) for side, data in sides):
+            old, new = (None if data is None else data.decode() for _, data in sides)
+            if max(len(old or ""), len(new or "")) <= MAX_DIFF_CHARACTERS:
+                return Diff(report.short(difference.path, ""), old, new or "")
+            return Text(f"{name}:\n\n{fence(clip(_unified(old or '', new or '')), 'diff')}")
+    return Text(
+        f"{name} was {'changed' if before and after else 'made' if after else 'removed'}. It is binary, or too large."
+    )
+
+
+def _unified(old: str, new: str) -> str:
+    """Of what lies between the common start and the common end. A true diff of a large file can take minutes."""
+    was, now = old.split("\n"), new.split("\n")
+    start = lines_in_common(was, now)
+    end = lines_in_common(reversed(was[start:]), reversed(now[start:]))
+    lines = [f"-{line}" for line in was[start : len(was) - end]] + [f"+{line}" for line in now[start : len(now) - end]]
+    return "\n".join([f"@@ line {start + 1} @@", *lines])
+
+
+async def _entries(context: Context, timeline: Timeline, prompts: list[Asked]) -> list[Entry]:
+    wanted = set(prompts)
+    return [
+        entry for entry in await context.workspace.use_journal(Journal.entries) if timeline.owner_of(entry) in wanted
+    ]
+
+
+async def _working(context: Context) -> str | None:
+    occupation = await context.thread.occupation()
+    return (
+        "The agent is still working, so nothing was changed. Stop it first."
+        if occupation and not occupation.job
+        else None
+    )
+
+
+async def _apply(
+    context: Context, entries: list[Entry], tell_model: Callable[[], Coroutine[Any, Any, list[int]]], *, backwards: bool
+) -> tuple[dict[Path, restore.Outcome], list[int]]:
+    use = context.workspace.use_journal
+    steps = await use(lambda journal: restore.plan(journal, entries, backwards=backwards))
+    unsaved = await context.workspace.unsaved_among(step.path for step in steps if step.now != step.wanted)
+
+    def put_files(journal: Journal) -> dict[Path, restore.Outcome]:
+        # Planned again, because the user may have saved while the editor was asked.
+        return restore.carry_out(journal, restore.plan(journal, entries, backwards=backwards), unsaved)
+
+    async def both() -> tuple[dict[Path, restore.Outcome], list[int]]:
+        return await use(put_files), await tell_model()
+
+    work = asyncio.ensure_future(both())
+    while not work.done():
+        with contextlib.suppress(asyncio.CancelledError):  # Stop must not leave it half done, or done and unreported.
+            await asyncio.wait([work])
+    return work.result()
+
+
+def _paragraphs(*parts: object) -> str:
+    return "\n\n".join(part for part in parts if part and isinstance(part, str))

@@ -1,0 +1,18 @@
+"""What we know of dsh's own tools by their names."""
+
+SHELLS = ("bash", "pwsh")
+FILE_WRITERS = ("write", "edit", "str_replace_editor")
+PLAN = "exit_plan_mode"
+TODO = "todo_write"
+
+HARMLESS = frozenset(
+    {PLAN, TODO, "ask_user_question", "skill", "working_directory"}
+    | {"read", "read_image", "grep", "glob", "web_search", "web_fetch"}
+    | {"get_goal", "create_goal", "update_goal", "job_list", "job_kill"}
+    | {"subagent", "subagent_fork", "workflow", "send_message", "interrupt_agent", "list_agents"}
+)
+"""These change no file. What a subagent changes, it changes with calls of its own."""
+
+
+def may_change_anything(name: str) -> bool:
+    return name not in HARMLESS and name not in FILE_WRITERS

@@ -1,0 +1,25 @@
+"""The editor's folders and servers as dsh gets them, with what the model is told of them."""
+
+import json
+import os.path
+import sys
+
+from dsh_acp_commands.dsh.records import Project
+from dsh_acp_commands.session.mcp_servers import McpServers
+
+
+def project_of(folders: list[str], servers: McpServers, *, uses_buffers: bool) -> Project:
+    """The first folder is the main one."""
+    real = list(dict.fromkeys(map(os.path.realpath, folders)))
+    notes = []
+    if real[1:]:
+        notes.append(
+            f"The project also has these folders, which you may write wherever you may write the workspace: "
+            f"{json.dumps(real[1:], ensure_ascii=False)}."
+            + (" A command can write only in the folder that holds its workdir." if sys.platform == "win32" else "")
+        )
+    if uses_buffers:
+        notes.append("read, write and edit work on the user's editor, unsaved text included. Other tools see the disk.")
+    return Project(
+        cwd=folders[0], folders=real, briefing=" ".join(notes), uses_buffers=uses_buffers, servers=servers.configs
+    )

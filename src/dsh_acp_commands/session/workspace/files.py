@@ -1,0 +1,131 @@
+"""Serves dsh's file tools: through the editor where a buffer can hold the file, and otherwise by way of dsh."""
+
+import asyncio
+import collections
+import contextlib
+import hashlib
+import re
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+
+from dsh_acp_commands.dsh.events import FileChanging, FileWanted
+from dsh_acp_commands.dsh.records import FileAnswer, FileOutcome
+from dsh_acp_commands.session.editor import EditorFailed
+from dsh_acp_commands.session.workspace import text
+from dsh_acp_commands.session.workspace.buffers import BothChanged, Buffers, Current
+from dsh_acp_commands.session.workspace.recorder import Recorder
+from dsh_acp_commands.session.workspace.text import BadEdit, plain
+from dsh_acp_commands.view.presentation import lines_in_common
+
+# Ends a version whose text the model has not seen in full. It may edit that, but not overwrite it.
+_UNSEEN = "~"
+
+
+class _Refused(Exception):
+    def __init__(self, message: str, code: str = "FS_IO_ERROR") -> None:
+        super().__init__(message)
+        self.code = code
+
+
+class Files:
+    def __init__(self, buffers: Buffers | None, recorder: Recorder, point_at: Callable[[str, str, int], None]) -> None:
+        self._buffers, self._recorder, self._point_at = buffers, recorder, point_at
+
+    async def read(self, wanted: FileWanted) -> FileAnswer:
+        return await _answered(wanted.path, self._read(Path(wanted.path)))
+
+    async def change(self, change: FileChanging) -> FileAnswer:
+        return await _answered(change.path, self._change(change, Path(change.path)))
+
+    async def _read(self, path: Path) -> FileAnswer:
+        current = self._buffers and await self._buffers.current(path)
+        if not current or (raw := _latest(current)) is None:
+            return FileAnswer()
+        return FileAnswer(text=raw.removeprefix(text.BOM), version=_version(raw))
+
+    async def _change(self, change: FileChanging, path: Path) -> FileAnswer:
+        current = self._buffers and await self._buffers.current(path)
+        if self._buffers and current:
+            return await self._change_buffer(change, path, self._buffers, current)
+        disk, after = await asyncio.to_thread(text.on_disk, path), None
+        with contextlib.suppress(BadEdit):  # dsh then says what is wrong, a stale read first.
+            after = disk and await self._applied(change, disk.raw)
+        await self._recorder.writing(change, None, after)
+        if disk is None or after is None:
+            return FileAnswer()
+        return FileAnswer(text=after, outcome=_outcome(disk.raw, after), in_place=disk.has_other_names)
+
+    async def _change_buffer(self, change: FileChanging, path: Path, buffers: Buffers, current: Current) -> FileAnswer:
+        before, stored = _latest(current), current.disk.raw
+        mark = _check_read(change, before)
+        after = await self._applied(change, before)
+        through_editor = text.survives_a_buffer(stored, after)
+        if current.unsaved is not None and not through_editor:
+            raise _Refused(
+                "it has unsaved changes, and the editor cannot keep its BOM or line endings. Ask the user to save it"
+            )
+        await self._recorder.writing(change, None if current.unsaved is None else before, after)
+        if not through_editor:
+            outcome, in_place = _outcome(before, after), current.disk.has_other_names
+            return FileAnswer(text=after, version=_version(after) + mark, outcome=outcome, in_place=in_place)
+        held = await buffers.write(path, plain(after))
+        # A formatter moves words and punctuation. New words are the user's, typed meanwhile.
+        if _words(held) - _words(after):
+            mark = _UNSEEN
+        return FileAnswer(version=_version(held) + mark, outcome=_outcome(before, held))
+
+    async def _applied(self, change: FileChanging, before: str | None) -> str:
+        if change.edit is None:
+            after = text.in_the_style_of(before, change.content)
+        elif before is None:
+            raise BadEdit("the file does not exist")
+        else:
+            after = await asyncio.to_thread(text.edited, before, change.edit)
+        if before:
+            self._point_at(change.call_id, change.path, 1 + lines_in_common(before.split("\n"), after.split("\n")))
+        return after
+
+
+async def _answered(path: str, work: Awaitable[FileAnswer]) -> FileAnswer:
+    try:
+        return await work
+    except BothChanged:
+        reason = "both the file and the editor's unsaved copy have changed. Ask the user to save or discard that copy"
+    except EditorFailed as failure:
+        reason = f"the editor {failure}"
+    except (BadEdit, _Refused) as refusal:
+        return FileAnswer(
+            error=f'cannot change "{path}": {refusal}', code=getattr(refusal, "code", "FS_EDIT_NOT_FOUND")
+        )
+    return FileAnswer(error=f'cannot use "{path}": {reason}.', code="FS_IO_ERROR")
+
+
+def _latest(current: Current) -> str | None:
+    return current.disk.raw if current.unsaved is None else text.in_the_style_of(current.disk.raw, current.unsaved)
+
+
+def _check_read(change: FileChanging, before: str | None) -> str:
+    """Refuses a change that rests on an outdated read. Returns the mark that the next version inherits."""
+    if change.expected is None:
+        return ""
+    if (read := change.expected.version) is None:
+        if before is not None:
+            raise _Refused("it has not been read", "FS_NOT_OBSERVED")
+        return ""
+    if before is None or _version(before) != (read.removesuffix(_UNSEEN) if change.edit else read):
+        raise _Refused("it has changed since it was read", "FS_STALE_VERSION")
+    return _UNSEEN if read.endswith(_UNSEEN) else ""
+
+
+def _version(raw: str) -> str:
+    return hashlib.sha256(plain(raw).encode(errors="replace")).hexdigest()
+
+
+def _words(raw: str) -> collections.Counter[str]:
+    return collections.Counter(re.findall(r"\w+", raw.lower()))
+
+
+def _outcome(before: str | None, after: str) -> FileOutcome:
+    return FileOutcome(
+        operation="create" if before is None else "update", before=before and plain(before), after=plain(after)
+    )
