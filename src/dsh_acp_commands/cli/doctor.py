@@ -59,7 +59,8 @@ async def _dsh_checks(supervisor: Supervisor) -> list[Check]:
     hello, link = await supervisor.hello(), await supervisor.link()
     if lacking := await link.fetch(list[str], "audit"):
         raise Failed(lacks(f"dsh {hello.version}", ", ".join(lacking)))
-    checks = [_version_check(hello, locate(supervisor.launch.executable)), _services_check(hello), _taps_check(hello)]
+    taps = hello.taps | await link.fetch(dict[str, str | None], "lateTaps")
+    checks = [_version_check(hello, locate(supervisor.launch.executable)), _services_check(hello), _taps_check(taps)]
     names = await link.call("commandNames")
     if missing := [f"/{name}" for name in _COMMANDS if name not in names]:
         checks.append(Check("commands", "failed", f"dsh has no {', '.join(missing)}", _TURN_ON))
@@ -88,11 +89,11 @@ def _services_check(hello: Hello) -> Check:
     return Check("services", "ok", ", ".join(hello.services))
 
 
-def _taps_check(hello: Hello) -> Check:
-    if off := [f"{name} ({fault})" for name, fault in hello.taps.items() if fault]:
+def _taps_check(taps: dict[str, str | None]) -> Check:
+    if off := [f"{name} ({fault})" for name, fault in taps.items() if fault]:
         fix = f"Use dsh {TESTED_VERSION}, and take out any plugin of yours that replaces what is named."
         return Check("taps", "warning", f"off, with their features: {', '.join(off)}", fix)
-    return Check("taps", "ok", ", ".join(hello.taps))
+    return Check("taps", "ok", ", ".join(taps))
 
 
 def _key_check(key: KeyStatus) -> Check:

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 
-from dsh_acp_commands.dsh.records import Catalogue, ErrorText, Failure, Goal, Record, ThreadState, Usage
+from dsh_acp_commands.dsh.records import Catalogue, ErrorText, Failure, Goal, Job, Record, ThreadState, Usage
 
 # The ids of the commands that we log in a thread. Their replies are Markdown; dsh's are plain text.
 OWN_COMMAND_PREFIX = "acp-"
@@ -26,6 +26,7 @@ class Content(Record):
     text: str = ""
     attachment: dict[str, Any] | None = None
     data: str | None = None
+    path: str | None = None
 
 
 class View(Record):
@@ -130,6 +131,33 @@ class ToolResult(Happening):
     blocks: list[Block]
     is_error: bool = False
     view: OptionalView = None
+    job: Job | None = None
+    """That of a command, as it stood when the call returned."""
+    overwrote: bool = False
+
+
+class JobEnded(Happening):
+    """Of a job that outlived its call."""
+
+    type: Literal["job-ended"]
+    job: Job
+
+
+class NestedCall(Happening):
+    """One that a program of the model's makes. It starts at once."""
+
+    type: Literal["nested-call"]
+    call: Block
+
+
+class StepBlocked(Happening):
+    type: Literal["step-blocked"]
+    had_prompt: bool
+
+
+class ModelSilent(Happening):
+    type: Literal["model-silent"]
+    seconds: int
 
 
 class Todo(Record):
@@ -184,6 +212,7 @@ class CompactionSummary(Happening):
 class CompactionEnded(Happening):
     type: Literal["compaction-ended"]
     error: ErrorText | None = None
+    was_stopped: bool = False
 
 
 class Title(Happening):
@@ -339,6 +368,10 @@ Event = Annotated[
     | ToolStarted
     | ShellOutput
     | ToolResult
+    | JobEnded
+    | NestedCall
+    | StepBlocked
+    | ModelSilent
     | Todos
     | GoalChanged
     | GoalRound

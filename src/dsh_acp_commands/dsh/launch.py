@@ -20,7 +20,12 @@ _HERE = Path(__file__).parent
 # V8 lets its young generation grow by about 100 MB, for little gain. Below this size, long replies slow down.
 _HEAP_TUNING = "--max-semi-space-size=8"
 
-Process = subprocess.Popen[bytes]
+# Every process that dsh starts inherits this variable, so that those which outlive a crash can be found.
+RUN_MARK = "ACP_COMMANDS_RUN"
+
+
+class Process(subprocess.Popen[bytes]):
+    mark: str | None = None
 
 
 class DshUnavailable(Exception):
@@ -59,18 +64,30 @@ def start(launch: Launch) -> Process:
         "NODE_OPTIONS": f"{_HEAP_TUNING} {os.environ.get('NODE_OPTIONS', '')}",
         "NODE_COMPILE_CACHE": str(folders.code_cache() / "compiled"),
     }
-    env = os.environ | tuning | {"DSH_ACP_RESTORE": json.dumps({name: os.environ.get(name) for name in tuning})}
+    if "PKG_NATIVE_CACHE_PATH" not in os.environ and not _can_write(Path.home() / ".cache" / "pkg"):
+        tuning["PKG_NATIVE_CACHE_PATH"] = str(folders.code_cache() / "native")
+    restored = {name: os.environ.get(name) for name in tuning if name.startswith("NODE_")}
+    env = os.environ | tuning | {"DSH_ACP_RESTORE": json.dumps(restored), RUN_MARK: os.urandom(8).hex()}
+    with contextlib.suppress(OSError):  # Our own folder may have been deleted.
+        env["DSH_ACP_FOLDER"] = str(Path.cwd())
     if sys.flags.utf8_mode and "PYTHONUTF8" not in env and env.get("LC_CTYPE") == "C.UTF-8":
         del env["LC_CTYPE"]  # Python sets this for itself where the user has no locale.
     # The launcher in DeepSeek's wheel has no default of its own.
     env["DSH_HOME"] = str(folders.dsh_home())
     try:
-        return spawn(argv, env)
+        process = spawn(argv, env, _HERE)
     except OSError as error:
         raise DshUnavailable(f"Cannot start {argv[0]}: {error}. Run `dsh-acp-commands doctor`.") from error
+    process.mark = env[RUN_MARK]
+    return process
 
 
-def spawn(argv: list[str], env: dict[str, str]) -> Process:
+def _can_write(folder: Path) -> bool:
+    nearest = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
+    return nearest.is_dir() and os.access(nearest, os.W_OK)
+
+
+def spawn(argv: list[str], env: dict[str, str], cwd: Path | None = None) -> Process:
     """Start a program on three pipes, in a process group of its own."""
     pipe = subprocess.PIPE
     if sys.platform == "win32":
@@ -79,18 +96,23 @@ def spawn(argv: list[str], env: dict[str, str]) -> Process:
             # cmd.exe would act on & or % in a path. It does not look again at what a quoted variable held.
             variables = {f"DSH_ACP_ARGUMENT_{index}": argument for index, argument in enumerate(argv)}
             words = " ".join(f'"%{name}%"' for name in variables)
-            command, env = f'"{env.get("COMSPEC", "cmd.exe")}" /d /s /c "{words}"', env | variables
+            command, env = f'"{_windows_program("cmd.exe")}" /d /s /c "{words}"', env | variables
         flags = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW
-        return subprocess.Popen(command, env=env, stdin=pipe, stdout=pipe, stderr=pipe, creationflags=flags)
+        return Process(command, cwd=cwd, env=env, stdin=pipe, stdout=pipe, stderr=pipe, creationflags=flags)
     else:
-        return subprocess.Popen(argv, env=env, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True)
+        return Process(argv, cwd=cwd, env=env, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True)
+
+
+def _windows_program(name: str) -> Path:
+    """Windows would look for a bare name in the project first."""
+    return Path(os.environ.get("SYSTEMROOT", "C:/Windows"), "System32", name)
 
 
 def end(process: Process, *, gently: bool) -> None:
     """Signal a spawned process and its group."""
     if sys.platform == "win32":
         if process.poll() is None:
-            command = ["taskkill", "/T", "/F", "/PID", str(process.pid)]
+            command = [str(_windows_program("taskkill.exe")), "/T", "/F", "/PID", str(process.pid)]
             subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
             process.kill()
     else:

@@ -20,6 +20,7 @@ from dsh_acp_commands.wire.rpc import Connection, RequestError
 from dsh_acp_commands.wire.transport import Json, JsonTransport
 
 SILENCE_SECONDS = 30
+BUSY_SECONDS = 600
 _PING_SECONDS = 5
 _EXIT_SECONDS = 4
 
@@ -94,9 +95,9 @@ class Link:
     def stderr(self) -> str:
         return "\n".join(self._stderr.copy())
 
-    def watch(self) -> None:
-        """From now on, a dsh that stops answering is treated as crashed."""
-        self._watchdog = asyncio.create_task(self._kill_if_frozen())
+    def watch(self, pid: int) -> None:
+        """From now on, a dsh that neither answers nor computes is treated as crashed."""
+        self._watchdog = asyncio.create_task(self._kill_if_frozen(pid))
 
     def kill(self, reason: str) -> None:
         self._killed_for = reason
@@ -129,6 +130,10 @@ class Link:
         code = await asyncio.to_thread(self._process.wait)
         # What is left of its group may hold the pipes open.
         end(self._process, gently=False)
+        if code and self._process.mark:
+            from dsh_acp_commands.dsh.processes import end_survivors  # Not for start-up to import.
+
+            await asyncio.to_thread(end_survivors, self._process.mark)
         await asyncio.to_thread(self._stderr_reader.join, 1)
         self._transport.pipe.end_input()
         return code
@@ -146,16 +151,23 @@ class Link:
             feed(Crashed(cause=cause))
         return cause
 
-    async def _kill_if_frozen(self) -> None:
+    async def _kill_if_frozen(self, pid: int) -> None:
         # Counted in ticks, not by the clock, so that a laptop's sleep is not taken for silence.
-        silent_ticks = 0
-        while silent_ticks * _PING_SECONDS < SILENCE_SECONDS:
+        silent, idle, used = 0, 0, 0.0
+        while idle < SILENCE_SECONDS and silent < BUSY_SECONDS:
             await self._transport.gate()
             heard = self._transport.lines_read
             self._transport.post({"jsonrpc": "2.0", "id": "ping", "method": "ping"})
             await asyncio.sleep(_PING_SECONDS)
-            silent_ticks = silent_ticks + 1 if self._transport.lines_read == heard else 0
-        self.kill(f"did not answer for {SILENCE_SECONDS} seconds and was stopped")
+            if self._transport.lines_read != heard:
+                silent = idle = 0
+                continue
+            from dsh_acp_commands.dsh.processes import cpu_seconds  # Not for start-up to import.
+
+            before, used = used, cpu_seconds(pid)
+            computes = silent > 0 and used - before > _PING_SECONDS / 20
+            silent, idle = silent + _PING_SECONDS, 0 if computes else idle + _PING_SECONDS
+        self.kill(f"did not answer for {silent} seconds and was stopped")
 
     def _read_stderr(self, stream: IO[bytes]) -> None:
         while raw := stream.readline(2000):

@@ -1,6 +1,10 @@
 # Both rows would read our stdin. `acp-commands` is the row of the patched bridges that some profiles mount.
 - {id: acp, disabled: true}
 - {id: acp-commands, disabled: true}
+# dsh starts in a neutral folder, because it loads the .env of the one that it starts in. This early row moves it back
+# before the later ones are configured.
+- id: timer
+  disabled: !!js "(() => { try { process.chdir(process.env.DSH_ACP_FOLDER) } catch {} return false })()"
 - insert:
     # dsh exits when a row with this id fails to load. Under any other id it would hang.
     - {id: sdk-jsonrpc-server, name: ./plugin/index.mjs, inject: [acpAppStartup]}

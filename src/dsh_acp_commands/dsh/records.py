@@ -90,11 +90,35 @@ class Command(Record):
     input: CommandInput | None = None
 
 
+class PromptArgument(Record):
+    name: str
+    description: str | None = None
+    required: bool = False
+
+
+class McpPrompt(Record):
+    name: str
+    description: str | None = None
+    arguments: list[PromptArgument] = []
+
+
 class McpStatus(Record):
     name: str
     state: Literal["connecting", "connected", "failed"]
     error: ErrorText | None = None
     tools: list[str] = []
+    prompts: list[McpPrompt] = []
+
+
+class Job(Record):
+    id: str
+    status: str
+    label: str = ""
+    detail: str | None = None
+
+    @property
+    def is_running(self) -> bool:
+        return self.status in ("running", "stopping")
 
 
 class Usage(Record):
@@ -103,12 +127,21 @@ class Usage(Record):
     size: int
 
 
+class ImageLimits(Record):
+    max_image_bytes: int
+    max_images_per_message: int
+    max_message_image_bytes: int
+    max_image_pixels: int
+    max_image_dimension: int
+
+
 class Catalogue(Record):
     """What this installation of dsh offers to every thread."""
 
     type: Literal["catalogue"] = "catalogue"
     providers: list[Provider] = []
     presets: list[Preset] = []
+    image_limits: ImageLimits | None = None
     uploads_feedback: bool = True
     feedback_url: str | None = None
 
@@ -127,6 +160,8 @@ class ThreadState(Record):
     usage: Usage | None = None
     commands: list[Command] = []
     skills: list[Command] = []
+    skipped_skills: dict[str, str] = {}
+    """Each file, with dsh's reason."""
     servers: list[McpStatus] = []
 
     @property
@@ -145,7 +180,15 @@ class ImagePart(Record):
     data: str
 
 
-Part = TextPart | ImagePart
+class FilePart(Record):
+    """dsh stores it, and tells the model where."""
+
+    type: Literal["file"] = "file"
+    name: str
+    data: str
+
+
+Part = TextPart | ImagePart | FilePart
 
 
 class Change(Record):
@@ -205,6 +248,7 @@ class KeyStatus(Record):
 
 class Hello(Record):
     version: str
+    pid: int
     absent: list[str]
     """Optional services that the profile has switched off."""
     lacking: list[str]

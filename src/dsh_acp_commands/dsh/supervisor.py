@@ -101,7 +101,7 @@ class Supervisor:
         if hello.lacking:
             raise DshUnavailable(lacks(f"dsh {hello.version}", ", ".join(hello.lacking)))
         self.memory.note_start()
-        link.watch()
+        link.watch(hello.pid)
         return hello
 
 

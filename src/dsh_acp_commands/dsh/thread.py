@@ -17,6 +17,9 @@ from dsh_acp_commands.dsh.supervisor import Supervisor
 
 MCP_WAIT_SECONDS = 10
 NOT_FOUND = "SessionPersistenceNotFoundError"
+OLD_FORMAT = "OldFormat"
+REFUSED_ATTACHMENT = "Attachment:"
+NOT_STORED = "NotStored"
 HELD_ELSEWHERE = "SessionAlreadyOwnedError"
 
 Opening = Literal["new", "resume", "fork"]
@@ -37,9 +40,11 @@ class Thread:
         self._seen: dict[str, int] = {}
         """How many events of this log, and of each subagent's, have been passed on."""
 
-    async def open(self, how: Opening, source: str | None = None) -> None:
+    async def open(self, how: Opening, source: str | None = None, *, may_migrate: bool = False) -> None:
         """Takes dsh's lock, and so may write."""
-        await self._attach("open", how=how, source=source, **self.project.model_dump(exclude={"cwd"}))
+        await self._attach(
+            "open", how=how, source=source, mayMigrate=may_migrate, **self.project.model_dump(exclude={"cwd"})
+        )
         self._servers_due = time.monotonic() + MCP_WAIT_SECONDS
 
     async def read(self) -> None:
@@ -83,6 +88,9 @@ class Thread:
         if remaining > 0 and any(server.state == "connecting" for server in self.state.servers):
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._call("awaitServers"), remaining)
+
+    async def probe_servers(self) -> None:
+        await self._call("probeServers")
 
     async def prompt(self, ticket: int, parts: Sequence[Part], files: list[str], *, steer: bool) -> None:
         await self._call("prompt", ticket=ticket, parts=list(map(_plain, parts)), files=files, steer=steer)
@@ -160,7 +168,9 @@ class Thread:
         self._feed(event)
 
     def _mark_seen(self, event: events.Event) -> None:
-        log, event = (event.child, event.event) if isinstance(event, events.SubagentEvent) else (self.id, event)
+        log = self.id
+        while isinstance(event, events.SubagentEvent):
+            log, event = event.child, event.event
         if isinstance(event, events.Happening) and event.seq >= 0:
             self._seen[log] = event.seq + 1
 

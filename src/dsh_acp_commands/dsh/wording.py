@@ -5,11 +5,24 @@ from typing import NamedTuple
 
 _ESCALATION = re.compile(r"escalate sandbox to (\S+): (.*)", re.DOTALL)
 _SHELL_NOTE = re.compile(r"^\[(?:sandbox|timed out|stopped|killed by|still running)\b.*$", re.MULTILINE)
+_JOB_DETAIL = re.compile(r"exit code: (-?\d+)|signal: (\w+)")
+_PERSISTENT_STATUS = re.compile(
+    r"^\[(?:(?:Command finished with exit code|shell exited: code) (-?\d+)|shell killed by signal: (\w+)"
+    r"|Command timed out or OOM|shell exited)\]$",
+    re.MULTILINE,
+)
 
 
 class Escalation(NamedTuple):
     level: str
     justification: str
+
+
+class Ending(NamedTuple):
+    """With neither, the command did not run to its end."""
+
+    code: int | None = None
+    signal: str | None = None
 
 
 def escalation_in(reason: str) -> Escalation | None:
@@ -20,3 +33,18 @@ def escalation_in(reason: str) -> Escalation | None:
 def shell_notes(output: str) -> list[str]:
     """What dsh adds to a command's result, and so is missing from the output that streamed."""
     return _SHELL_NOTE.findall(output[-2000:])
+
+
+def job_ending(detail: str | None) -> Ending:
+    found = _JOB_DETAIL.match(detail or "")
+    return _ending(*found.groups()) if found else Ending()
+
+
+def persistent_ending(output: str) -> Ending | None:
+    """dsh's own mark comes after any that the command printed."""
+    found = _PERSISTENT_STATUS.findall(output)
+    return _ending(*found[-1]) if found else None
+
+
+def _ending(code: str | None, signal: str | None) -> Ending:
+    return Ending(int(code) if code else None, signal or None)

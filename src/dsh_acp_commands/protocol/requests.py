@@ -10,6 +10,11 @@ from dsh_acp_commands.dsh.records import Record
 class Text(Record):
     type: Literal["text"]
     text: str
+    annotations: Any = None
+
+    @property
+    def is_for_the_model(self) -> bool:
+        return isinstance(self.annotations, dict) and self.annotations.get("audience") == ["assistant"]
 
 
 class Media(Record):

@@ -1,6 +1,7 @@
 """The ACP methods. Each validates its request and hands it on."""
 
 import asyncio
+import collections
 import os.path
 import uuid
 from collections.abc import Awaitable, Callable
@@ -26,7 +27,7 @@ class Agent:
         self._sessions: dict[str, Session] = {}
         self._initialized = False
         # Opening and closing take turns, so that a thread is never opened while it is still closing.
-        self._lifecycle = asyncio.Lock()
+        self._lifecycles: collections.defaultdict[str, asyncio.Lock] = collections.defaultdict(asyncio.Lock)
         self._methods: dict[str, Callable[[Json], Awaitable[Json | None]]] = {
             "initialize": self._initialize,
             "authenticate": self._authenticate,
@@ -85,7 +86,7 @@ class Agent:
 
     async def _reopen(self, params: Json, *, replay: bool) -> Json:
         session_id, project = _session_id(params), _project(params, must_exist=False)
-        async with self._lifecycle:
+        async with self._lifecycles[session_id]:
             # Every check that can refuse comes before the open thread is closed.
             if already := self._sessions.get(session_id):
                 if already.is_busy:
@@ -121,12 +122,12 @@ class Agent:
         return v1.listed(*await self._history.page(request.cwd and _absolute(request.cwd), request.cursor))
 
     async def _close(self, params: Json) -> None:
-        async with self._lifecycle:
+        async with self._lifecycles[_session_id(params)]:
             await self._release(self._session(params).thread.id)
 
     async def _delete(self, params: Json) -> None:
-        async with self._lifecycle:
-            await self._release(session_id := _session_id(params))
+        async with self._lifecycles[session_id := _session_id(params)]:
+            await self._release(session_id)
             await self._shared.handover.take(session_id, lambda: self._history.delete(session_id))
 
     async def _release(self, session_id: str) -> None:

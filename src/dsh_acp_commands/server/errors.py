@@ -8,11 +8,11 @@ from dsh_acp_commands.dsh.launch import DshUnavailable
 from dsh_acp_commands.dsh.link import DshGone, DshRefused
 from dsh_acp_commands.dsh.records import Failure
 from dsh_acp_commands.dsh.supervisor import lacks
-from dsh_acp_commands.dsh.thread import NOT_FOUND
+from dsh_acp_commands.dsh.thread import NOT_FOUND, NOT_STORED
 from dsh_acp_commands.session.handover import HeldElsewhere
 from dsh_acp_commands.session.session import TurnFailed
 from dsh_acp_commands.view.markdown import headline
-from dsh_acp_commands.view.notices import SIGN_IN
+from dsh_acp_commands.view.notices import SIGN_IN, not_stored
 from dsh_acp_commands.view.options import BadOption
 from dsh_acp_commands.view.prompt import BadPrompt
 from dsh_acp_commands.wire.rpc import RequestError
@@ -80,8 +80,8 @@ def _refusal(error: DshRefused) -> RequestError:
             return _error(_INTERNAL, lacks("This dsh", str(error)))
         case "OtherFolder":
             return other_folder(str(error))
-        case "BadImage":
-            return invalid(f"dsh cannot use the image: {str(error).rstrip('.')}. Send a PNG, JPEG, WebP or GIF.")
+        case kind if kind == NOT_STORED:
+            return _error(_INTERNAL, not_stored(str(error)))
         case "UnknownCommand":
             return invalid("That command is no longer in dsh. /help lists those that are.")
         case kind if kind == NOT_FOUND:

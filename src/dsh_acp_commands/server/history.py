@@ -3,9 +3,11 @@
 import asyncio
 import contextlib
 import functools
+import json
 import os.path
 import re
 
+from dsh_acp_commands.disk import folders
 from dsh_acp_commands.dsh.events import Event
 from dsh_acp_commands.dsh.link import DshRefused, Link
 from dsh_acp_commands.dsh.records import StoredThread
@@ -33,7 +35,8 @@ class History:
         link = await self._supervisor.link()
         # Later pages reuse the first one's listing, which reads the header of every thread.
         if not after or self._listed is None:
-            self._listed = sorted(await link.fetch(list[StoredThread], "list"), key=_place, reverse=True)
+            stored, archived = await link.fetch(list[StoredThread], "list"), _archived()
+            self._listed = sorted((each for each in stored if each.id not in archived), key=_place, reverse=True)
         canonical = functools.cache(lambda path: os.path.normcase(os.path.realpath(path)))
         sessions: list[ListedThread] = []
         last = None
@@ -67,6 +70,14 @@ class History:
             title = titles.current
             self._read_titles[thread.id] = (thread.updated_ms, title)
         return title
+
+
+def _archived() -> set[str]:
+    """Read here, because mounting the dsh service that owns this file can write to it."""
+    with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
+        document = json.loads((folders.dsh_home() / "storages" / "workspace.json").read_bytes())
+        return set(document["global"]["archivedSessionIds"])
+    return set()
 
 
 def _place(thread: StoredThread) -> tuple[int, str]:

@@ -57,7 +57,9 @@ class _EditorTransport(JsonTransport):
 
     def on_too_long(self, head: bytes) -> None:
         request_id = _REQUEST_ID.search(head)
-        text = f"The message is over the limit of {MAX_LINE_BYTES >> 20} MiB. Attach less."
+        text = (
+            f"The message is over the limit of {MAX_LINE_BYTES >> 20} MiB, or over what memory can hold. Attach less."
+        )
         self._refuse(request_id and json.loads(request_id[1]), INVALID_REQUEST, text)
 
     def _refuse(self, request_id: object, code: int, text: str) -> None:

@@ -22,7 +22,7 @@ _LARGEST_DIFFED_FILE = 4 * 1024 * 1024
 class Asking:
     def __init__(self, editor: Editor, inbox: Inbox, cards: Cards) -> None:
         self._editor, self._inbox, self._cards = editor, inbox, cards
-        self._always: set[tuple[str, str]] = set()
+        self._granted: set[tuple[str, ...]] = set()
         self._one_approval = asyncio.Lock()
 
     async def approve(self, approval: Approval) -> Literal["allowed-once", "rejected", "cancelled"]:
@@ -32,19 +32,27 @@ class Asking:
             level = escalation.level
             why = f"Needs the permission {code(level)}. The model's reason:\n\n{literal(escalation.justification)}"
         card = self._cards.find(approval.call_id)
-        async with self._one_approval:  # "Always" then also answers the calls that were waiting behind this one.
-            if (approval.tool_name, level) in self._always:
+        command = _command_of(card)
+        always = (approval.tool_name, level)
+        grants = {"allow-always": always, "allow-command": always + (command or ())}
+        async with self._one_approval:  # A grant then also answers the calls that were waiting behind this one.
+            if self._granted.intersection(grants.values()):
                 return "allowed-once"
             content = [*(await _preview(card) if card else []), Text(why)]
             scope = f"{approval.tool_name} with {level}" if escalation else approval.tool_name
             buttons = [
                 Button("allow-once", "Allow once", "allow_once"),
                 Button("allow-always", f"Always allow {scope} in this thread", "allow_always"),
+                *(
+                    [Button("allow-command", "Allow this exact command in this thread", "allow_always")]
+                    if command
+                    else []
+                ),
                 Button("reject-once", "Reject", "reject_once"),
             ]
             choice = await self._choose(card, approval.tool_name, content, buttons)
-            if choice == "allow-always":
-                self._always.add((approval.tool_name, level))
+            if choice in grants:
+                self._granted.add(grants[choice])
         return "cancelled" if choice is None else "rejected" if choice == "reject-once" else "allowed-once"
 
     async def answer(self, asked: Questions) -> list[Answer] | None:
@@ -122,14 +130,29 @@ def _in_words(question: Question) -> str:
 
 
 async def _preview(card: OpenCard) -> list[CardContent]:
-    """What the call would do: its whole command, or its diff."""
-    view, arguments = card.call.view, card.call.input
+    """What the call would do, beyond what its title says."""
+    view = card.call.view
     if view and view.diffs:
         diffs = [await asyncio.to_thread(_against_disk, diff, card.cwd) for diff in view.diffs]
         return [presentation.diff_content(diff, card.cwd) for diff in diffs]
-    if card.call.name in tools.SHELLS and isinstance(arguments, dict):
-        return [Text(fence(str(arguments.get("command"))))]
+    if command := _command_of(card):
+        line, folder = command
+        # A title can be cut to one short line.
+        in_full = (
+            [] if line == headline(line, 60) == presentation.title_of(card.call, card.cwd) else [Text(fence(line))]
+        )
+        return [*in_full, Text(f"Runs in {code(folder)}.")]
     return card.content
+
+
+def _command_of(card: OpenCard | None) -> tuple[str, str] | None:
+    """A shell call's command line, and the folder that it really runs in."""
+    if card is None or card.call.name not in tools.SHELLS or not isinstance(line := card.arguments.get("command"), str):
+        return None
+    folder = Path(card.cwd, str(card.arguments.get("workdir") or ""))
+    with contextlib.suppress(OSError, ValueError, RuntimeError):
+        folder = folder.resolve()
+    return line, str(folder)
 
 
 def _against_disk(diff: Diff, cwd: str) -> Diff:

@@ -8,12 +8,15 @@ from typing import assert_never
 
 from dsh_acp_commands.dsh.launch import DshUnavailable
 from dsh_acp_commands.dsh.link import DshRefused
+from dsh_acp_commands.dsh.thread import NOT_STORED
 from dsh_acp_commands.protocol.updates import StopReason
 from dsh_acp_commands.session import turns
 from dsh_acp_commands.session.admission import Admission, Request
 from dsh_acp_commands.session.hold import Hold
 from dsh_acp_commands.session.tasks import Tasks
 from dsh_acp_commands.session.verbs import Means
+from dsh_acp_commands.view.markdown import inline
+from dsh_acp_commands.view.notices import not_stored
 
 STOP_SECONDS = 10
 
@@ -108,6 +111,9 @@ class Conductor:
         except TimeoutError:
             late = f"dsh has not finished stopping after {STOP_SECONDS} seconds. If it stays busy, restart the agent."
             self._inbox.note(late)
-        except (DshUnavailable, DshRefused):
+        except DshRefused as error:
+            if error.kind == NOT_STORED:
+                self._inbox.note(inline(not_stored(str(error))))
+        except DshUnavailable:
             pass  # A thread that has gone has stopped.
         self._inbox.put(turns.Settled(epoch))

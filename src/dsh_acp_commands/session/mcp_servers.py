@@ -20,7 +20,9 @@ class McpServers:
     given_names: dict[str, str] = field(default_factory=dict)
 
     def statuses(self, reported: list[McpStatus]) -> list[McpStatus]:
-        return [status.replacing(name=self.given_names[status.name]) for status in reported] + self.unusable
+        return [
+            status.replacing(name=self.given_names.get(status.name, status.name)) for status in reported
+        ] + self.unusable
 
 
 def read_servers(entries: list[object], cwd: str) -> McpServers:

@@ -10,7 +10,7 @@ from dsh_acp_commands.dsh import events
 from dsh_acp_commands.dsh.launch import DshUnavailable
 from dsh_acp_commands.dsh.link import DshRefused
 from dsh_acp_commands.dsh.records import Change, Occupation, ThreadState
-from dsh_acp_commands.dsh.thread import HELD_ELSEWHERE, NOT_FOUND, Opening, Thread
+from dsh_acp_commands.dsh.thread import HELD_ELSEWHERE, NOT_FOUND, OLD_FORMAT, Opening, Thread
 from dsh_acp_commands.session import hold
 from dsh_acp_commands.session.handover import Handover
 from dsh_acp_commands.session.hold import Cause, Hold
@@ -46,7 +46,7 @@ class Ownership:
         try:
             await (self._create() if how == "new" else self._thread.open(how, source))
         except DshRefused as error:
-            if how != "resume" or error.kind != HELD_ELSEWHERE:
+            if how != "resume" or error.kind not in (HELD_ELSEWHERE, OLD_FORMAT):
                 raise
             await self._thread.read()
             self._step(Cause.READ)
@@ -150,7 +150,7 @@ class Ownership:
     async def _resume(self) -> None:
         thread, before, crashed = self._thread, self.state, self.hold is Hold.LOST
         try:
-            await self._handover.take(thread.id, lambda: thread.open("resume"))
+            await self._handover.take(thread.id, lambda: thread.open("resume", may_migrate=True))
         except DshRefused as error:
             if not crashed or error.kind != NOT_FOUND:
                 raise

@@ -7,11 +7,16 @@ import sys
 from dsh_acp_commands.dsh.records import Project
 from dsh_acp_commands.session.mcp_servers import McpServers
 
+_SERVERS = (
+    "A process that a sandboxed command leaves behind ends with that command, even with nohup or &. "
+    "Start a server or watcher with run_in_background."
+)
+
 
 def project_of(folders: list[str], servers: McpServers, *, uses_buffers: bool) -> Project:
     """The first folder is the main one."""
     real = list(dict.fromkeys(map(os.path.realpath, folders)))
-    notes = []
+    notes = [_SERVERS]
     if real[1:]:
         notes.append(
             f"The project also has these folders, which you may write wherever you may write the workspace: "

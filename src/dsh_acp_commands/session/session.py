@@ -168,6 +168,8 @@ class Session:
                 self._relay.withdraw_all()
                 if self._turns.phase is turns.Phase.DETACHED:
                     self._editor.show(self._view.note(f"{literal(item.cause)}\n\nYour next message starts it again."))
+            case events.ShellOutput() if self._turns.phase is turns.Phase.CANCELLING:
+                pass  # What piled up behind a stalled editor is no longer wanted.
             case _:
                 self._follow(item)
 

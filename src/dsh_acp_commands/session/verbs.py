@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from dsh_acp_commands.commands.context import Entry, Workspace
 from dsh_acp_commands.commands.menu import menu_of
-from dsh_acp_commands.dsh.records import Catalogue, McpStatus
-from dsh_acp_commands.dsh.thread import Thread
+from dsh_acp_commands.dsh.link import DshRefused
+from dsh_acp_commands.dsh.records import Catalogue, FilePart, McpStatus
+from dsh_acp_commands.dsh.thread import REFUSED_ATTACHMENT, Thread
 from dsh_acp_commands.protocol.updates import Button, CardContent, Heading
 from dsh_acp_commands.session.asking import Asking
 from dsh_acp_commands.session.inbox import Inbox
@@ -14,7 +16,8 @@ from dsh_acp_commands.session.mcp_servers import McpServers
 from dsh_acp_commands.session.ownership import Ownership
 from dsh_acp_commands.session.relay import Relay
 from dsh_acp_commands.view.markdown import code, headline, inline
-from dsh_acp_commands.view.prompt import Prompt, check_fits
+from dsh_acp_commands.view.notices import folder_gone
+from dsh_acp_commands.view.prompt import BadPrompt, Prompt, check_fits, refused_attachment
 
 
 @dataclass
@@ -54,6 +57,7 @@ class Verbs:
 
     async def servers(self) -> list[McpStatus]:
         await self.thread.await_servers()
+        await self.thread.probe_servers()
         return self._means.servers.statuses(self.thread.state.servers)
 
     def say(self, markdown: str) -> None:
@@ -66,19 +70,26 @@ class Verbs:
         return await self._means.asking.confirm(title, markdown, yes, no)
 
     async def send(self, prompt: Prompt) -> None:
-        check_fits(prompt, self.thread.state)
+        check_fits(prompt, self.thread.state, self.catalogue.image_limits)
         await self._prepare_turn()
-        await self.thread.prompt(self._ticket, prompt.parts, prompt.files, steer=self._steers)
+        try:
+            await self.thread.prompt(self._ticket, prompt.parts, prompt.files, steer=self._steers)
+        except DshRefused as error:
+            if error.kind.startswith(REFUSED_ATTACHMENT):
+                raise refused_attachment(
+                    error.kind.partition(":")[2], str(error), self.catalogue.image_limits
+                ) from None
+            raise
         self.started_work = True
 
     async def run_in_dsh(self, argument: str, *, may_start_turn: bool = True) -> None:
         assert self._entry
         name, takes_attachments, prompt = self._entry.item.name, self._entry.takes_attachments, self.prompt
         if takes_attachments:
-            check_fits(prompt, self.thread.state)
+            check_fits(prompt, self.thread.state, self.catalogue.image_limits)
             if argument and may_start_turn:
                 await self._prepare_turn()
-        elif prompt.mentions:
+        if (prompt.mentions and not takes_attachments) or any(isinstance(part, FilePart) for part in prompt.parts):
             self.say(f"{code('/' + name)} cannot read attachments. It gets only their names.")
         files = prompt.files if takes_attachments else []
         work = await self.thread.command(self._ticket, f"/{name} {argument}".rstrip(), prompt.images, files)
@@ -86,7 +97,12 @@ class Verbs:
 
     async def _prepare_turn(self) -> None:
         """Trouble is reported inside a prompt, because some editors drop what comes between two."""
-        for server in await self.servers():
+        if not Path(self.thread.cwd).is_dir():
+            raise BadPrompt(folder_gone(self.thread.cwd))
+        for path, reason in self.thread.state.skipped_skills.items():
+            self._say_once(f"dsh skipped the skill {code(path)}: {inline(headline(reason, 300))}")
+        await self.thread.await_servers()
+        for server in self._means.servers.statuses(self.thread.state.servers):
             if server.state != "connected":
                 trouble = f"is unavailable: {inline(headline(server.error, 400))}" if server.error else "is not ready."
                 self._say_once(f"MCP server {code(server.name)} {trouble} Going on without it; `/mcp` shows its state.")

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from dsh_acp_commands.dsh import tools, wording
-from dsh_acp_commands.dsh.events import Block, ShellOutput, ToolResult, View
+from dsh_acp_commands.dsh.events import Block, ShellOutput, ToolResult
+from dsh_acp_commands.dsh.records import Job
 from dsh_acp_commands.protocol.clients import Client
 from dsh_acp_commands.protocol.updates import (
     Card,
@@ -30,12 +31,17 @@ class OpenCard:
     terminal: bool
     running: bool = False
     streamed: bool = False
+    result: list[CardContent] | None = None
+
+    @property
+    def arguments(self) -> dict[str, object]:
+        return self.call.input if isinstance(self.call.input, dict) else {}
 
     @property
     def content(self) -> list[CardContent]:
         if self.terminal:
             return [Terminal(self.id)]
-        return presentation.call_content(self.call)
+        return presentation.call_content(self.call) if self.result is None else self.result
 
 
 class Cards:
@@ -45,6 +51,7 @@ class Cards:
         self.cwd = cwd
         self._client = client
         self._open: dict[str, OpenCard] = {}
+        self._jobs: dict[str, OpenCard] = {}
 
     def running(self) -> list[OpenCard]:
         return [card for card in self._open.values() if card.running]
@@ -53,9 +60,11 @@ class Cards:
         return next((card for card in self._open.values() if card.call.id == call_id and card.running == running), None)
 
     def announce(self, card_id: str, name: str) -> list[Update]:
-        return [self._new(card_id, Block(type="tool-call", name=name))]
+        return self.describe(card_id, Block(type="tool-call", name=name))
 
     def describe(self, card_id: str, call: Block) -> list[Update]:
+        if call.name == tools.TODO:
+            return []  # The plan shows it.
         card = self._open.get(card_id)
         if card is None:
             return [self._new(card_id, call)]
@@ -83,22 +92,27 @@ class Cards:
         card = self.find(result.call_id) or self.find(result.call_id, running=False)
         if card is None:
             return []
+        updates = _last_output(card, result)
+        if not card.terminal:
+            card.result = presentation.result_content(card.call, result, card.cwd)
+        if card.call.name in tools.SHELLS and result.job and result.job.is_running:
+            self._jobs[result.job.id] = card
+            if not card.arguments.get("run_in_background"):
+                # It has outlived its timeout, so how it ends is not known yet.
+                card.call = card.call.replacing(id=f"job:{result.job.id}")
+                return [*updates, CardChange(card.id, content=card.content)]
         self.release(card)
-        status: Status = "failed" if presentation.has_failed(result) else "completed"
-        if card.terminal:
-            output = presentation.shell_output(result)
-            if card.streamed:
-                notes = [output] if result.is_error else wording.shell_notes(output)
-                output = "\n".join(["", *notes])
-            if output and not output.endswith("\n"):
-                output += "\n"  # dsh takes the last line break away with the exit code.
-            return [
-                *([CardChange(card.id, terminal_output=output)] if output else []),
-                _closing(card, status, result.view),
-            ]
-        title = result.view and result.view.card == "generic" and result.view.title
-        content = presentation.result_content(card.call, result, card.cwd)
-        return [CardChange(card.id, Heading(headline(title)) if title else None, status, content)]
+        status: Status = "failed" if presentation.has_failed(card.call.name, result) else "completed"
+        closing = _closing(card, status, presentation.ending_of(card.call.name, result))
+        title = not card.terminal and result.view and result.view.card == "generic" and result.view.title
+        return [*updates, closing._replace(heading=Heading(headline(title))) if title else closing]
+
+    def job_ended(self, job: Job) -> list[Update]:
+        card, ending = self._jobs.pop(job.id, None), wording.job_ending(job.detail)
+        if card is None or (job.status == "killed" and card.id not in self._open):
+            return []
+        self._open.pop(card.id, None)
+        return [_closing(card, "completed" if ending.code == 0 else "failed", ending)]
 
     def point_at(self, call_id: str, path: str, line: int) -> list[Update]:
         """Only a live edit knows its line: dsh's log does not keep it."""
@@ -128,6 +142,14 @@ class Cards:
         return Card(card_id, heading, "pending", card.content, self.cwd if card.terminal else None)
 
 
-def _closing(card: OpenCard, status: Status, view: View | None) -> CardChange:
-    ending = Exit(view.exit_code, view.signal) if view else Exit()
-    return CardChange(card.id, status=status, content=card.content, terminal_exit=ending if card.terminal else None)
+def _last_output(card: OpenCard, result: ToolResult) -> list[Update]:
+    output = presentation.shell_output(result) if card.terminal else ""
+    if card.streamed:
+        output = "\n".join(["", *([output] if result.is_error else wording.shell_notes(output))])
+    # dsh takes the last line break away with the exit code.
+    return [CardChange(card.id, terminal_output=output.removesuffix("\n") + "\n")] if output else []
+
+
+def _closing(card: OpenCard, status: Status, ending: wording.Ending | None) -> CardChange:
+    terminal_exit = Exit(*ending or ()) if card.terminal else None
+    return CardChange(card.id, status=status, content=card.content, terminal_exit=terminal_exit)

@@ -17,17 +17,16 @@ class Compactions:
             return [Compaction(compaction_id, "in_progress")]
         return [Card(compaction_id, Heading("Compacting the conversation", "think"), "in_progress")]
 
-    def end(self, error: str | None) -> list[Update]:
+    def end(self, error: str | None, *, was_stopped: bool) -> list[Update]:
         compaction_id, self._running = self._running, None
         if compaction_id is None:
             return []
         summary = clip(self.summary)
         if not self._native:
-            text = literal(error) if error else summary
+            text = summary if error is None else "Cancelled." if was_stopped else literal(error)
             return [CardChange(compaction_id, status="failed" if error else "completed", content=[Text(text)])]
         if error is None:
             return [Compaction(compaction_id, "completed", summary)]
-        # dsh logs a cancelled compaction as one that failed with the abort's message.
-        if "abort" in error.lower() or "cancel" in error.lower():
+        if was_stopped:
             return [Compaction(compaction_id, "cancelled")]
         return [Compaction(compaction_id, "failed", error=error)]

@@ -26,3 +26,24 @@ def retry_notice(retry: events.Retry) -> str:
     count = f"{retry.retry} of {retry.max_retries}" if retry.max_retries else retry.retry
     reason = inline(clip(retry.failure.message, 2000))
     return f"**Retry {count}** in {retry.delay_ms / 1000:.1f} s. The model request failed: {reason}"
+
+
+def of_a_hold_up(event: events.StepBlocked | events.ModelSilent) -> str:
+    if isinstance(event, events.ModelSilent):
+        return f"**The model has said nothing for {event.seconds} seconds.** Still waiting; Stop ends the request."
+    what = "this message, so the model did not get it" if event.had_prompt else "the model's next step"
+    return f"**A hook or plugin in your dsh configuration blocked** {what}."
+
+
+def not_stored(cause: str) -> str:
+    return (
+        f"The thread could not be stored: {cause.rstrip('.')}. Its latest part is lost if the agent ends now. "
+        "Free some disk space or correct the permissions of dsh's home, then send another message."
+    )
+
+
+def folder_gone(folder: str) -> str:
+    return (
+        f"The project's folder {folder} has gone. Put it back. If it was moved or renamed, open it there and "
+        "reopen this thread from the history."
+    )

@@ -6,7 +6,7 @@ import os.path
 import re
 from collections.abc import Iterable, Sequence
 
-from dsh_acp_commands.dsh import tools
+from dsh_acp_commands.dsh import tools, wording
 from dsh_acp_commands.dsh.events import Block, Content, Diff, ToolResult, View
 from dsh_acp_commands.protocol import updates as u
 from dsh_acp_commands.view.markdown import clip, fence, headline
@@ -27,9 +27,11 @@ def kind_of(call: Block) -> u.Kind:
     return next((kind for kind in _KINDS if kind == view.kind), _KIND_OF_CARD.get(view.card, "other"))
 
 
-def title_of(call: Block) -> str:
+def title_of(call: Block, cwd: str) -> str:
+    if call.view and call.view.title and kind_of(call) == "execute":
+        return clip(call.view.title, 4000)
     if call.view and call.view.title:
-        return clip(call.view.title, 4000) if kind_of(call) == "execute" else headline(call.view.title)
+        return headline(call.view.title.replace(" " + os.path.join(cwd, ""), " "))  # noqa: PTH118
     name = call.name or "tool"
     mcp = _MCP_TOOL.fullmatch(name)
     label = f"{mcp[1]}: {mcp[2]}" if mcp else name.replace("_", " ").capitalize()
@@ -47,9 +49,15 @@ def _subject(arguments: object) -> str | None:
 
 
 def heading_of(call: Block, cwd: str) -> u.Heading:
-    places = [u.Location(absolute(place.path, cwd), place.line) for place in (call.view or View()).locations]
+    places = [
+        # A view is made from arguments that nobody has checked yet.
+        u.Location(
+            absolute(place.path, cwd), place.line if place.line is not None and 0 <= place.line < 2**31 else None
+        )
+        for place in (call.view or View()).locations
+    ]
     raw_input = call.input if len(json.dumps(call.input)) <= MAX_DIFF_CHARACTERS else None
-    return u.Heading(title_of(call), kind_of(call), places, raw_input)
+    return u.Heading(title_of(call, cwd), kind_of(call), places, raw_input)
 
 
 def call_content(call: Block) -> list[u.CardContent]:
@@ -65,23 +73,36 @@ def result_content(call: Block, result: ToolResult, cwd: str) -> list[u.CardCont
     if call.name == tools.PLAN and call.view and not result.is_error:
         return call_content(call)
     if call.name in tools.SHELLS or view.card == "terminal":
-        ending = f"\n[exit code {view.exit_code}]" if view.exit_code else ""
-        ending = f"\n[killed by {view.signal}]" if view.signal else ending
+        code, signal = ending_of(call.name, result) or (None, None)
+        ending = f"\n[killed by {signal}]" if signal else f"\n[exit code {code}]" if code else ""
         return [u.Text(fence(shell_output(result).rstrip("\n") + ending))]
     if result.is_error:
         return (call_content(call) if call.name == tools.PLAN else []) + shown(result.blocks)
-    diffs = view.diffs if result.view else (call.view or View()).diffs
-    if "Updated file" in text_of(result.blocks):
-        # For an overwrite with no hunks to show, dsh falls back on the view of a new file.
-        diffs = [diff for diff in diffs if diff.old_text is not None]
-    if diffs:
-        return [diff_content(diff, cwd) for diff in diffs]
+    if diffs := diffs_of(call, result, cwd):
+        return [*diffs]
     images = [block for block in result.blocks if block.type == "image"]
     return shown([*view.content, *images] if view.content else result.blocks)
 
 
-def has_failed(result: ToolResult) -> bool:
-    return result.is_error or bool(result.view and (result.view.exit_code or result.view.signal))
+def ending_of(name: str | None, result: ToolResult) -> wording.Ending | None:
+    """None unless the call ran a command that has ended. dsh's own view takes any text without a mark for success."""
+    if name in tools.SHELLS and result.job:
+        return None if result.job.is_running else wording.job_ending(result.job.detail)
+    if result.view and result.view.card == "terminal":
+        return wording.Ending(result.view.exit_code or (None if result.view.signal else 0), result.view.signal)
+    return wording.persistent_ending(text_of(result.blocks)) if name in tools.SHELLS else None
+
+
+def has_failed(name: str | None, result: ToolResult) -> bool:
+    ending = ending_of(name, result)
+    return result.is_error or (ending is not None and ending.code != 0)
+
+
+def diffs_of(call: Block, result: ToolResult, cwd: str) -> list[u.Diff]:
+    diffs = [] if result.is_error else (result.view or call.view or View()).diffs
+    # For an overwrite with no hunks to show, dsh falls back on the view of a new file.
+    whole = [diff.new_text for diff in (call.view or View()).diffs] if result.overwrote else []
+    return [diff_content(diff, cwd) for diff in diffs if diff.old_text is not None or diff.new_text not in whole]
 
 
 def shell_output(result: ToolResult) -> str:

@@ -28,7 +28,7 @@ from dsh_acp_commands.view.cards import Cards
 from dsh_acp_commands.view.compaction import Compactions
 from dsh_acp_commands.view.goals import GoalNarrator
 from dsh_acp_commands.view.presentation import picture, text_of
-from dsh_acp_commands.view.prompt import stored_files, stored_message
+from dsh_acp_commands.view.stored import stored_files, stored_message
 from dsh_acp_commands.view.subagents import Subagents
 from dsh_acp_commands.view.titles import Titles
 
@@ -113,7 +113,11 @@ class Projection:
         """Closes whatever is still open, once nothing runs."""
         self.in_turn = False
         self._commands.clear()
-        closed = [*self.cards.fail_open(), *self._subagents.fail_open(), *self._compactions.end("Cancelled.")]
+        closed = [
+            *self.cards.fail_open(),
+            *self._subagents.fail_open(),
+            *self._compactions.end("Cancelled.", was_stopped=True),
+        ]
         for card_id in list(self._questions):
             closed += self.question_closed(card_id, answered=False)
         return closed + self._say(self._goal.stopped())
@@ -136,6 +140,12 @@ class Projection:
                 return self.cards.stream(event)
             case events.ToolResult():
                 return self.cards.finish(event)
+            case events.NestedCall():
+                return self.cards.describe(f"call-{event.seq}", event.call) + self.cards.start(event.call.id or "")
+            case events.JobEnded():
+                return self.cards.job_ended(event.job)
+            case events.StepBlocked() | events.ModelSilent():
+                return self.note(notices.of_a_hold_up(event))
             case events.TurnStarted():
                 self.in_turn, self._turn_has_replies = True, False
             case events.TurnEnded():
@@ -170,7 +180,7 @@ class Projection:
             case events.CompactionSummary():
                 self._compactions.summary = text_of(event.blocks)
             case events.CompactionEnded():
-                return self._compactions.end(event.error)
+                return self._compactions.end(event.error, was_stopped=event.was_stopped)
             case events.SubagentStarted():
                 return self._subagents.start(event.child, event.label)
             case events.SubagentEvent():

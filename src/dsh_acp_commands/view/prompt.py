@@ -1,26 +1,19 @@
-"""A prompt's blocks as dsh takes them, and back again for a replay."""
+"""A prompt's blocks as dsh takes them."""
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePath
 from urllib.parse import unquote, urlsplit
 
-from dsh_acp_commands.dsh.events import Block
-from dsh_acp_commands.dsh.records import ImagePart, Part, TextPart, ThreadState
+from dsh_acp_commands.dsh.records import FilePart, ImageLimits, ImagePart, Part, TextPart, ThreadState
 from dsh_acp_commands.protocol import requests
-from dsh_acp_commands.protocol import updates as u
-from dsh_acp_commands.view.markdown import clip
-from dsh_acp_commands.view.presentation import picture
 
 # dsh compacts at four fifths of the window, and cannot compact the one message that it is answering.
 MAX_SHARE_OF_CONTEXT = 0.75
 
 _FIRST_WORD = re.compile(r"\s*\S\S+")
-_QUOTED = r'("(?:[^"\\]|\\.)*")'
-_LINK = re.compile(rf"\n?\[resource_link name={_QUOTED} uri={_QUOTED}\]\n?")
-_FILE = re.compile(rf"<attached_file mention={_QUOTED} uri={_QUOTED}>\n(.*)\n</attached_file>", re.DOTALL)
 
 
 class BadPrompt(Exception):
@@ -32,7 +25,7 @@ class Prompt:
     parts: list[Part] = field(default_factory=list)
     """The user's message: text and images, in order."""
     files: list[str] = field(default_factory=list)
-    """The bodies of attached files, which the message only mentions."""
+    """Text for the model alone, such as the bodies of attached files, which the message only mentions."""
     line: str = ""
     """The message as one line of a command."""
     mentions: list[str] = field(default_factory=list)
@@ -57,8 +50,15 @@ class Prompt:
         self.files.append(f"<attached_file {header}>\n{body}\n</attached_file>")
 
     def add_link(self, uri: str, name: str, cwd: str) -> None:
-        # As the stock bridge writes it, so that threads read the same in both.
-        self.add_text(f"\n[resource_link name={_quote(name)} uri={_quote(uri)}]\n", in_line=self._mention(uri, cwd))
+        target = f"uri={_quote(uri)}"  # As the stock bridge writes it, so that threads read the same in both.
+        if uri.startswith("file:") and "%" in uri:
+            fragment = urlsplit(uri).fragment
+            target = f"path={_quote(str(_path_of(uri)))}" + (f" at={_quote(fragment)}" if fragment else "")
+        self.add_text(f"\n[resource_link name={_quote(name)} {target}]\n", in_line=self._mention(uri, cwd))
+
+    def add_binary(self, uri: str, data: str) -> None:
+        self.mentions.append(name := _path_of(uri).name or "attachment")
+        self.parts.append(FilePart(name=name, data=data))
 
     def _mention(self, uri: str, cwd: str) -> str:
         name = _short_name(uri, cwd)
@@ -68,8 +68,11 @@ class Prompt:
 
 def read_prompt(blocks: Sequence[requests.ContentBlock], cwd: str) -> Prompt:
     prompt = Prompt()
+    has_own_words = not all(isinstance(block, requests.Text) and block.is_for_the_model for block in blocks)
     for block in blocks:
         match block:
+            case requests.Text(is_for_the_model=True) if has_own_words:
+                prompt.files.append(block.text)
             case requests.Text():
                 # A block's end also ends a command's name: some editors add their own text as the next block.
                 ends_name = _FIRST_WORD.fullmatch(prompt.line) and block.text[:1].strip()
@@ -86,17 +89,19 @@ def read_prompt(blocks: Sequence[requests.ContentBlock], cwd: str) -> Prompt:
                 elif file.mime_type and file.mime_type.startswith("image/"):
                     prompt.add_image(file.mime_type, file.blob)
                 else:
-                    raise BadPrompt(f"{file.uri} is neither text nor an image. Name its path in the message instead.")
-    if not prompt.line.strip() and not prompt.images:
+                    prompt.add_binary(file.uri, file.blob)
+    if not prompt.line.strip() and all(isinstance(part, TextPart) for part in prompt.parts):
         raise BadPrompt("The prompt is empty. Type a message, or / for the commands.")
     return prompt
 
 
-def check_fits(prompt: Prompt, state: ThreadState) -> None:
+def check_fits(prompt: Prompt, state: ThreadState, limits: ImageLimits | None) -> None:
     """A message that the model rejects would stay in the thread, and fail every turn after it."""
     model = state.route.model
     if prompt.images and "image" not in state.model.modalities:
         raise BadPrompt(f"The model {model} cannot see images. Pick one that can, or remove the image.")
+    if limits:
+        _check_images(prompt.images, limits)
     tokens = sum(map(_estimate_tokens, [prompt.line, *prompt.files]))
     if state.model.context_window and tokens > (limit := int(state.model.context_window * MAX_SHARE_OF_CONTEXT)):
         raise BadPrompt(
@@ -105,57 +110,49 @@ def check_fits(prompt: Prompt, state: ThreadState) -> None:
         )
 
 
+def _check_images(images: list[ImagePart], limits: ImageLimits) -> None:
+    sizes = [len(image.data.rstrip("=")) * 3 // 4 for image in images]
+    if len(images) > limits.max_images_per_message:
+        raise BadPrompt(f"A message takes at most {limits.max_images_per_message} images. Send them in several.")
+    if max(sizes, default=0) > limits.max_image_bytes:
+        raise BadPrompt(f"An image can have at most {limits.max_image_bytes / 2**20:.3g} MiB. Scale it down.")
+    if sum(sizes) > limits.max_message_image_bytes:
+        raise BadPrompt(
+            f"A message takes at most {limits.max_message_image_bytes / 2**20:.3g} MiB of images. Send fewer."
+        )
+
+
+def refused_attachment(code: str, message: str, limits: ImageLimits | None) -> BadPrompt:
+    if limits and code in ("IMAGE_TOO_MANY_PIXELS", "IMAGE_DIMENSION_TOO_LARGE"):
+        most = f"{limits.max_image_dimension:,} pixels a side, and {limits.max_image_pixels:,} in all"
+        return BadPrompt(f"An image can have at most {most}. Scale it down.")
+    advice = (
+        "Send a PNG, JPEG, WebP or GIF"
+        if "IMAGE" in code and "LARGE" not in code
+        else "Name its path in the message instead"
+    )
+    return BadPrompt(f"dsh cannot use the attachment: {message.rstrip('.')}. {advice}.")
+
+
 def _estimate_tokens(text: str) -> int:
     """DeepSeek's rule of thumb: 0.3 tokens for an English character, 0.6 for a Chinese one."""
     ascii_count = len(text.encode("ascii", "ignore"))
     return int(0.3 * ascii_count + 0.6 * (len(text) - ascii_count))
 
 
-def stored_files(blocks: Sequence[Block]) -> list[tuple[str, u.File]]:
-    """Each attached file's mention, and the block that the editor sent."""
-    found = (_FILE.fullmatch(block.text) for block in blocks)
-    return [(_unquote(file[1]), u.File(_unquote(file[2]), clip(file[3]))) for file in found if file]
-
-
-def stored_message(blocks: Sequence[Block], files: list[tuple[str, u.File]]) -> Iterator[u.Block]:
-    """The blocks of a stored message, with files and links where they were. Takes the files that it places."""
-    for block in blocks:
-        if block.type == "image":
-            yield picture(block)
-            continue
-        text = block.text
-        while files and files[0][0] in text:
-            mention, resource = files.pop(0)
-            before, _, text = text.partition(mention)
-            yield from (*_with_links(before), resource)
-        yield from _with_links(text)
-
-
-def _with_links(text: str) -> Iterator[u.Block]:
-    pieces = _LINK.split(text)
-    for index in range(0, len(pieces), 3):
-        if pieces[index]:
-            yield u.Text(pieces[index])
-        if link := pieces[index + 1 : index + 3]:
-            yield u.FileLink(name=_unquote(link[0]), uri=_unquote(link[1]))
+def _path_of(uri: str) -> PurePath:
+    parts = urlsplit(uri)
+    host = f"//{parts.netloc}" if parts.netloc not in ("", "localhost") else ""
+    return PurePath(host + re.sub(r"^/(?=[A-Za-z]:)", "", unquote(parts.path)))
 
 
 def _short_name(uri: str, cwd: str) -> str:
     if not uri.startswith("file:"):
         return uri
-    parts = urlsplit(uri)
-    host = f"//{parts.netloc}" if parts.netloc not in ("", "localhost") else ""
-    path = PurePath(host + re.sub(r"^/(?=[A-Za-z]:)", "", unquote(parts.path)))
+    parts, path = urlsplit(uri), _path_of(uri)
     name = path.relative_to(cwd) if path.is_relative_to(cwd) else path
     return name.as_posix() + (f"#{parts.fragment}" if parts.fragment else "")
 
 
 def _quote(text: str) -> str:
     return json.dumps(text, ensure_ascii=False)
-
-
-def _unquote(quoted: str) -> str:
-    try:
-        return str(json.loads(quoted))
-    except ValueError:  # The user typed something that only looks like a marker.
-        return quoted

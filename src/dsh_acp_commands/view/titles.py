@@ -6,7 +6,7 @@ from dsh_acp_commands.dsh import events
 from dsh_acp_commands.view.markdown import headline
 
 # dsh's fallback title is the prompt's first words, which may end inside a link's marker.
-_LINK_MARKER = re.compile(r'\[resource_link(?: name="?([^"]*)"?(?: u\S*)?| \w*)?')
+_LINK_MARKER = re.compile(r'\[resource_link(?: name="?([^"]*)"?(?: u\S*| p[^\]]*\]?)?| \w*)?')
 
 
 def readable(title: str) -> str:

@@ -12,6 +12,7 @@ from collections.abc import Callable
 from typing import IO
 
 MAX_LINE_BYTES = 128 * 1024 * 1024
+_PIECE_BYTES = 1024 * 1024
 _LINES_READ_AHEAD = 32
 _BYTES_WRITTEN_AHEAD = 1024 * 1024
 
@@ -75,12 +76,9 @@ class LinePipe:
 
     def _read_lines(self, source: IO[bytes]) -> None:
         with contextlib.suppress(OSError):
-            while line := source.readline(MAX_LINE_BYTES):
-                too_long = LineTooLong(line[:1024]) if len(line) == MAX_LINE_BYTES else None
-                while too_long and line and not line.endswith(b"\n"):
-                    line = source.readline(1024 * 1024)
+            while line := _next_line(source):
                 self._read_slots.acquire()
-                self._on_loop(self._lines.put_nowait, too_long or line)
+                self._on_loop(self._lines.put_nowait, line)
         self._on_loop(self.end_input)
 
     def _write_lines(self, sink: IO[bytes]) -> None:
@@ -101,3 +99,18 @@ class LinePipe:
         self._unwritten -= size
         if self._unwritten <= self._most_unwritten:
             self._room.set()
+
+
+def _next_line(source: IO[bytes]) -> bytes | LineTooLong:
+    """In pieces, so that a line which memory cannot hold is skipped as one past the limit is."""
+    piece = source.readline(_PIECE_BYTES)
+    pieces, head = [piece], piece[:1024]
+    with contextlib.suppress(MemoryError):
+        while piece and not piece.endswith(b"\n") and len(pieces) * _PIECE_BYTES < MAX_LINE_BYTES:
+            pieces.append(piece := source.readline(_PIECE_BYTES))
+        if not piece or piece.endswith(b"\n"):
+            return b"".join(pieces)
+    pieces.clear()
+    while piece and not piece.endswith(b"\n"):
+        piece = source.readline(_PIECE_BYTES)
+    return LineTooLong(head)

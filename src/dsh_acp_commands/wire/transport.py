@@ -35,6 +35,8 @@ class JsonTransport:
                 message = json.loads(line)
             except LineTooLong as skipped:
                 self.on_too_long(skipped.head)
+            except MemoryError:
+                self.on_too_long(line[:1024])
             except (ValueError, RecursionError):
                 self.on_junk(line, is_json=False)
             else:

@@ -22,7 +22,6 @@ class Asked:
     """The place of the message from which the model knows it."""
     forget_from: int
     is_goal: bool = False
-    ran_commands: bool = False
     changed_files: bool = False
     story: list[str] = field(default_factory=list)
 
@@ -70,6 +69,8 @@ class Timeline:
             case events.ToolResult():
                 self._note_result(event)
                 self._tell(f"Result: {text_of(event.blocks)}")
+            case events.SubagentEvent(event=events.SubagentEvent() as nested):
+                self.follow(nested)
             case events.SubagentEvent(event=events.Reply() as reply):
                 self._note_calls(reply)
             case events.SubagentEvent(event=events.ToolResult() as result):
@@ -107,5 +108,4 @@ class Timeline:
     def _note_result(self, result: events.ToolResult) -> None:
         name = self._calls.pop(result.call_id, None)
         if name and self.standing:
-            self.standing[-1].ran_commands |= tools.may_change_anything(name)
             self.standing[-1].changed_files |= name not in tools.HARMLESS and not result.is_error

@@ -31,7 +31,7 @@ async function send() {
   const providers = await Promise.all(service('llm').listProviders().map(withModels))
   const table = service('permissionPresets')
   const presets = table?.catalog().options.map((option) => ({ ...option, ...table.resolve(option.value) }))
-  emit(null, { type: 'catalogue', providers, presets, ...telemetry() })
+  emit(null, { type: 'catalogue', providers, presets, imageLimits: service('attachments')?.imageLimits, ...telemetry() })
 }
 
 function resend() {

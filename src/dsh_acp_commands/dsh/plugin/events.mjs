@@ -1,5 +1,5 @@
 // Turns dsh's durable events into the slim ones of dsh/events.py, the same way live and in replay.
-import { attempt } from './link.mjs'
+import { attempt, cutShort } from './link.mjs'
 import { recordIn } from './records.mjs'
 import { modules, service } from './services.mjs'
 
@@ -28,7 +28,9 @@ function ownRecord(event) {
 export function translator(agent) {
   const calls = new Map()
   const sentByCommands = new Set()
+  const jobs = new Map()
   let commandsRunning = 0
+  let wasStopped = false
   const present = (name, side, ...inputs) => attempt(() => service('tools').get(name, agent)[side](...inputs))
   const parse = (text) => attempt(() => JSON.parse(text))
 
@@ -37,6 +39,17 @@ export function translator(agent) {
     const input = parse(content.arguments)
     const { type, id, name } = content
     return { type, id, name, input, view: present(name, 'presentCall', input) }
+  }
+
+  const withPath = (content) =>
+    content.type === 'file' ? { ...content, path: attempt(() => service('attachments').fileHostPath(content.attachment)) } : content
+
+  /** @returns {FeedEvent} */
+  function result(callId, name, input, { content, isError, meta }) {
+    const view = present(name, 'presentResult', input, { content, isError, meta })
+    const job = jobs.get(callId)
+    jobs.delete(callId)
+    return { type: 'tool-result', callId, blocks: content, isError, view, job, overwrote: meta?.operation === 'update' }
   }
 
   /** @returns {FeedEvent} */
@@ -54,7 +67,7 @@ export function translator(agent) {
     },
     'user/message': ({ id, content, source }) => {
       const byCommand = sentByCommands.delete(id)
-      if (source.kind === 'user') return { type: 'user-message', blocks: content, byCommand }
+      if (source.kind === 'user') return { type: 'user-message', blocks: content.map(withPath), byCommand }
       if (source.kind === ATTACHED_FILES) return { type: 'attached-files', blocks: content }
       if (source.kind === 'goal' && source.round > 0) return { type: 'goal-round', round: source.round }
     },
@@ -70,8 +83,18 @@ export function translator(agent) {
     'tool/result': ({ message: { toolCallId, content, isError }, meta }, { sourceEventSeqs: [seq] = [] }) => {
       const call = calls.get(seq)
       calls.delete(seq)
-      const view = call && present(call.name, 'presentResult', parse(call.arguments), { content, isError, meta })
-      return { type: 'tool-result', callId: toolCallId, blocks: content, isError, view }
+      return result(toolCallId, call?.name, parse(call?.arguments), { content, isError, meta })
+    },
+    'tool/ptc-dispatch-start': ({ subCallId: id, name, arguments: input }) => ({
+      type: 'nested-call',
+      call: { type: 'tool-call', id, name, input, view: present(name, 'presentCall', input) },
+    }),
+    'tool/ptc-dispatch': (data) => result(data.subCallId, data.name, data.arguments, data),
+    'job/registered': ({ jobId: id, toolCall }) => void (toolCall && jobs.set(toolCall.callId, { id, status: 'running' })),
+    'job/settled': ({ jobId: id, toolCall, status, detail }) => {
+      // Until its call has a result, the ending goes with that.
+      if (jobs.get(toolCall?.callId)?.id !== id) return { type: 'job-ended', job: { id, status, detail } }
+      jobs.set(toolCall.callId, { id, status, detail })
     },
     'todo/write': ({ todos }) => ({ type: 'todos', todos }),
     'goal/change': ({ goal }) => ({ type: 'goal-changed', goal }),
@@ -84,9 +107,12 @@ export function translator(agent) {
       return { type: 'command-done', id: commandId, failed: kind === 'error', text }
     },
     'feedback/record': ({ text }) => ({ type: 'feedback', text }),
-    'compaction/start': ({ compactionId }) => ({ type: 'compaction-started', id: compactionId }),
+    'compaction/start': ({ compactionId }) => {
+      wasStopped = false
+      return { type: 'compaction-started', id: compactionId }
+    },
     'compaction/summary': ({ summary }) => ({ type: 'compaction-summary', blocks: summary }),
-    'compaction/end': ({ error }) => ({ type: 'compaction-ended', error }),
+    'compaction/end': ({ error }) => ({ type: 'compaction-ended', error, wasStopped }),
     'session/title': ({ title }) => ({ type: 'title', title }),
     'llm/retry': ({ retry, maxRetries, delayMs, failure }) => ({ type: 'retry', retry, maxRetries, delayMs, failure }),
     'subagent/catalog': ({ childId, label }) => ({ type: 'subagent-started', child: childId, label }),
@@ -97,7 +123,8 @@ export function translator(agent) {
   /** @type {(event: import('./services.mjs').Logged) => FeedEvent | undefined} */
   return (event) => {
     if (event.surfaceOp?.op === 'replace') return undefined
+    if (recordIn(event, 'stop')) wasStopped = true
     const slim = translations[event.type]?.(event.data, event) ?? ownRecord(event)
-    return slim && { ...slim, seq: event.seq }
+    return slim && { ...cutShort(slim), seq: event.seq }
   }
 }

@@ -1,17 +1,20 @@
 // Follows the live agents, and their subagents, into the feed.
 import { translator } from './events.mjs'
-import { drained, emit } from './link.mjs'
-import { on, onLogged } from './services.mjs'
+import { emit } from './link.mjs'
+import { on, onLogged, service } from './services.mjs'
 import { usageOf } from './state.mjs'
-import { threads } from './threads.mjs'
+import { threads, threadServedBy } from './threads.mjs'
 
 const DELTA_KINDS = { 'text-delta': 'text', 'reasoning-delta': 'reasoning' }
+const SILENCE_MS = 30_000
 
 export function watchAgents() {
   onLogged((session, event) => {
     const thread = threads.get(session.id)
     if (!thread) return relayChild(session, event)
     if (event.type === 'turn/start') Object.assign(thread, { turnRoute: thread.route, lastTurnSeq: event.seq })
+    if (event.type === 'turn/start') thread.busySince ??= event.time
+    if (event.type === 'compaction/start' || event.type === 'compaction/end') thread.isCompacting = event.type === 'compaction/start'
     if (event.type === 'turn/end') Object.assign(thread, { turnRoute: undefined, awaitsUser: false })
     if (event.type === 'subagent/catalog') thread.children.add(event.data.childId)
     const slim = thread.translate(event)
@@ -23,12 +26,15 @@ export function watchAgents() {
 
   const childTranslators = new WeakMap()
   function relayChild(session, event) {
-    const parent = session.header.origin === 'subagent' && threads.get(session.header.parentSession)
-    if (!parent) return
-    parent.children.add(session.id)
-    if (!childTranslators.has(session)) childTranslators.set(session, translator(parent.agent))
-    const slim = childTranslators.get(session)(event)
-    if (slim) emit(parent.id, { type: 'subagent-event', child: session.id, event: slim })
+    const thread = threadServedBy(session)
+    if (!thread) return
+    if (session.header.parentSession === thread.id) thread.children.add(session.id)
+    if (!childTranslators.has(session)) childTranslators.set(session, translator(thread.agent))
+    let slim = childTranslators.get(session)(event)
+    for (let child = session; slim && child.id !== thread.id; child = service('sessions').get(child.header.parentSession)) {
+      slim = { type: 'subagent-event', child: child.id, event: slim }
+    }
+    if (slim) emit(thread.id, slim)
   }
 
   on('subagent/end', ({ id: child, stopReason: reason, lastAssistantMessage: blocks }) => {
@@ -40,11 +46,16 @@ export function watchAgents() {
   on('agent/assistant-stream', ({ agent, frame }) => {
     const thread = threads.get(agent.id)
     if (!thread) return
-    if (frame.type === 'start') thread.stream = { turn: frame.turn, step: frame.step, half: '', named: new Set() }
+    if (frame.type !== 'chunk') clearTimeout(thread.stream?.silence)
+    if (frame.type === 'start') {
+      const silence = setTimeout(() => emit(thread.id, { type: 'model-silent', seconds: SILENCE_MS / 1000 }), SILENCE_MS).unref()
+      thread.stream = { turn: frame.turn, step: frame.step, half: '', named: new Set(), silence }
+    }
     if (frame.type !== 'chunk') return
     const { chunk } = frame
     const { stream } = thread
     const { turn, step } = stream
+    stream.silence.refresh()
     if (chunk.type in DELTA_KINDS) {
       // An emoji can be split between two deltas, and half of one is not text.
       const joined = stream.half + chunk.text
@@ -55,14 +66,5 @@ export function watchAgents() {
       stream.named.add(chunk.index)
       emit(thread.id, { type: 'call-announced', turn, step, name: chunk.name })
     }
-  })
-
-  on('agent/pre-step', async ({ agent, messages }, next) => {
-    // An editor that has stopped reading holds the agent here, so output cannot pile up.
-    await drained()
-    const thread = threads.get(agent.id)
-    if (thread && messages.some(({ source }) => source.kind === 'user')) thread.awaitsUser = false
-    // Stopping a subagent wakes its parent, which must not reach the model again.
-    return thread?.stopping > 0 || thread?.awaitsUser ? { kind: 'reject' } : next()
   })
 }

@@ -25,7 +25,7 @@ export async function survey() {
   const read = service('tools')?.get?.('read')
   if (read) lacking.push(...missing('the read tool', read, needs.OBJECTS.fileTool))
   const version = modules['dsh-llm'].APP_IDENTITY?.version ?? 'unknown'
-  return { version, absent, lacking, services: services.map(([name]) => name) }
+  return { version, pid: process.pid, absent, lacking, services: services.map(([name]) => name) }
 }
 
 /** The rest. Nothing declares a live event, and a renamed one is mere silence, so its sender's source is searched. */

@@ -35,25 +35,22 @@ const store = () => service('sessionPersistence')
 const readers = new Map()
 
 /** `seen` has the number of events to leave out, for the thread and for any of its subagents. */
-async function* replay(threadId, seen) {
-  const agent = threads.get(threadId)?.agent
+async function* replay(id, seen, agent, isSubagent = false) {
   const translate = translator(agent)
-  for (const event of (await readLog(threadId)).events) {
+  // A subagent of another program keeps no log here.
+  const { events, inherited } = await readLog(id).catch((error) => (isSubagent ? { events: [], inherited: 0 } : Promise.reject(error)))
+  for (const event of isSubagent ? events.slice(inherited) : events) {
     const slim = translate(event)
-    const isNew = event.seq >= (seen[threadId] ?? 0)
+    const isNew = event.seq >= (seen[id] ?? 0)
     if (slim && isNew) yield slim
     if (slim?.type !== 'subagent-started' || !(isNew || slim.child in seen)) continue
-    // A subagent of another program keeps no log here.
-    const { events, inherited } = await readLog(slim.child).catch(() => ({ events: [], inherited: 0 }))
-    for (const step of events.slice(inherited).map(translator(agent))) {
-      if (step?.seq >= (seen[slim.child] ?? 0)) yield { type: 'subagent-event', child: slim.child, event: step }
-    }
+    for await (const step of replay(slim.child, seen, agent, true)) yield { type: 'subagent-event', child: slim.child, event: step }
   }
 }
 
 /** The next page for this reader; an empty page is the end. */
 async function history({ threadId, reader, seen }) {
-  if (!readers.has(reader)) readers.set(reader, replay(threadId, seen))
+  if (!readers.has(reader)) readers.set(reader, replay(threadId, seen, threads.get(threadId)?.agent))
   const page = []
   for (let size = 0; size < CHARACTERS_A_PAGE; size += JSON.stringify(page.at(-1)).length) {
     const { value, done } = await readers.get(reader).next()
@@ -68,8 +65,9 @@ async function remove({ threadId }) {
   const headers = (await store().list()).map(({ header }) => header)
   const doomed = headers.filter(({ id, origin }) => id === threadId && origin !== 'subagent')
   if (doomed.length === 0) return
-  // Fails while another process has the thread open.
-  await (await store().open(threadId, 'write')).close()
+  // The lock is taken before the log is read, so any other error is that of a damaged log which nobody holds.
+  const handle = await store().open(threadId, 'write').catch((error) => error.name === 'SessionAlreadyOwnedError' && Promise.reject(error))
+  if (handle) await handle.close()
   const offspring = (id) => headers.filter(({ parentSession }) => parentSession === id)
   // A fork still shows the steps of the subagents that it inherited.
   if (offspring(threadId).every(({ origin }) => origin === 'subagent')) {

@@ -7,23 +7,28 @@ import { watchCatalogue } from './catalogue.mjs'
 import { watchAgents } from './feed.mjs'
 import { audit, survey } from './handshake.mjs'
 import * as history from './history.mjs'
+import * as jobs from './jobs.mjs'
 import { answer, FEED, listen, takeStdout } from './link.mjs'
 import * as listing from './listing.mjs'
+import * as mcp from './mcp.mjs'
 import * as opening from './opening.mjs'
+import { extendRows } from './profile.mjs'
 import { briefModels } from './project.mjs'
 import * as rewind from './rewind.mjs'
 import { attach, load, mount, rows, service } from './services.mjs'
 import { watchShellOutput } from './shell.mjs'
+import { watchSkippedSkills } from './skills.mjs'
 import * as state from './state.mjs'
-import { installTaps } from './taps/index.mjs'
+import { watchSteps } from './steps.mjs'
+import { installTaps, lateTaps } from './taps/index.mjs'
 import * as work from './work.mjs'
 
 export const name = 'dsh-acp-commands'
 export const inject = ['loader']
 
-const PARTS = [account, history, listing, opening, rewind, state, work]
+const PARTS = [account, history, jobs, listing, mcp, opening, rewind, state, work]
 const WATCHERS = [
-  ...[watchCatalogue, watchAgents, watchCalls, watchShellOutput, briefModels],
+  ...[watchCatalogue, watchAgents, watchCalls, watchSteps, watchShellOutput, watchSkippedSkills, briefModels],
   ...[asking, listing, state, work].map((part) => part.watch),
 ]
 // By then the first reply is under way, and what it needed has been compiled.
@@ -35,7 +40,7 @@ for (const [variable, original] of Object.entries(JSON.parse(process.env.DSH_ACP
   else process.env[variable] = original
 }
 
-const methods = { hello, answer, audit, contract, ping() {} }
+const methods = { hello, answer, audit, contract, lateTaps, ping() {} }
 
 export function apply(ctx) {
   attach(ctx)
@@ -49,6 +54,7 @@ async function hello({ tested, cache }) {
   if (found.version !== tested && found.lacking.length === 0) found.lacking = await audit()
   if (found.lacking.length > 0) return found
   const taps = await installTaps({ cache })
+  await extendRows()
   const asks = rows().some((row) => row.name === '@deepseek-ai/dsh-tool-ask-user')
   if (!asks && service('userQuestions')) await mount(await load('dsh-tool-ask-user'))
   for (const watch of WATCHERS) watch()

@@ -20,13 +20,17 @@ export const FEED = /** @type {const} */ ([
   'file-wanted',
   'goal-changed',
   'goal-round',
+  'job-ended',
+  'model-silent',
   'moved',
+  'nested-call',
   'questions',
   'redone',
   'reply',
   'retry',
   'shell-output',
   'state',
+  'step-blocked',
   'subagent-ended',
   'subagent-event',
   'subagent-started',
@@ -44,6 +48,17 @@ export const FEED = /** @type {const} */ ([
 
 /** An error whose `kind` the Python side tells apart. */
 export const refusal = (kind, message) => Object.assign(new Error(message), { name: kind })
+
+// The longest text that an event carries. The Python side skips a line past 128 MiB, and whoever waits for it would hang.
+const MOST_CHARACTERS = 2_000_000
+
+export function cutShort(value) {
+  if (typeof value === 'string' && value.length > MOST_CHARACTERS) {
+    return `${value.slice(0, MOST_CHARACTERS / 2)}\n[… cut …]\n${value.slice(-MOST_CHARACTERS / 2)}`
+  }
+  if (Array.isArray(value)) return value.map(cutShort)
+  return value && typeof value === 'object' ? Object.fromEntries(Object.entries(value).map(([key, part]) => [key, cutShort(part)])) : value
+}
 
 export const describe = (error) =>
   [error?.message ?? String(error), ...(error?.cause ? [describe(error.cause)] : [])].join(': ')
@@ -72,6 +87,7 @@ export function takeStdout() {
 
 function write(message) {
   const frame = `\n${JSON.stringify({ jsonrpc: '2.0', ...message }, wellFormed)}\n`
+  if (frame.length > MOST_CHARACTERS * 20 && Buffer.byteLength(frame) >= 2 ** 27) throw new Error('a message is over 128 MiB')
   written = new Promise((resolve) => writeFrame(frame, resolve))
 }
 
@@ -79,7 +95,7 @@ function flush() {
   const batch = waiting
   waiting = []
   const events = batch.map(([id, event]) => [id, typeof event === 'function' ? attempt(event) : event])
-  if (events.length > 0) write({ method: 'feed', params: events.filter(([, event]) => event) })
+  if (events.length > 0) attempt(() => write({ method: 'feed', params: events.filter(([, event]) => event) }))
 }
 
 /**
@@ -95,6 +111,7 @@ export function emit(threadId, event) {
 }
 
 export const drained = () => written
+export const isBackedUp = () => process.stdout.writableLength > 0
 
 const open = new Map()
 let lastId = 0
@@ -132,7 +149,11 @@ export function listen(methods) {
       outcome = { error: { code: 1, message: describe(error), data: error?.name } }
     }
     flush()
-    write({ id, ...outcome })
+    try {
+      write({ id, ...outcome })
+    } catch (error) {
+      write({ id, error: { code: 1, message: describe(error), data: error?.name } })
+    }
   }
 
   let partial = ''

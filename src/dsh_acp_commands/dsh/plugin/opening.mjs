@@ -2,32 +2,25 @@
 import { catalogueSent, modelFacts } from './catalogue.mjs'
 import { translator } from './events.mjs'
 import { findThread, readLog } from './history.mjs'
-import { describe, emit } from './link.mjs'
+import { emit, refusal } from './link.mjs'
+import { connectServers } from './mcp.mjs'
+import { isOld, migrate } from './migration.mjs'
 import { findInFolder, followProject } from './project.mjs'
 import { defaultRoute, loggedRoute } from './routes.mjs'
-import { checked, load, modules, service } from './services.mjs'
-import { briefly, findSkills, listSkills, sendState } from './state.mjs'
+import { checked, modules, service } from './services.mjs'
+import { listSkills } from './skills.mjs'
+import { briefly, findSkills, sendState } from './state.mjs'
+import { store } from './storing.mjs'
 import { threadOf, threads } from './threads.mjs'
 import { halt, occupation } from './work.mjs'
 
-async function connect(thread, agentCtx, config) {
-  const server = { name: config.serverName, state: 'connecting' }
-  const start = async () => {
-    const mcp = await load('dsh-mcp-client')
-    await agentCtx.plugin(mcp, mcp.Config({ ...config, failOnStartupError: true }))
-  }
-  thread.servers.push(server)
-  server.started = start()
-    .then(
-      () => Object.assign(server, { state: 'connected' }),
-      (error) => Object.assign(server, { state: 'failed', error: describe(error) }),
-    )
-    .then(() => sendState(thread))
-}
-
-async function creation({ threadId, how, source, cwd }) {
+async function creation({ threadId, how, source, cwd, mayMigrate }) {
   if (how === 'new') return { sessionId: threadId, meta: { cwd } }
-  if (how === 'resume') return { resumeSessionId: (await findInFolder({ threadId, cwd })).id }
+  if (how === 'resume') {
+    const header = await findInFolder({ threadId, cwd })
+    if (await isOld(header)) await (mayMigrate ? migrate(header) : Promise.reject(refusal('OldFormat', threadId)))
+    return { resumeSessionId: threadId }
+  }
   await findThread(source)
   const { events } = await readLog(source)
   const seed = modules['dsh-session'].buildForkSeed(events, events.length - 1)
@@ -51,7 +44,7 @@ async function open(request) {
         return thread.turnRoute ?? thread.route
       },
     })
-    for (const config of servers) connect(thread, agentCtx, config)
+    connectServers(thread, agentCtx, servers)
   }
   const agentOptions = { provider: route.provider, model: route.model }
   const made = await service('agents')[how === 'resume' ? 'resume' : 'create']({ ...options, agentOptions, setup })
@@ -60,7 +53,7 @@ async function open(request) {
   const [model] = await Promise.all([modelFacts(thread.route), briefly(findSkills(thread)), catalogueSent()])
   Object.assign(thread, { model, dispose: () => handle.dispose(), translate: translator(thread.agent) })
   threads.set(id, thread)
-  if (how === 'fork') await service('sessions').flush(thread.agent.session)
+  if (how === 'fork') await store(thread.agent)
   sendState(thread)
   return thread.agent.session.seq
 }
@@ -94,7 +87,7 @@ export async function close({ threadId }) {
   try {
     await halt(thread)
     await service('subagents')?.drainDescendants([thread.agent])
-    await service('sessions').flush(thread.agent.session)
+    await store(thread.agent)
     // dsh does not wait for its own last write of the cache, which orders the list of threads.
     await service('sessionProjectionCache')?.write(thread.agent.session).catch(() => {})
   } finally {
@@ -108,8 +101,4 @@ async function release({ threadId }) {
   return occupation(threadOf(threadId)) ?? close({ threadId })
 }
 
-async function awaitServers({ threadId }) {
-  await Promise.all(threadOf(threadId).servers.map((server) => server.started))
-}
-
-export const methods = { open, read, close, release, awaitServers }
+export const methods = { open, read, close, release }

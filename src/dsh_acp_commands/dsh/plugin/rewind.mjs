@@ -3,6 +3,7 @@ import { emit } from './link.mjs'
 import { appendRecord } from './records.mjs'
 import { modules, service } from './services.mjs'
 import { usageOf } from './state.mjs'
+import { store } from './storing.mjs'
 import { threadOf } from './threads.mjs'
 
 const message = (kind, text) => modules['dsh-llm'].createUserMessage({ content: [{ type: 'text', text }], source: { kind } })
@@ -11,7 +12,7 @@ const whileIdle = (change) => (request) => {
   const { agent } = threadOf(request.threadId)
   return agent.runMaintenance(async () => {
     const outcome = change(agent.session, request)
-    await service('sessions').flush(agent.session)
+    await store(agent)
     emit(agent.id, () => usageOf(agent.session))
     return outcome
   })

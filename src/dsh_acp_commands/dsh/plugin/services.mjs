@@ -9,7 +9,7 @@ export const REQUIRED = /** @type {const} */ ({
   loader: ['import', 'entries'],
   profileContext: ['installAnchor'],
   sessions: ['get', 'flush'],
-  sessionPersistence: ['list', 'stat', 'open', 'locate'],
+  sessionPersistence: ['list', 'stat', 'open', 'create', 'locate'],
   sessionProjections: ['stateOf', 'register', 'restore'],
   systemPrompt: ['context', 'getContextOrder'],
   tools: ['get', 'schemas'],
@@ -19,10 +19,10 @@ export const REQUIRED = /** @type {const} */ ({
 export const OPTIONAL = /** @type {const} */ ({
   agentDefaultModel: ['currentSelection'],
   approval: ['setPolicy'],
-  attachments: ['admitPromptContent', 'readImage'],
+  attachments: ['admitPromptContent', 'admitEncodedFile', 'readImage', 'fileHostPath', 'imageLimits'],
   credentials: ['describe', 'set', 'unset'],
   goals: ['get', 'pause', 'disarm'],
-  jobs: ['readAt', 'list', 'events.subscribe'],
+  jobs: ['readAt', 'list', 'kill', 'wait', 'events.subscribe'],
   permissionPresets: ['catalog', 'current', 'resolve', 'apply'],
   planMode: ['get', 'set'],
   sandbox: ['confine'],
@@ -43,6 +43,7 @@ export const MODULES = /** @type {const} */ ({
   'dsh-fs': ['FsError'],
   'dsh-llm': ['createUserMessage', 'expandAssistantStream', 'APP_IDENTITY'],
   'dsh-session': ['buildForkSeed', 'foldRequestHeader', 'appendPluginRecord', 'pluginRecordOf', 'KNOWN_SESSION_EVENT_TYPES'],
+  'dsh-subprocess': ['scrubbedParentEnv'],
 })
 
 /** Packages that are loaded, and checked, on first use. */
@@ -57,7 +58,7 @@ export const OBJECTS = /** @type {const} */ ({
   agent: ['id', 'status', 'session', 'followup', 'steer', 'inject', 'cancel', 'whenIdle', 'runMaintenance', 'inbox.remove'],
   session: ['id', 'seq', 'header', 'inheritedEventCount', 'snapshotEvents', 'append', 'requestContext', 'surface.nodes'],
   agentHandle: ['agent', 'dispose'],
-  logHandle: ['header', 'inheritedEventCount', 'read', 'close'],
+  logHandle: ['header', 'inheritedEventCount', 'read', 'append', 'flush', 'close'],
   fileTool: ['presentCall', 'presentResult'],
 })
 
@@ -94,6 +95,7 @@ export const LOGGED = /** @type {const} */ ([
   'feedback/record',
   'goal/change',
   'job/registered',
+  'job/settled',
   'llm/retry',
   'model/selection',
   'permission/preset',
@@ -103,6 +105,8 @@ export const LOGGED = /** @type {const} */ ([
   'subagent/catalog',
   'todo/write',
   'tool/call',
+  'tool/ptc-dispatch',
+  'tool/ptc-dispatch-start',
   'tool/result',
   'turn/end',
   'turn/start',
@@ -138,6 +142,9 @@ export const on = (name, listener, options) => ctx.on(name, listener, options)
 
 /** @type {(listener: (session: Session, event: Logged) => void) => void} */
 export const onLogged = (listener) => on('session/event', listener)
+
+/** @type {(listener: (text: string) => void) => void} */
+export const onWarning = (listener) => ctx.logger.exporter({ levels: { default: 2 }, export: ({ args }) => listener(String(args[0])) })
 
 export const importPackage = (name) => service('loader').import(`@deepseek-ai/${name}`)
 

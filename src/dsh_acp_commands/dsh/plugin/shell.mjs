@@ -1,5 +1,5 @@
 // Live output of shell commands. The model reads its own copy, which nothing here consumes or shortens.
-import { emit } from './link.mjs'
+import { emit, isBackedUp } from './link.mjs'
 import { onLogged, service } from './services.mjs'
 import { threads } from './threads.mjs'
 
@@ -28,8 +28,8 @@ export function watchShellOutput() {
       watched.set(job.id, job)
     }
     // A command that outlives its call is a background job, which the model reads with another tool.
-    for (const job of type === 'tool/result' ? watched.values() : []) {
-      if (job.owner === session.id && job.callId === data.message.toolCallId) watched.delete(job.id)
+    for (const job of type === 'tool/result' || type === 'tool/ptc-dispatch' ? watched.values() : []) {
+      if (job.owner === session.id && job.callId === (data.subCallId ?? data.message.toolCallId)) watched.delete(job.id)
     }
   })
 
@@ -40,7 +40,8 @@ export function watchShellOutput() {
       watched.delete(job.id)
       return send(job, Math.max(ENDING_BYTES, WHOLE_BYTES - job.offset))
     }
-    if (event.type !== 'output') return
+    // While the editor is not reading, output waits in dsh's ring, of which only the end is sent later.
+    if (event.type !== 'output' || isBackedUp()) return
     if (event.total <= WHOLE_BYTES) send(job, WHOLE_BYTES)
     else if (Date.now() - job.sampled >= SAMPLE_MS) {
       job.sampled = Date.now()

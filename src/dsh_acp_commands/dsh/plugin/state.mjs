@@ -3,6 +3,8 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { modelFacts } from './catalogue.mjs'
 import { attempt, emit } from './link.mjs'
 import { on, onLogged, service } from './services.mjs'
+import { listSkills, skippedSkills } from './skills.mjs'
+import { store } from './storing.mjs'
 import { threadOf, threads } from './threads.mjs'
 
 /** @typedef {import('./threads.mjs').Thread} Thread */
@@ -25,7 +27,7 @@ export function usageOf(session) {
 }
 
 /** @type {(thread: Thread) => import('./link.mjs').FeedEvent} */
-function stateOf({ agent, route, model, skills, servers }) {
+function stateOf({ agent, route, model, skills, servers, folders }) {
   const { session } = agent
   const plan = service('planMode')?.get(agent)
   const tools = servers.length > 0 ? service('tools').schemas(agent).map((tool) => tool.name) : []
@@ -42,7 +44,8 @@ function stateOf({ agent, route, model, skills, servers }) {
     usage: usageOf(session),
     commands: service('commands').list(agent),
     skills,
-    servers: servers.map(({ name, state, error }) => ({ name, state, error, tools: toolsOf(`mcp__${name}__`) })),
+    skippedSkills: { ...skippedSkills(cwdOf(session)), ...skippedSkills(folders[0]) },
+    servers: servers.map(({ name, state, error, prompts }) => ({ name, state, error, prompts, tools: toolsOf(`mcp__${name}__`) })),
   }
 }
 
@@ -55,11 +58,6 @@ export function sendState(/** @type {Thread} */ thread) {
 
 /** For opening a thread, which does not wait long for what it can do without. */
 export const briefly = (work) => Promise.race([work, sleep(SKILLS_WAIT_MS, undefined, { ref: false })])
-
-export async function listSkills(cwd, agent) {
-  const skills = (await service('skills')?.list({ cwd, scope: agent }).catch(console.error)) ?? []
-  return skills.filter((skill) => skill.invocation.userInvocable).map(({ name, description }) => ({ name, description }))
-}
 
 /** A source of skills can take any time, so nothing but the menu waits for this. */
 export async function findSkills(/** @type {Thread} */ thread) {
@@ -104,6 +102,7 @@ async function configure({ threadId, planning, preset, route }) {
     service('permissionPresets').apply(agent.session, preset, (policy) => service('approval').setPolicy(agent, policy))
   }
   sendState(thread)
+  await store(agent)
 }
 
 export const methods = { configure, refresh: ({ threadId }) => sendState(threadOf(threadId)) }

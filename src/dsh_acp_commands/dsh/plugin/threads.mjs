@@ -12,6 +12,8 @@ import { service } from './services.mjs'
  * @property {string} briefing What the model is told of this place.
  * @property {boolean} usesBuffers
  * @property {number} [lastTurnSeq]
+ * @property {number} [busySince] When the work of the open prompt began.
+ * @property {boolean} [isCompacting]
  * @property {any} route The picked model.
  * @property {any} model What dsh knows of it.
  * @property {any} [turnRoute] The model of the running turn.

@@ -1,7 +1,10 @@
 // Gives a thread work, waits for all of it to end, and stops it.
 import { ATTACHED_FILES } from './events.mjs'
+import { endJob, jobsOf } from './jobs.mjs'
 import { refusal } from './link.mjs'
+import { appendRecord } from './records.mjs'
 import { modules, on, service } from './services.mjs'
+import { store } from './storing.mjs'
 import { threadOf } from './threads.mjs'
 
 /** @typedef {import('./threads.mjs').Thread} Thread */
@@ -16,7 +19,12 @@ async function abortAdmissions(admissions) {
   await Promise.allSettled(admissions.map(({ done }) => done))
 }
 
-/** Cancelling alone misses a goal between two rounds, and every subagent. */
+/** dsh logs a compaction that was stopped as one that failed. */
+function markCompactionStopped(/** @type {Thread} */ thread) {
+  if (thread.isCompacting) appendRecord(thread.agent.session, 'stop', {})
+}
+
+/** Cancelling alone misses a goal between two rounds, every subagent and every job. */
 export async function halt(/** @type {Thread} */ thread) {
   const { agent } = thread
   function cancel() {
@@ -26,7 +34,11 @@ export async function halt(/** @type {Thread} */ thread) {
   }
   thread.stopping += 1
   try {
+    markCompactionStopped(thread)
     cancel()
+    // A server that an earlier prompt started goes on. A workflow would keep the model at work.
+    const isOurs = ({ kind, status, startedAt }) => status === 'running' && (kind === 'workflow' || startedAt >= thread.busySince)
+    const notices = await Promise.all(jobsOf(agent).filter(isOurs).map((job) => endJob(agent, job)))
     await abortAdmissions([...thread.admissions.values()])
     let children
     do {
@@ -36,7 +48,9 @@ export async function halt(/** @type {Thread} */ thread) {
       cancel()
       await agent.whenIdle()
     } while (thread.children.size > children.length)
+    for (const tellModel of notices) tellModel()
   } finally {
+    thread.busySince = undefined
     thread.stopping -= 1
   }
 }
@@ -44,7 +58,7 @@ export async function halt(/** @type {Thread} */ thread) {
 /** What closing the thread would cut short, if anything. */
 export function occupation(/** @type {Thread} */ { agent }) {
   if (agent.status !== 'idle' || armedGoal(agent)) return { working: true }
-  const job = service('jobs')?.list(agent.id).find(({ finishedAt, owner }) => owner && !finishedAt)
+  const job = jobsOf(agent).find(({ finishedAt }) => !finishedAt)
   return job && { job: job.label }
 }
 
@@ -78,11 +92,18 @@ function injectFiles(agent, files) {
   return message
 }
 
+async function admit(parts) {
+  const attachments = service('attachments')
+  const stored = async (part) => (part.type === 'file' ? { type: 'file', attachment: await attachments.admitEncodedFile(part) } : part)
+  try {
+    return await attachments.admitPromptContent(await Promise.all(parts.map(stored)))
+  } catch (error) {
+    throw refusal(`Attachment:${error.code}`, error.message)
+  }
+}
+
 async function prompt(/** @type {Thread} */ { agent }, { parts, files, steer }, signal) {
-  const hasImages = parts.some((part) => part.type === 'image')
-  const content = !hasImages ? parts : await service('attachments').admitPromptContent(parts).catch((error) => {
-    throw refusal('BadImage', error.message)
-  })
+  const content = parts.every(({ type }) => type === 'text') ? parts : await admit(parts)
   signal.throwIfAborted()
   injectFiles(agent, files)
   agent[steer ? 'steer' : 'followup'](modules['dsh-llm'].createUserMessage({ content, source: { kind: 'user' } }))
@@ -101,6 +122,7 @@ async function command(/** @type {Thread} */ thread, { line, images, files }, si
   const failed = outcome?.result.kind !== 'success'
   if (failed && attached) agent.inbox.remove(attached.id)
   if (!outcome) throw refusal('UnknownCommand', line)
+  await store(agent)
   if (!before.armed && armedGoal(agent)) return 'goal'
   const events = agent.session.snapshotEvents(before.seq)
   const sent = events.some(({ data }) => data.inserted?.some(({ source }) => source.kind === 'user'))
@@ -110,30 +132,45 @@ async function command(/** @type {Thread} */ thread, { line, images, files }, si
 
 /** Resolves once the agent and its subagents are idle. Tells whether a goal will go on regardless. */
 async function settle({ threadId, awaitGoal }) {
-  const { agent } = threadOf(threadId)
+  const thread = threadOf(threadId)
+  const { agent } = thread
   for (;;) {
     await agent.whenIdle()
-    if (!awaitGoal && armedGoal(agent)) return true
+    if (!awaitGoal && armedGoal(agent)) return store(agent).then(() => true)
     const { seq } = agent.session
     const waited = await service('subagents')?.waitForChildren(agent)
     if (waited || agent.status !== 'idle' || agent.session.seq !== seq) continue
-    if (!armedGoal(agent)) return false
-    await new Promise((wake) => watchers.add(wake))
+    await (armedGoal(agent) ? new Promise((wake) => watchers.add(wake)) : store(agent))
+    if (agent.status === 'idle' && !armedGoal(agent) && agent.session.seq === seq) break
   }
+  thread.busySince = undefined
+  return false
 }
 
 /** Logs one of our own commands as dsh logs its own, so that a reopened thread shows it. */
 function recordCommand({ threadId, commandId, name, args, text }) {
-  const { session } = threadOf(threadId).agent
-  session.append('command/run', { commandId, name, args, source: { kind: 'user' } })
-  session.append('command/done', { commandId, kind: 'success', text })
+  const { agent } = threadOf(threadId)
+  agent.session.append('command/run', { commandId, name, args, source: { kind: 'user' } })
+  agent.session.append('command/done', { commandId, kind: 'success', text })
+  return store(agent)
+}
+
+function abort({ threadId, ticket }) {
+  const thread = threadOf(threadId)
+  if (thread.admissions.has(ticket)) markCompactionStopped(thread)
+  return abortAdmissions([thread.admissions.get(ticket) ?? []].flat())
+}
+
+async function stop({ threadId }) {
+  await halt(threadOf(threadId))
+  await store(threadOf(threadId).agent)
 }
 
 export const methods = {
   prompt: admission(prompt),
   command: admission(command),
-  abort: ({ threadId, ticket }) => abortAdmissions([threadOf(threadId).admissions.get(ticket) ?? []].flat()),
-  stop: ({ threadId }) => halt(threadOf(threadId)),
+  abort,
+  stop,
   occupation: ({ threadId }) => occupation(threadOf(threadId)),
   settle,
   recordCommand,

@@ -1,19 +1,31 @@
 // Each place where we wrap one of dsh's internals. A tap that cannot find what it wraps throws before it changes
 // anything: its feature goes, `doctor` names it, and the rest works.
 import { describe } from '../link.mjs'
+import { tapCharacters } from './characters.mjs'
+import { tapChildren } from './children.mjs'
+import { tapDotenv } from './dotenv.mjs'
 import { tapExit } from './exit.mjs'
 import { tapFiles } from './files.mjs'
 import { tapFolders } from './folders.mjs'
+import { tapMcpClients } from './mcp.mjs'
 import { tapNativeCode } from './native.mjs'
 
-const TAPS = { exit: tapExit, files: tapFiles, folders: tapFolders, 'native-code': tapNativeCode }
+const AT_START = {
+  characters: tapCharacters,
+  children: tapChildren,
+  dotenv: tapDotenv,
+  exit: tapExit,
+  files: tapFiles,
+  folders: tapFolders,
+  'native-code': tapNativeCode,
+}
 
 /** Returns the name of each tap, with null or the reason that it is off. */
-export async function installTaps(settings) {
+async function install(taps, settings) {
   const faults = {}
-  for (const [name, install] of Object.entries(TAPS)) {
+  for (const [name, tap] of Object.entries(taps)) {
     try {
-      await install(settings)
+      await tap(settings)
       faults[name] = null
     } catch (error) {
       faults[name] = error.name === 'Lacking' ? `dsh lacks ${error.message}` : describe(error)
@@ -21,3 +33,6 @@ export async function installTaps(settings) {
   }
   return faults
 }
+
+export const installTaps = (settings) => install(AT_START, settings)
+export const lateTaps = () => install({ 'mcp-clients': tapMcpClients })

@@ -1,0 +1,28 @@
+// What we add to the user's rows, in memory. A patch would replace their whole config.
+import { setTimeout as sleep } from 'node:timers/promises'
+import { isDeepStrictEqual } from 'node:util'
+import { corrections } from './environment.mjs'
+import { userServers } from './mcp.mjs'
+import { rows } from './services.mjs'
+
+const ZED_RULES = '.rules'
+const RESTART_MS = 10_000
+
+/** Restarts the row's plugin if that changes anything. No file is written. */
+async function extend(row, additions) {
+  const fiber = row?.entry.fiber
+  if (!fiber || Object.entries(additions).every(([key, value]) => isDeepStrictEqual(fiber.config?.[key], value))) return
+  await fiber.update({ ...row.config(), ...additions }, true)
+  await fiber.await()
+}
+
+export async function extendRows() {
+  const instructions = rows().find(({ name }) => name === '@deepseek-ai/dsh-agent-instructions')
+  const names = instructions?.entry.fiber?.config?.instructionFileCandidates ?? []
+  const servers = userServers().filter((row) => row.config().transport === 'stdio')
+  const changes = [
+    extend(instructions, { instructionFileCandidates: [...new Set([...names, ZED_RULES])] }),
+    ...servers.map((row) => extend(row, { env: { ...corrections(), ...row.config().env } })),
+  ]
+  await Promise.race([Promise.all(changes.map((change) => change.catch(console.error))), sleep(RESTART_MS, undefined, { ref: false })])
+}
