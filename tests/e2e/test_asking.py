@@ -85,7 +85,7 @@ def test_always_covers_one_tool_at_one_level_in_one_thread(client, thread, model
     client.on_permission(pick("reject_once"))
     model.script(write(work / "3"), [shell("touch 4 # the command", **escalate("workspace-write"))])
     thread.prompt("go")
-    assert "touch 4 # the command" in card_text(thread.permissions[2]["toolCall"])
+    assert thread.permissions[2]["toolCall"]["title"] == "touch 4 # the command"
     other = client.new()
     other.choose("permission", "read-only")
     model.script(write(work / "5", "workspace-write"))

@@ -39,7 +39,7 @@ def test_python_and_the_plugin_list_the_same_calls_and_events(world):
 
 @pytest.mark.parametrize(
     ("service", "member"),
-    [("sessionTelemetry", "sharing"), ("settings", "describe"), ("llm", "listConfigurableProviders")],
+    [("sessionTelemetry", "sharing"), ("credentials", "listRecords"), ("llm", "listConfigurableProviders")],
 )
 def test_a_renamed_member_is_refused_by_name(world, service, member):
     world.plugin(

@@ -41,7 +41,7 @@ def test_replay_equals_live(world, how):
         thread.prompt("fail")
     model.script([say("Cut short"), call("glob", pattern="*"), hold()])
     request = thread.begin("cancel")
-    thread.client.until(lambda: len(thread.updates().cards) == 5)
+    thread.client.until(lambda: len(thread.updates().cards) == 4)
     thread.cancel()
     thread.finish(request)
     model.script([say("lorem ipsum " * 3000)], *end_goal(), [say("Summary.")])

@@ -111,11 +111,7 @@ def test_close_cancels_the_running_prompt(client, model):
 
 def test_attachments_reach_the_model_with_their_names(thread, model, work):
     thread.prompt("see ", resource(work / "src" / "a b.py", "UNSAVED\u2028BODY"), " and ", link(work / "c.py"), image())
-    assert (
-        model.heard('see @"src/a b.py" and')
-        and model.heard("UNSAVED\u2028BODY")
-        and model.heard(link(work / "c.py")["uri"])
-    )
+    assert model.heard('see @"src/a b.py" and') and model.heard("UNSAVED\u2028BODY") and model.heard(str(work / "c.py"))
     assert '"type": "image"' in model.last()
 
 

@@ -67,6 +67,12 @@ def eventually(condition, timeout=20):
     return bool(condition())
 
 
+def is_alive(process):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
 class Client:
     def __init__(self, argv, env, cwd):
         self.cwd, self.capabilities = cwd, {}
@@ -74,7 +80,7 @@ class Client:
         self.answers = {}
         self.reading = threading.Event()
         self.reading.set()
-        self._positions, self._ids, self._ended = {}, itertools.count(1), False
+        self._positions, self._ids, self.ended = {}, itertools.count(1), False
         self._changed, self._writing = threading.Condition(), threading.Lock()
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": self._log}
@@ -99,7 +105,7 @@ class Client:
             if "method" in message and "id" in message:
                 threading.Thread(target=self._answer, args=(message,), daemon=True).start()
         with self._changed:
-            self._ended = True
+            self.ended = True
             self._changed.notify_all()
 
     def _answer(self, request):
@@ -132,7 +138,7 @@ class Client:
 
     def until(self, condition, timeout=60):
         with self._changed:
-            self._changed.wait_for(lambda: condition() or self._ended, timeout)
+            self._changed.wait_for(lambda: condition() or self.ended, timeout)
             value = condition()
             assert value, f"gave up waiting; stderr: {self.stderr()[-500:]}"
             return value

@@ -1,4 +1,4 @@
-"""An MCP server with one tool. As a script it serves stdio."""
+"""An MCP server with one tool and one prompt. As a script it serves stdio."""
 
 import json
 import os
@@ -10,14 +10,20 @@ def answer(message):
     if "id" not in message:
         return None
     version = message.get("params", {}).get("protocolVersion")
+    given = message.get("params", {}).get("arguments")
+    seen = [os.environ.get(name) for name in ("GIT_CONFIG_KEY_0", "NO_PROXY", "FROM_DOTENV")]
     result = {
         "initialize": {
             "protocolVersion": version,
-            "capabilities": {"tools": {}},
+            "capabilities": {"tools": {}, "prompts": {}},
             "serverInfo": {"name": "m", "version": "1"},
         },
         "tools/list": {"tools": [{"name": "ping", "description": "Ping", "inputSchema": {"type": "object"}}]},
-        "tools/call": {"content": [{"type": "text", "text": f"mcp-pong {os.environ.get('MCP_TOKEN', '')}"}]},
+        "tools/call": {"content": [{"type": "text", "text": f"mcp-pong {os.environ.get('MCP_TOKEN', '')} {seen}"}]},
+        "prompts/list": {
+            "prompts": [{"name": "Triage", "arguments": [{"name": "issue", "required": True}, {"name": "note"}]}]
+        },
+        "prompts/get": {"messages": [{"role": "user", "content": {"type": "text", "text": f"TRIAGE {given}"}}]},
     }.get(message["method"])
     outcome = {"result": result} if result else {"error": {"code": -32601, "message": "no such method"}}
     return {"jsonrpc": "2.0", "id": message["id"], **outcome}

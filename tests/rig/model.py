@@ -83,7 +83,7 @@ class Model:
     def reset(self):
         self.replies, self.default = [], [say("pong")]
         self.requests, self.keys, self.other_posts, self.first_token_times = [], [], [], []
-        self.keeps_requests = True
+        self.keeps_requests, self.title, self.titles = True, None, 0
 
     def script(self, *replies):
         self.replies.extend(replies)
@@ -100,6 +100,9 @@ class Model:
         self._server.server_close()
 
     def next_steps(self, body, key):
+        if b"concise title" in body and "concise title" in json.dumps(json.loads(body).get("system")):
+            self.titles += 1
+            return [say(self.title)] if self.title else [refuse(400, "no title is scripted")]
         request = json.loads(body) if self.keeps_requests else {}
         reply = self.replies.pop(0) if self.replies else self.default
         self.keys.append(key)

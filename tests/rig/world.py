@@ -36,7 +36,9 @@ class World:
         self.dsh_home.mkdir(parents=True)
         foreign = ("DSH_", "DEEPSEEK_", "XDG_", "FLATPAK_", "NODE_")
         inherited = {
-            k: v for k, v in os.environ.items() if not k.startswith(foreign) and not k.lower().endswith("_proxy")
+            k: v
+            for k, v in os.environ.items()
+            if not k.startswith(foreign) and not k.lower().endswith(("_proxy", "_api_key"))
         }
         self.env = inherited | {
             **dict.fromkeys(["HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA"], str(self.home)),
@@ -66,8 +68,13 @@ class World:
             [*argv, *map(str, arguments)], input=stdin, capture_output=True, encoding="utf-8", **where
         )
 
-    def patch(self, *rows):
-        (self.dsh_home / "cordis.patch.yml").write_text(json.dumps(rows))
+    def patch_file(self, profile=None):
+        folder = self.dsh_home / "profiles" / profile if profile else self.dsh_home
+        folder.mkdir(parents=True, exist_ok=True)
+        return folder / "cordis.patch.yml"
+
+    def patch(self, *rows, profile=None):
+        self.patch_file(profile).write_text(json.dumps(rows))
 
     def plugin(self, source):
         """Mount a dsh plugin as a user does."""

@@ -1,11 +1,15 @@
 """The stdio layer and the launcher, on a dsh that only fails. These run where dsh itself cannot, as under Wine."""
 
+import asyncio
+import io
 import json
 import os
 import subprocess
 import sys
 
 import pytest
+
+from dsh_acp_commands.wire.pipe import LinePipe, LineTooLong
 
 from rig.client import Client, RpcError
 
@@ -44,3 +48,22 @@ def test_the_wire_is_utf8_lines_whatever_the_code_page(shim):
     done = subprocess.run([*MODULE, "--dsh", str(shim)], input=sent, env=env, capture_output=True, timeout=60)
     assert done.returncode == 0 and done.stdout.endswith(b"}\n") and b"\r" not in done.stdout
     assert json.loads(done.stdout)["id"] == request["id"]
+
+
+def test_a_line_that_memory_cannot_hold_is_skipped_as_one_past_the_limit_is():
+    class Tight(io.BytesIO):
+        failed = False
+
+        def readline(self, size):
+            if self.tell() and not self.failed:
+                self.failed = True
+                raise MemoryError
+            return super().readline(size)
+
+    async def read():
+        pipe = LinePipe(Tight(b'{"id": 7, "x": "' + b"x" * 3 * 2**20 + b'"}\nnext\n'), io.BytesIO())
+        with pytest.raises(LineTooLong) as skipped:
+            await pipe.read()
+        return skipped.value.head[:8], await pipe.read()
+
+    assert asyncio.run(read()) == (b'{"id": 7', b"next\n")

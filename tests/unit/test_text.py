@@ -11,7 +11,8 @@ from dsh_acp_commands.protocol import v1
 from dsh_acp_commands.protocol.requests import SendPrompt
 from dsh_acp_commands.protocol.updates import Message
 from dsh_acp_commands.view.markdown import clip, code, fence, literal
-from dsh_acp_commands.view.prompt import read_prompt, stored_files, stored_message
+from dsh_acp_commands.view.prompt import read_prompt
+from dsh_acp_commands.view.stored import stored_files, stored_message
 from dsh_acp_commands.view.titles import readable
 from dsh_acp_commands.wire.secrets import Secrets
 

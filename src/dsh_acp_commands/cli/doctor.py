@@ -14,16 +14,17 @@ from rich.text import Text
 from dsh_acp_commands import __version__
 from dsh_acp_commands.cli.flags import Failed
 from dsh_acp_commands.cli.with_dsh import with_dsh
-from dsh_acp_commands.dsh.account import key_status
+from dsh_acp_commands.dsh.credentials import survey
 from dsh_acp_commands.dsh.launch import TESTED_VERSION, locate
-from dsh_acp_commands.dsh.records import Hello, KeyStatus
+from dsh_acp_commands.dsh.providers import ACCOUNT, ProviderFacts, Survey
+from dsh_acp_commands.dsh.records import Catalogue, Hello
 from dsh_acp_commands.dsh.supervisor import Supervisor, lacks
 from dsh_acp_commands.editors import entry, places, record, setup
 from dsh_acp_commands.editors.files import SettingsError
+from dsh_acp_commands.view.failures import judge, of_the_window
 
 _COMMANDS = ("compact", "feedback", "goal", "permission", "plan")
 _COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
-_SIGN_IN = "Run `dsh-acp-commands login`."
 _TURN_ON = "Remove the row that disables it from your cordis.patch.yml, or drop --dsh to use the bundled dsh."
 
 
@@ -67,7 +68,7 @@ async def _dsh_checks(supervisor: Supervisor) -> list[Check]:
     else:
         checks.append(Check("commands", "ok", ", ".join(f"/{name}" for name in names)))
     if "credentials" not in hello.absent:
-        checks.append(_key_check(await key_status(supervisor)))
+        checks += _model_checks(await survey(supervisor), supervisor.catalogue)
     if fault := await link.call("sandboxFault"):
         # Not a failure: everything else works, and the model can ask to run a command unconfined.
         checks.append(Check("sandbox", "warning", fault, "On Linux, install bubblewrap with your package manager."))
@@ -96,15 +97,31 @@ def _taps_check(taps: dict[str, str | None]) -> Check:
     return Check("taps", "ok", ", ".join(taps))
 
 
-def _key_check(key: KeyStatus) -> Check:
-    if key.source == "file":
-        hides = f", and hides {key.name} in the environment" if os.environ.get(key.name) else ""
-        return Check("key", "ok", f"is in dsh's credential store{hides}")
-    if key.source:
-        return Check("key", "ok", f"comes from {key.name} in the environment or a .env file")
-    if key.needed:
-        return Check("key", "failed", f"none is stored, and {key.name} is not set", _SIGN_IN)
-    return Check("key", "ok", "your provider needs no DeepSeek key")
+def _model_checks(found: Survey, catalogue: Catalogue) -> list[Check]:
+    route, verdict = found.route, judge(found.route, found, catalogue)
+    provider = found.find(route.provider)
+    model = Check(
+        "model",
+        "ok",
+        f"{route.provider}/{route.model}" + (f" at {provider.address}" if provider and provider.address else ""),
+    )
+    if verdict and verdict.status == "signed-out":
+        return [model, Check("key", "failed", verdict.problem, verdict.fix)]
+    if verdict:
+        model = Check("model", "failed" if verdict.status == "unknown" else "warning", verdict.problem, verdict.fix)
+    elif trouble := of_the_window(found.model):
+        model = Check("model", "warning", model.detail, trouble)
+    return [model, Check("key", "ok", _key_source(provider))] if provider else [model]
+
+
+def _key_source(provider: ProviderFacts) -> str:
+    for name, source in provider.key_sources.items():
+        if source != "file":
+            return f"comes from {name} in the environment or a .env file"
+        return "is in dsh's credential store" + (
+            f", and hides {name} in the environment" if os.environ.get(name) else ""
+        )
+    return "a DeepSeek account is signed in" if provider.id == ACCOUNT else "your provider has its own sign-in"
 
 
 def _editor_checks() -> list[Check]:

@@ -28,7 +28,7 @@ def add_serving_flags(parser: argparse.ArgumentParser) -> None:
         choices=["auto", "on", "off"],
         help="file tools use the editor's buffers, with its review (default: auto, which is on for Zed)",
     )
-    flags.add_argument("--private", action="store_true", help="no telemetry, and no extra fields in model requests")
+    flags.add_argument("--private", action="store_true", help="no telemetry, no title request, no extra request fields")
     flags.add_argument("--log-file", type=_path, metavar="FILE", help="record both links, without keys")
 
 

@@ -7,6 +7,7 @@ from dsh_acp_commands.cli.flags import Failed, own_command
 from dsh_acp_commands.editors import entry, setup
 from dsh_acp_commands.editors.files import SettingsError
 from dsh_acp_commands.editors.places import settings_of
+from dsh_acp_commands.view.failures import login_command
 
 
 def settings_path(arguments: argparse.Namespace) -> Path:
@@ -22,5 +23,6 @@ def run(arguments: argparse.Namespace) -> int:
     except SettingsError as error:
         raise Failed(str(error)) from None
     if not arguments.dry_run:
-        print(f'Next: start a "{entry.NAME}" thread in the editor\'s agent panel, and type /.')
+        login = login_command(arguments.provider)
+        print(f'Next: run {login} unless you are signed in, then start a "{entry.NAME}" thread in the agent panel.')
     return 0

@@ -1,45 +1,51 @@
 """login"""
 
 import argparse
-import getpass
-import os
-import re
 import sys
 
 from dsh_acp_commands.cli.flags import Failed
+from dsh_acp_commands.cli.signin import account, key, server
+from dsh_acp_commands.cli.signin.terminal import read_line
 from dsh_acp_commands.cli.with_dsh import with_dsh
-from dsh_acp_commands.dsh.account import key_status, store_key
-from dsh_acp_commands.dsh.records import KeyStatus
-from dsh_acp_commands.dsh.supervisor import Supervisor
+from dsh_acp_commands.dsh.providers import ACCOUNT, DEEPSEEK
 
-_LONGEST_INPUT = 4096
+_MENU = """How do you want to sign in?
+  1  A DeepSeek API key
+  2  A DeepSeek account, in the browser
+  3  Another provider's key, such as openai, anthropic or openrouter
+  4  A server of your own, such as Ollama, llama.cpp, vLLM or a gateway"""
 
 
 def run(arguments: argparse.Namespace) -> int:
-    key = _read_key()
-
-    async def store(supervisor: Supervisor) -> KeyStatus:
-        await store_key(supervisor, key)
-        return await key_status(supervisor)
-
-    name = with_dsh(arguments, store).name
-    print("The key is in dsh's credential store. Threads that are open use it from their next message.")
-    if os.environ.get(name):
-        print(f"It hides {name} in the environment, until you run `dsh-acp-commands logout`.")
+    name, url = chosen_provider(arguments), arguments.base_url
+    if url is not None and name is None:
+        raise Failed("Name the server too, as in `dsh-acp-commands --provider my-server login --base-url URL`.")
+    if name is None:
+        name, url = _ask() if sys.stdin.isatty() else (DEEPSEEK, None)
+    if url is not None:
+        server.sign_in(arguments, name, url)
+    elif name == ACCOUNT:
+        with_dsh(arguments, account.sign_in)
+    else:
+        key.sign_in(arguments, name)
     return 0
 
 
-def _read_key() -> str:
-    try:
-        if sys.stdin.isatty():
-            text = getpass.getpass("DeepSeek API key, from platform.deepseek.com (it is not shown): ")
-        else:
-            text = sys.stdin.buffer.read(_LONGEST_INPUT).decode("utf-8-sig", errors="replace")
-    except EOFError:
-        text = ""
-    key = text.strip().strip("\"'")
-    if not key:
-        raise Failed("No key was given, and nothing was changed. Run login again and paste the key.")
-    if not re.fullmatch(r"[!-~]{1,1024}", key):
-        raise Failed("That is not a key: a key is one word of ASCII. Nothing was changed. Paste the key alone.")
-    return key
+def chosen_provider(arguments: argparse.Namespace) -> str | None:
+    name: str | None = ACCOUNT if arguments.account else arguments.provider
+    return name
+
+
+def _ask() -> tuple[str, str | None]:
+    print(_MENU)
+    match read_line("Choose 1 to 4 [1]"):
+        case "" | "1":
+            return DEEPSEEK, None
+        case "2":
+            return ACCOUNT, None
+        case "3":
+            return read_line("The provider's name").lower(), None
+        case "4":
+            url = read_line("The server's URL, such as http://localhost:11434")
+            return read_line("A name for it [local]") or "local", url
+    raise Failed("That is none of the choices, and nothing was changed. Run login again and type a number.")

@@ -2,18 +2,27 @@
 
 import argparse
 
+from dsh_acp_commands.cli.login import chosen_provider
+from dsh_acp_commands.cli.signin.key import known
 from dsh_acp_commands.cli.with_dsh import with_dsh
-from dsh_acp_commands.dsh.account import key_status, remove_key
+from dsh_acp_commands.dsh.credentials import sign_out, survey
+from dsh_acp_commands.dsh.providers import ACCOUNT, DEEPSEEK
 from dsh_acp_commands.dsh.supervisor import Supervisor
 
 
 def run(arguments: argparse.Namespace) -> int:
-    with_dsh(arguments, _sign_out)
+    name = chosen_provider(arguments) or DEEPSEEK
+
+    async def leave(supervisor: Supervisor) -> None:
+        found = await survey(supervisor)
+        removed = await sign_out(supervisor, found, known(found, name))
+        if name == ACCOUNT:
+            print("You are signed out of the DeepSeek account." if removed else "No account was signed in.")
+        else:
+            print("The stored key is removed." if removed else "No key was stored.")
+        for key_name, source in known(await survey(supervisor), name).key_sources.items():
+            where = "its store, as another provider's key" if source == "file" else "the environment or a .env file"
+            print(f"dsh still finds {key_name} in {where}, and will use it.")
+
+    with_dsh(arguments, leave)
     return 0
-
-
-async def _sign_out(supervisor: Supervisor) -> None:
-    print("The stored key is removed." if await remove_key(supervisor) else "No key was stored.")
-    left = await key_status(supervisor)
-    if left.source:
-        print(f"dsh still finds {left.name} in the environment or a .env file, and will use it.")

@@ -36,10 +36,14 @@ def build_parser() -> argparse.ArgumentParser:
         setup.add_argument("--dry-run", action="store_true", help="say what would change, and write nothing")
     install.add_argument("--keep-flags", action="store_true", help="keep the serving flags that the entry has")
     uninstall.add_argument("--all", action="store_true", help="undo every install, whatever its editor or file")
-    doctor = add("doctor", "check dsh, the key, the sandbox and the editor entry")
+    doctor = add("doctor", "check dsh, the model, the key, the sandbox and the editor entry")
     doctor.add_argument("--json", action="store_true", help="print one JSON document")
-    add("login", "store a DeepSeek API key, typed or piped in")
-    add("logout", "remove the stored key")
+    login = add("login", "sign in to DeepSeek, or to the provider that --provider names; a key is typed or piped in")
+    way = login.add_mutually_exclusive_group()
+    way.add_argument("--account", action="store_true", help="sign in to a DeepSeek account, in the browser")
+    way.add_argument("--base-url", metavar="URL", help="add the OpenAI-compatible server at this address")
+    logout = add("logout", "remove the stored key of DeepSeek, or of the provider that --provider names")
+    logout.add_argument("--account", action="store_true", help="sign out of the DeepSeek account")
     return parser
 
 

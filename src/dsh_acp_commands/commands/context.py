@@ -1,6 +1,7 @@
 """What a command declares, and what it is handed."""
 
 from collections.abc import Awaitable, Callable, Iterable, Sequence
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
 
@@ -23,6 +24,18 @@ def in_its_turn(argument: str) -> bool:
     return True
 
 
+class Group(StrEnum):
+    """The headings of /help, in order."""
+
+    WORK = "Work"
+    CHANGES = "Changes"
+    SETTINGS = "Model and permissions"
+    THREAD = "This thread"
+    OTHER = "More"
+    SKILLS = "Skills"
+    PROMPTS = "MCP prompts"
+
+
 class Command(NamedTuple):
     name: str
     run: Callable[["Context"], Awaitable[str | None]]
@@ -33,6 +46,7 @@ class Command(NamedTuple):
     """Whether, with this argument, it waits until the prompts before it are answered."""
     beats_skills: bool = False
     """Only for a command of the first release. A later one yields, because the skill worked before it came."""
+    group: Group = Group.OTHER
 
 
 class Entry(NamedTuple):
@@ -80,5 +94,15 @@ class Context(Protocol):
     async def send(self, prompt: Prompt) -> None:
         """Sets the model to work. The editor's prompt stays open until that has ended."""
 
+    async def choose(self, option_id: str, value: str) -> None:
+        """As the picker of this id does."""
+
+    async def compact(self, instruction: str) -> None:
+        """Runs dsh's /compact, with this instruction for its summary."""
+
     async def run_in_dsh(self, argument: str, *, may_start_turn: bool = True) -> None:
         """Runs dsh's command of this name."""
+
+
+async def pass_on(context: Context) -> None:
+    await context.run_in_dsh(context.argument)

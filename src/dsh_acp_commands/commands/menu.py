@@ -4,8 +4,8 @@ import importlib
 import pkgutil
 from types import ModuleType
 
-from dsh_acp_commands.commands import ours, theirs
-from dsh_acp_commands.commands.context import Command, Context, Entry
+from dsh_acp_commands.commands import ours, server_prompts, theirs
+from dsh_acp_commands.commands.context import Command, Entry, pass_on
 from dsh_acp_commands.dsh.records import ThreadState
 from dsh_acp_commands.protocol.updates import MenuItem
 
@@ -18,20 +18,17 @@ def _commands_in(package: ModuleType) -> dict[str, Command]:
 _OURS, _THEIRS = _commands_in(ours), _commands_in(theirs)
 
 
-async def _pass_on(context: Context) -> None:
-    await context.run_in_dsh(context.argument)
-
-
 def menu_of(state: ThreadState) -> dict[str, Entry]:
     menu = {}
     for each in state.commands:
-        item = MenuItem(each.name, each.description, each.input.hint if each.input else None)
-        command = _THEIRS.get(each.name) or Command(each.name, _pass_on)
+        command = _THEIRS.get(each.name) or Command(each.name, pass_on)
+        item = MenuItem(each.name, each.description, each.input.hint if each.input else command.hint)
         menu[each.name] = Entry(
             item, command, in_dsh=True, takes_attachments=bool(each.input and each.input.attachments)
         )
     skills = {skill.name: Entry(MenuItem(skill.name, skill.description, "[message]"), None) for skill in state.skills}
-    for name, own in _OURS.items():
+    prompts = (server_prompts.command(server, prompt) for server in state.servers for prompt in server.prompts)
+    for name, own in (_OURS | {command.name: command for command in prompts}).items():
         if own.beats_skills or name not in skills:
             menu.setdefault(name, Entry(MenuItem(name, own.description, own.hint), own))
     return menu | {name: skill for name, skill in skills.items() if name not in menu}

@@ -27,10 +27,12 @@ class Record(BaseModel):
 class Failure(Record):
     message: ErrorText = "unknown error"
     code: str = ""
+    provider: str | None = None
+    address: str | None = None
 
     @property
-    def is_about_the_key(self) -> bool:
-        return self.code in ("MISSING_CREDENTIAL", "INVALID_CREDENTIAL", "AUTH")
+    def needs_sign_in(self) -> bool:
+        return self.code in ("MISSING_CREDENTIAL", "INVALID_CREDENTIAL", "AUTH", "ACCOUNT_SIGN_IN_REQUIRED")
 
 
 class Goal(Record):
@@ -70,6 +72,7 @@ class Model(Named):
 
 class Provider(Named):
     models: list[Model]
+    is_signed_in: bool = True
 
 
 class Preset(Record):
@@ -102,8 +105,25 @@ class McpPrompt(Record):
     arguments: list[PromptArgument] = []
 
 
+class PromptContent(Record):
+    """Text, an image, or a resource that has one of the two or is only linked."""
+
+    text: str | None = None
+    data: str | None = None
+    mime_type: str = ""
+    uri: str | None = None
+    resource: "PromptContent | None" = None
+
+
+class PromptMessage(Record):
+    role: str
+    content: PromptContent
+
+
 class McpStatus(Record):
     name: str
+    label: str
+    """As the user spells it."""
     state: Literal["connecting", "connected", "failed"]
     error: ErrorText | None = None
     tools: list[str] = []
@@ -240,10 +260,14 @@ class StoredThread(Record):
     updated_ms: float
 
 
-class KeyStatus(Record):
-    name: str
-    source: str | None = None
-    needed: bool
+class Tokens(Record):
+    uncached_input_tokens: int = 0
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+    output_tokens: int = 0
+    system_tokens: int = 0
+    tools_tokens: int = 0
+    message_tokens: int = 0
 
 
 class Hello(Record):

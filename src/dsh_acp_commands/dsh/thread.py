@@ -12,7 +12,18 @@ from dsh_acp_commands.dsh import events
 from dsh_acp_commands.dsh.launch import DshUnavailable
 from dsh_acp_commands.dsh.link import DshRefused, Feed, Link, build_decoders
 from dsh_acp_commands.dsh.methods import Method
-from dsh_acp_commands.dsh.records import Change, ImagePart, Occupation, Part, Project, Record, ThreadState
+from dsh_acp_commands.dsh.records import (
+    Change,
+    ImagePart,
+    Job,
+    Occupation,
+    Part,
+    Project,
+    PromptMessage,
+    Record,
+    ThreadState,
+    Tokens,
+)
 from dsh_acp_commands.dsh.supervisor import Supervisor
 
 MCP_WAIT_SECONDS = 10
@@ -101,6 +112,32 @@ class Thread:
             "command", ticket=ticket, line=line, images=list(map(_plain, images)), files=files
         )
         return work
+
+    async def compact(self, ticket: int, focus: str, instruction: str) -> None:
+        await self._call("compact", ticket=ticket, focus=focus, instruction=instruction)
+
+    async def follow_sign_in(self) -> None:
+        await self._call("followSignIn", route=self.supervisor.route)
+
+    async def rename(self, title: str) -> str:
+        """Returns it as dsh keeps it."""
+        return str(await self._call("rename", title=title))
+
+    async def tokens(self) -> Tokens:
+        return Tokens.model_validate(await self._call("tokens"))
+
+    async def jobs(self) -> list[Job]:
+        return [Job.model_validate(job) for job in await self._call("jobs")]
+
+    async def job_output(self, job: Job, most: int) -> str:
+        return str(await self._call("jobOutput", id=job.id, most=most))
+
+    async def stop_job(self, job: Job) -> None:
+        await self._call("stopJob", id=job.id)
+
+    async def server_prompt(self, server: str, name: str, values: dict[str, str]) -> list[PromptMessage]:
+        found = await self._call("serverPrompt", server=server, name=name, values=values)
+        return [PromptMessage.model_validate(message) for message in found]
 
     async def record_command(self, name: str, argument: str, reply: str) -> None:
         command_id = f"{events.OWN_COMMAND_PREFIX}{uuid.uuid4()}"

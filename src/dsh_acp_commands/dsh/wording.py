@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 _ESCALATION = re.compile(r"escalate sandbox to (\S+): (.*)", re.DOTALL)
 _SHELL_NOTE = re.compile(r"^\[(?:sandbox|timed out|stopped|killed by|still running)\b.*$", re.MULTILINE)
+_COMPACTED = re.compile(r"Compacted (\d+) history items \(~(\d+) tokens\)\.")
+_ACTIVATION = re.compile(r"\nActivation: \w+(?=\n\nCommands: )")
 _JOB_DETAIL = re.compile(r"exit code: (-?\d+)|signal: (\w+)")
 _PERSISTENT_STATUS = re.compile(
     r"^\[(?:(?:Command finished with exit code|shell exited: code) (-?\d+)|shell killed by signal: (\w+)"
@@ -48,3 +50,10 @@ def persistent_ending(output: str) -> Ending | None:
 
 def _ending(code: str | None, signal: str | None) -> Ending:
     return Ending(int(code) if code else None, signal or None)
+
+
+def plain_reply(command: str, text: str) -> str:
+    """A reply of dsh's, without the terms of its inner workings."""
+    if command == "compact" and (found := _COMPACTED.fullmatch(text)):
+        return f"Compacted {found[1]} messages, about {int(found[2]):,} tokens, into a summary."
+    return _ACTIVATION.sub("", text) if command == "goal" else text

@@ -8,7 +8,6 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any
 
-from dsh_acp_commands.dsh.account import remove_key
 from dsh_acp_commands.dsh.thread import Opening
 from dsh_acp_commands.protocol import requests, v1
 from dsh_acp_commands.protocol.v1 import Json
@@ -76,7 +75,7 @@ class Agent:
         await auth.authenticate(self._supervisor, requests.Authenticate.model_validate(params).method_id)
 
     async def _logout(self, params: Json) -> None:
-        await remove_key(self._supervisor)
+        await auth.log_out(self._supervisor)
 
     async def _new(self, params: Json) -> Json:
         return await self._open(str(uuid.uuid4()), "new", _project(params))
@@ -127,8 +126,11 @@ class Agent:
 
     async def _delete(self, params: Json) -> None:
         async with self._lifecycles[session_id := _session_id(params)]:
-            await self._release(session_id)
+            # One that another window holds may be refused, and then stays open here.
+            if (session := self._sessions.get(session_id)) and not session.only_reads:
+                await self._release(session_id)
             await self._shared.handover.take(session_id, lambda: self._history.delete(session_id))
+            await self._release(session_id)
 
     async def _release(self, session_id: str) -> None:
         if session := self._sessions.pop(session_id, None):

@@ -6,13 +6,13 @@ from pydantic import ValidationError
 
 from dsh_acp_commands.dsh.launch import DshUnavailable
 from dsh_acp_commands.dsh.link import DshGone, DshRefused
-from dsh_acp_commands.dsh.records import Failure
 from dsh_acp_commands.dsh.supervisor import lacks
 from dsh_acp_commands.dsh.thread import NOT_FOUND, NOT_STORED
 from dsh_acp_commands.session.handover import HeldElsewhere
 from dsh_acp_commands.session.session import TurnFailed
+from dsh_acp_commands.view.failures import Unusable, explain
 from dsh_acp_commands.view.markdown import headline
-from dsh_acp_commands.view.notices import SIGN_IN, not_stored
+from dsh_acp_commands.view.notices import not_stored
 from dsh_acp_commands.view.options import BadOption
 from dsh_acp_commands.view.prompt import BadPrompt
 from dsh_acp_commands.wire.rpc import RequestError
@@ -26,15 +26,11 @@ _NOT_FOUND = -32002
 
 def _error(code: int, text: str) -> RequestError:
     # The message is one line. Zed shows `details` in its place, when that is all the data there is.
-    return RequestError(code, headline(text, 600), {"details": text})
+    return RequestError(code, headline(text, 800), {"details": text})
 
 
 def invalid(text: str) -> RequestError:
     return _error(_INVALID_PARAMS, text)
-
-
-def sign_in_needed(reason: str) -> RequestError:
-    return _error(_AUTH_REQUIRED, f"{reason.rstrip('.')}. {SIGN_IN}")
 
 
 def unknown_session(session_id: object) -> RequestError:
@@ -44,12 +40,6 @@ def unknown_session(session_id: object) -> RequestError:
 
 def other_folder(folder: str) -> RequestError:
     return invalid(f"This thread belongs to the folder {folder}. Open that folder to continue it.")
-
-
-def _turn_failed(failure: Failure) -> RequestError:
-    if failure.is_about_the_key:
-        return sign_in_needed(failure.message)
-    return _error(_INTERNAL, f"{failure.message.rstrip('.')}. The thread is kept: send a message to go on.")
 
 
 def as_request_error(error: Exception) -> RequestError:
@@ -63,7 +53,11 @@ def as_request_error(error: Exception) -> RequestError:
         case BadPrompt() | BadOption():
             return invalid(str(error))
         case TurnFailed():
-            return _turn_failed(error.failure)
+            return _error(
+                _AUTH_REQUIRED if error.failure.needs_sign_in else _INTERNAL, " ".join(explain(error.failure))
+            )
+        case Unusable():
+            return _error(_AUTH_REQUIRED if error.verdict.status == "signed-out" else _INVALID_PARAMS, str(error))
         case DshGone():
             return _error(_INTERNAL, f"dsh stopped. Your next message starts it again, with the thread. {error}")
         case DshUnavailable() | HeldElsewhere():

@@ -17,12 +17,6 @@ class McpServers:
     configs: list[Json] = field(default_factory=list)
     unusable: list[McpStatus] = field(default_factory=list)
     secrets: list[str] = field(default_factory=list)
-    given_names: dict[str, str] = field(default_factory=dict)
-
-    def statuses(self, reported: list[McpStatus]) -> list[McpStatus]:
-        return [
-            status.replacing(name=self.given_names.get(status.name, status.name)) for status in reported
-        ] + self.unusable
 
 
 def read_servers(entries: list[object], cwd: str) -> McpServers:
@@ -31,18 +25,17 @@ def read_servers(entries: list[object], cwd: str) -> McpServers:
         fields = entry if isinstance(entry, dict) else {}
         name = str(fields.get("name") or f"server {number}")
         try:
-            config = _config(fields, cwd) | {"serverName": _tool_prefix(name)}
-            if config["serverName"] in servers.given_names:
+            config = _config(fields, cwd) | {"serverName": _tool_prefix(name), "label": name}
+            if any(other["serverName"] == config["serverName"] for other in servers.configs):
                 raise ValueError("Another server has the same name.")
         except ValidationError as error:
             problem = error.errors()[0]
             reason = f"Its settings are wrong at {'.'.join(map(str, problem['loc']))}: {problem['msg']}."
-            servers.unusable.append(McpStatus(name=name, state="failed", error=reason))
+            servers.unusable.append(McpStatus(name=name, label=name, state="failed", error=reason))
         except ValueError as error:
-            servers.unusable.append(McpStatus(name=name, state="failed", error=str(error)))
+            servers.unusable.append(McpStatus(name=name, label=name, state="failed", error=str(error)))
         else:
             servers.configs.append(config)
-            servers.given_names[config["serverName"]] = name
             servers.secrets += _secrets_in(config)
     return servers
 

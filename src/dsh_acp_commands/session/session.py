@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from dsh_acp_commands.commands.menu import menu_of
 from dsh_acp_commands.dsh import events
-from dsh_acp_commands.dsh.records import Catalogue, Failure, ThreadState
+from dsh_acp_commands.dsh.records import Catalogue, Failure, ThreadState, Usage
 from dsh_acp_commands.dsh.supervisor import Supervisor
 from dsh_acp_commands.dsh.thread import Opening, Thread
 from dsh_acp_commands.protocol.requests import ContentBlock
@@ -28,6 +28,7 @@ from dsh_acp_commands.session.relay import Relay
 from dsh_acp_commands.session.tasks import Tasks
 from dsh_acp_commands.session.verbs import Means
 from dsh_acp_commands.view import goals, options
+from dsh_acp_commands.view.failures import of_the_window
 from dsh_acp_commands.view.markdown import literal
 from dsh_acp_commands.view.projection import Projection
 from dsh_acp_commands.view.prompt import read_prompt
@@ -66,11 +67,16 @@ class Session:
         self._admission = Admission(means)
         self._conductor = Conductor(means, self._tasks, self._admission)
         self._published: dict[type, Update] = {}
+        self._usage: Usage | None = None
         self._pump: asyncio.Task[None] | None = None
 
     @property
     def is_busy(self) -> bool:
         return self._conductor.has_prompts or self._turns.phase is not turns.Phase.IDLE
+
+    @property
+    def only_reads(self) -> bool:
+        return self._ownership.hold is Hold.READING
 
     async def open(self, how: Opening, *, source: str | None = None, replay: bool = False) -> Pickers:
         """Returns what the response shows. `start` follows once that has left."""
@@ -177,9 +183,14 @@ class Session:
         self._editor.show(self._view.project(event))
         if isinstance(event, events.TurnStarted):
             self._step(turns.TurnBegan())
+        elif isinstance(event, Usage):
+            self._usage = event
         elif isinstance(event, events.CallAnnounced):
             self._relay.workspace().recorder.expect(event.name)
         elif isinstance(event, events.TurnEnded):
+            state = self._ownership.state
+            if event.reason == "max-tokens" and (why := of_the_window(state.model, self._usage)):
+                self._editor.show(self._view.note(why))
             stop_reason: turns.Outcome = "max_tokens" if event.reason == "max-tokens" else "end_turn"
             self._step(turns.TurnFinished(TurnFailed(event.error) if event.error else stop_reason))
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from dsh_acp_commands.commands.context import Entry, Workspace
 from dsh_acp_commands.commands.menu import menu_of
+from dsh_acp_commands.dsh.credentials import survey
 from dsh_acp_commands.dsh.link import DshRefused
 from dsh_acp_commands.dsh.records import Catalogue, FilePart, McpStatus
 from dsh_acp_commands.dsh.thread import REFUSED_ATTACHMENT, Thread
@@ -15,6 +16,7 @@ from dsh_acp_commands.session.inbox import Inbox
 from dsh_acp_commands.session.mcp_servers import McpServers
 from dsh_acp_commands.session.ownership import Ownership
 from dsh_acp_commands.session.relay import Relay
+from dsh_acp_commands.view.failures import Unusable, judge
 from dsh_acp_commands.view.markdown import code, headline, inline
 from dsh_acp_commands.view.notices import folder_gone
 from dsh_acp_commands.view.prompt import BadPrompt, Prompt, check_fits, refused_attachment
@@ -58,7 +60,7 @@ class Verbs:
     async def servers(self) -> list[McpStatus]:
         await self.thread.await_servers()
         await self.thread.probe_servers()
-        return self._means.servers.statuses(self.thread.state.servers)
+        return self.thread.state.servers + self._means.servers.unusable
 
     def say(self, markdown: str) -> None:
         self._means.inbox.note(markdown)
@@ -70,8 +72,8 @@ class Verbs:
         return await self._means.asking.confirm(title, markdown, yes, no)
 
     async def send(self, prompt: Prompt) -> None:
-        check_fits(prompt, self.thread.state, self.catalogue.image_limits)
         await self._prepare_turn()
+        check_fits(prompt, self.thread.state, self.catalogue.image_limits)
         try:
             await self.thread.prompt(self._ticket, prompt.parts, prompt.files, steer=self._steers)
         except DshRefused as error:
@@ -81,6 +83,12 @@ class Verbs:
                 ) from None
             raise
         self.started_work = True
+
+    async def choose(self, option_id: str, value: str) -> None:
+        await self._means.ownership.choose(option_id, value)
+
+    async def compact(self, instruction: str) -> None:
+        await self.thread.compact(self._ticket, self.argument, instruction)
 
     async def run_in_dsh(self, argument: str, *, may_start_turn: bool = True) -> None:
         assert self._entry
@@ -99,13 +107,29 @@ class Verbs:
         """Trouble is reported inside a prompt, because some editors drop what comes between two."""
         if not Path(self.thread.cwd).is_dir():
             raise BadPrompt(folder_gone(self.thread.cwd))
+        await self._check_model()
         for path, reason in self.thread.state.skipped_skills.items():
             self._say_once(f"dsh skipped the skill {code(path)}: {inline(headline(reason, 300))}")
         await self.thread.await_servers()
-        for server in self._means.servers.statuses(self.thread.state.servers):
+        for server in self.thread.state.servers + self._means.servers.unusable:
             if server.state != "connected":
                 trouble = f"is unavailable: {inline(headline(server.error, 400))}" if server.error else "is not ready."
-                self._say_once(f"MCP server {code(server.name)} {trouble} Going on without it; `/mcp` shows its state.")
+                self._say_once(
+                    f"MCP server {code(server.label)} {trouble} Going on without it; `/mcp` shows its state."
+                )
+
+    async def _check_model(self) -> None:
+        route = self.thread.state.route
+        ready = (each for each in self.catalogue.providers if each.id == route.provider and each.is_signed_in)
+        if any(model.id == route.model for provider in ready for model in provider.models):
+            return
+        await self.thread.follow_sign_in()
+        await self._means.inbox.caught_up()  # The pickers are corrected before the model is asked.
+        found, route = await survey(self.thread.supervisor), self.thread.state.route
+        verdict, provider = judge(route, found, self.catalogue), found.find(route.provider)
+        # With only a key missing, the turn fails in dsh, and so the thread keeps the message.
+        if verdict and (verdict.status == "unknown" or not (provider and provider.is_on)):
+            raise Unusable(verdict)
 
     def _say_once(self, markdown: str) -> None:
         if markdown not in self._means.reported:

@@ -1,15 +1,15 @@
 """The words for a turn's trouble, a retry and a command's reply."""
 
-from dsh_acp_commands.dsh import events
+from dsh_acp_commands.dsh import events, wording
+from dsh_acp_commands.dsh.records import ThreadState
+from dsh_acp_commands.view.failures import explain
 from dsh_acp_commands.view.markdown import clip, code, inline, literal
-
-SIGN_IN = "For a DeepSeek key, sign in from the editor, or run `dsh-acp-commands login`."
 
 
 def trouble(ended: events.TurnEnded) -> str | None:
     if ended.error:
-        next_step = f"\n\n{SIGN_IN}" if ended.error.is_about_the_key else ""
-        return f"**Error:** {inline(clip(ended.error.message, 2000))}{next_step}"
+        what, next_step = explain(ended.error)
+        return f"**Error:** {inline(what)}\n\n{next_step}"
     return "**dsh was stopped during this turn.**" if ended.reason == "interrupted" else None
 
 
@@ -18,7 +18,7 @@ def command_reply(name: str, done: events.CommandDone) -> str:
         return done.text
     if not done.text.strip():
         return f"{code('/' + name)} {'failed, and gave no reason' if done.failed else 'is done'}."
-    reply = literal(clip(done.text))
+    reply = literal(clip(wording.plain_reply(name, done.text)))
     return f"{code('/' + name)} failed:\n\n{reply}" if done.failed else reply
 
 
@@ -47,3 +47,8 @@ def folder_gone(folder: str) -> str:
         f"The project's folder {folder} has gone. Put it back. If it was moved or renamed, open it there and "
         "reopen this thread from the history."
     )
+
+
+def context_use(state: ThreadState) -> str:
+    used, size = (state.usage.used, state.usage.size) if state.usage else (0, state.model.context_window)
+    return f"{used:,} of {size:,} tokens ({used / size:.0%})" if size else "unknown"

@@ -32,10 +32,10 @@ def pickers(catalogue: Catalogue, state: ThreadState) -> Pickers:
             presets.append(Choice(state.preset, state.preset))
         found.append(Picker("permission", "Permission", state.preset, presets))
     groups = [
-        ChoiceGroup(
-            provider.id, provider.name, [_choice(each, model_value(provider.id, each.id)) for each in provider.models]
+        ChoiceGroup(provider.id, provider.name, _model_choices(provider))
+        for provider in sorted(
+            providers(catalogue, state.route), key=lambda each: len(each.models) > _MOST_VALUES_NAMED
         )
-        for provider in providers(catalogue, state.route)
     ]
     found.append(Picker("model", "Model", model_value(state.route.provider, state.route.model), groups, "model"))
     if reasoning := state.model.reasoning:
@@ -94,6 +94,14 @@ def providers(catalogue: Catalogue, route: Route) -> list[Provider]:
 
 def model_value(provider: str, model: str) -> str:
     return json.dumps([provider, model], separators=(",", ":"), ensure_ascii=False)
+
+
+def _model_choices(provider: Provider) -> list[Choice]:
+    """A long list, which comes after the short ones, is in order and shows each id: names repeat."""
+    models = provider.models
+    if len(models) > _MOST_VALUES_NAMED:
+        models = sorted((each.replacing(description=each.id) for each in models), key=lambda each: each.name.lower())
+    return [_choice(each, model_value(provider.id, each.id)) for each in models]
 
 
 def _choice(named: Named, value: str) -> Choice:

@@ -4,7 +4,7 @@ from datetime import datetime
 from itertools import count
 from pathlib import Path
 
-from dsh_acp_commands.commands.context import Command, Context
+from dsh_acp_commands.commands.context import Command, Context, Group
 from dsh_acp_commands.commands.paths import resolve, split_path
 from dsh_acp_commands.dsh.link import DshRefused
 from dsh_acp_commands.dsh.thread import Thread
@@ -58,5 +58,10 @@ async def _transcript(thread: Thread) -> str:
 
 
 COMMAND = Command(
-    "export", run, "Save this thread as Markdown, or as dsh's own log for a .zip path", "[path]", beats_skills=True
+    "export",
+    run,
+    "Save this thread as Markdown, or as dsh's own log for a .zip path",
+    "[path]",
+    beats_skills=True,
+    group=Group.THREAD,
 )

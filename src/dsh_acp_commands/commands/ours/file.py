@@ -5,7 +5,7 @@ import json
 import stat
 from pathlib import Path
 
-from dsh_acp_commands.commands.context import Command, Context
+from dsh_acp_commands.commands.context import Command, Context, Group
 from dsh_acp_commands.commands.paths import resolve, split_path
 from dsh_acp_commands.view.markdown import code, inline
 from dsh_acp_commands.view.prompt import Prompt
@@ -55,4 +55,6 @@ def _read(path: Path) -> str:
     return text
 
 
-COMMAND = Command("file", run, "Send a text file to the model", "<path> [message]", waits=bool, beats_skills=True)
+COMMAND = Command(
+    "file", run, "Send a text file to the model", "<path> [message]", waits=bool, beats_skills=True, group=Group.WORK
+)

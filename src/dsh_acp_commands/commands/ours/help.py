@@ -1,17 +1,19 @@
 """/help"""
 
-from dsh_acp_commands.commands.context import Command, Context
-from dsh_acp_commands.protocol.updates import MenuItem
+from dsh_acp_commands.commands.context import Command, Context, Entry, Group
 from dsh_acp_commands.view.markdown import code, headline, inline
 
 
 async def run(context: Context) -> str:
-    return "\n".join(_line(entry.item) for entry in context.menu)
+    lines: dict[Group, list[str]] = {group: [] for group in Group}
+    for entry in context.menu:
+        lines[entry.command.group if entry.command else Group.SKILLS].append(_line(entry))
+    return "\n\n".join("\n".join([f"**{group}**\n", *found]) for group, found in lines.items() if found)
 
 
-def _line(command: MenuItem) -> str:
-    usage = f"/{command.name} {command.hint}" if command.hint else f"/{command.name}"
-    return f"- {code(usage)}: {inline(headline(command.description, 200))}"
+def _line(entry: Entry) -> str:
+    name, description, hint = entry.item
+    return f"- {code(f'/{name} {hint}' if hint else f'/{name}')}: {inline(headline(description, 200))}"
 
 
 COMMAND = Command("help", run, "List the commands", beats_skills=True)

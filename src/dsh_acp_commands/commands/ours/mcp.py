@@ -1,6 +1,6 @@
 """/mcp"""
 
-from dsh_acp_commands.commands.context import Command, Context
+from dsh_acp_commands.commands.context import Command, Context, Group
 from dsh_acp_commands.dsh.records import McpStatus
 from dsh_acp_commands.view.markdown import code, headline, inline
 
@@ -13,8 +13,8 @@ async def run(context: Context) -> str:
 
 def _line(server: McpStatus) -> str:
     if server.error:
-        return f"- {code(server.name)}: {server.state}. {inline(headline(server.error, 400))}"
-    return f"- {code(server.name)}: {server.state}. Tools: {', '.join(map(code, server.tools)) or 'none'}"
+        return f"- {code(server.label)}: {server.state}. {inline(headline(server.error, 400))}"
+    return f"- {code(server.label)}: {server.state}. Tools: {', '.join(map(code, server.tools)) or 'none'}"
 
 
-COMMAND = Command("mcp", run, "Show each MCP server, its state and its tools", beats_skills=True)
+COMMAND = Command("mcp", run, "Show each MCP server, its state and its tools", beats_skills=True, group=Group.THREAD)

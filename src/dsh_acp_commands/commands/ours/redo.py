@@ -1,6 +1,6 @@
 """/redo"""
 
-from dsh_acp_commands.commands.context import Command, Context, in_its_turn
+from dsh_acp_commands.commands.context import Command, Context, Group, in_its_turn
 
 
 async def run(context: Context) -> str:
@@ -9,4 +9,4 @@ async def run(context: Context) -> str:
     return await actions.run(context, actions.redo)
 
 
-COMMAND = Command("redo", run, "Reverse the last /undo", waits=in_its_turn)
+COMMAND = Command("redo", run, "Reverse the last /undo", waits=in_its_turn, group=Group.CHANGES)

@@ -1,10 +1,11 @@
 """/status"""
 
 from dsh_acp_commands import __version__
-from dsh_acp_commands.commands.context import Command, Context
+from dsh_acp_commands.commands.context import Command, Context, Group
 from dsh_acp_commands.dsh.launch import TESTED_VERSION
-from dsh_acp_commands.dsh.records import Goal, ThreadState
+from dsh_acp_commands.dsh.records import Goal
 from dsh_acp_commands.view.markdown import code, headline, inline
+from dsh_acp_commands.view.notices import context_use
 from dsh_acp_commands.view.options import mode_id
 
 
@@ -18,7 +19,7 @@ async def run(context: Context) -> str:
         "Mode": mode_id(state),
         "Permission": inline(state.preset or "no presets in this profile"),
         "Goal": _goal(state.goal),
-        "Context": _context_use(state),
+        "Context": context_use(state),
         "Folder": code(state.cwd),
         "Thread": code(context.thread.id),
         "Versions": f"dsh-acp-commands {__version__}, dsh {inline(version)}{untested}",
@@ -33,9 +34,6 @@ def _goal(goal: Goal | None) -> str:
     return f"{inline(headline(goal.objective, 200))} ({goal.phase}, {rounds})"
 
 
-def _context_use(state: ThreadState) -> str:
-    used, size = (state.usage.used, state.usage.size) if state.usage else (0, state.model.context_window)
-    return f"{used:,} of {size:,} tokens ({used / size:.0%})" if size else "unknown"
-
-
-COMMAND = Command("status", run, "Show the model, mode, permission, goal and context use", beats_skills=True)
+COMMAND = Command(
+    "status", run, "Show the model, mode, permission, goal and context use", beats_skills=True, group=Group.THREAD
+)

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from dsh_acp_commands.commands.context import Command, Context, in_its_turn
+from dsh_acp_commands.commands.context import Command, Context, Group, in_its_turn
 
 
 async def run(context: Context) -> str:
@@ -15,5 +15,10 @@ async def run(context: Context) -> str:
 
 
 COMMAND = Command(
-    "undo", run, "Take back the last prompts: their changes to files, and the conversation", "[N]", waits=in_its_turn
+    "undo",
+    run,
+    "Take back the last prompts: their changes to files, and the conversation",
+    "[N]",
+    waits=in_its_turn,
+    group=Group.CHANGES,
 )

@@ -2,7 +2,7 @@
 
 from urllib.parse import urlsplit
 
-from dsh_acp_commands.commands.context import Command, Context
+from dsh_acp_commands.commands.context import Command, Context, Group
 from dsh_acp_commands.protocol.updates import Button
 from dsh_acp_commands.view.markdown import code
 
@@ -24,4 +24,4 @@ async def _agrees(context: Context) -> bool:
     return await context.confirm("Send feedback with this conversation", text, yes, no)
 
 
-COMMAND = Command("feedback", run)
+COMMAND = Command("feedback", run, group=Group.OTHER)

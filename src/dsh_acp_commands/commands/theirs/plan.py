@@ -1,6 +1,6 @@
 """/plan"""
 
-from dsh_acp_commands.commands.context import Command, Context
+from dsh_acp_commands.commands.context import Command, Context, Group
 
 
 async def run(context: Context) -> None:
@@ -9,4 +9,4 @@ async def run(context: Context) -> None:
     await context.run_in_dsh("off" if leaves else context.argument, may_start_turn=not leaves)
 
 
-COMMAND = Command("plan", run)
+COMMAND = Command("plan", run, group=Group.WORK)

@@ -1,37 +1,30 @@
-// The DeepSeek key, and the checks that `doctor` makes without a thread.
-import { describe } from './link.mjs'
-import { defaultRoute } from './routes.mjs'
-import { service } from './services.mjs'
+// The DeepSeek account: signing in through a browser, signing out, and the balance.
+import { load, modules, mount, service } from './services.mjs'
 
-const DEEPSEEK = 'deepseek-official'
+const ENDINGS = ['succeeded', 'failed', 'expired', 'cancelled']
 
-/** A profile may keep the key under another name. */
-function keyName() {
-  const route = service('llm').listConfigurableProviders().find(({ provider }) => provider === DEEPSEEK)
-  const section = service('settings')?.describe().find(({ ns }) => ns === route?.settingsNs)
-  return route?.settingsPath.reduce((value, key) => value?.[key], section?.value)?.apiKeyEnv ?? 'DEEPSEEK_API_KEY'
-}
+const client = () => ({
+  version: modules['dsh-llm'].APP_IDENTITY.version,
+  locale: Intl.DateTimeFormat().resolvedOptions().locale.startsWith('zh') ? 'zh' : 'en',
+  timezoneOffsetSeconds: -60 * new Date().getTimezoneOffset(),
+})
 
-async function key({ route }) {
-  const name = keyName()
-  const { configured, source } = await service('credentials').describe(name)
-  const { provider } = await defaultRoute(route)
-  return { name, source: configured ? source : undefined, needed: provider === DEEPSEEK }
-}
-
-async function storeKey({ secret }) {
-  await (secret ? service('credentials').set(keyName(), secret) : service('credentials').unset(keyName()))
-}
-
-/** Why shell commands cannot be confined here, or nothing. */
-async function sandboxFault() {
-  try {
-    await service('sandbox').confine([process.execPath], { mode: 'read-only', workspaceRoot: process.cwd() })
-  } catch (error) {
-    return describe(error)
+async function attemptIn(phases) {
+  for await (const { attempt } of service('deepseekAccount').watch(new AbortController().signal)) {
+    if (phases.includes(attempt?.phase)) return attempt
   }
 }
 
-const commandNames = () => service('commands').list().map(({ name }) => name)
+/** The browser comes back to a loopback port, which is open only in the process of `login`. */
+async function startSignIn() {
+  if (!service('webServer')) await mount((await load('dsh-host-webserver')).default, { host: '127.0.0.1', port: 0 })
+  await service('deepseekAccount').startSignIn(client(), `http://127.0.0.1:${service('webServer').port}`, 'web')
+  return attemptIn(['waiting-browser', ...ENDINGS])
+}
 
-export const methods = { key, storeKey, sandboxFault, commandNames }
+export const methods = {
+  startSignIn,
+  awaitSignIn: () => attemptIn(ENDINGS),
+  signOut: async () => void (await service('deepseekAccount').signOut(client())),
+  balance: async () => (await service('deepseekAccount')?.getBalance(client()))?.value ?? [],
+}

@@ -1,5 +1,6 @@
 // What this installation offers to every thread: models, presets, and where feedback goes.
 import { emit } from './link.mjs'
+import { providerFacts } from './providers.mjs'
 import { on, rows, service } from './services.mjs'
 
 let latest = Promise.resolve()
@@ -10,13 +11,15 @@ export const catalogueSent = () => latest
 
 export async function modelFacts({ provider, model }) {
   const info = await service('llm').resolveModelInfo(provider, model).catch(() => ({}))
-  return { contextWindow: info.context?.contextWindow, modalities: info.inputModalities, reasoning: info.reasoning }
+  return { contextWindow: info.context?.contextWindow, maxTokens: info.defaultMaxTokens, modalities: info.inputModalities, reasoning: info.reasoning }
 }
 
-async function withModels({ id: provider, name }) {
-  const listed = await service('llm').listModels(provider).catch(() => [])
+export const modelsOf = (provider) => service('llm').listModels(provider).catch(() => [])
+
+async function withModels({ id: provider, name }, facts) {
+  const listed = await modelsOf(provider)
   const described = async ({ id, name, description }) => ({ id, name, description, facts: await modelFacts({ provider, model: id }) })
-  return { id: provider, name, models: await Promise.all(listed.map(described)) }
+  return { id: provider, name, isSignedIn: facts.find(({ id }) => id === provider)?.isSignedIn, models: await Promise.all(listed.map(described)) }
 }
 
 /** Unless it is known to be off, it counts as on: the user is then asked first. */
@@ -28,7 +31,8 @@ function telemetry() {
 
 async function send() {
   due = false
-  const providers = await Promise.all(service('llm').listProviders().map(withModels))
+  const facts = await providerFacts({ onlyOn: true })
+  const providers = await Promise.all(service('llm').listProviders().map((provider) => withModels(provider, facts)))
   const table = service('permissionPresets')
   const presets = table?.catalog().options.map((option) => ({ ...option, ...table.resolve(option.value) }))
   emit(null, { type: 'catalogue', providers, presets, imageLimits: service('attachments')?.imageLimits, ...telemetry() })
@@ -43,5 +47,6 @@ export function watchCatalogue() {
   on('llm/adapters-updated', resend)
   on('permission-presets/catalog-changed', resend)
   on('credentials/reference-updated', resend)
+  on('credentials/record-updated', resend)
   resend()
 }

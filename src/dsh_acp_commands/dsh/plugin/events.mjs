@@ -1,5 +1,6 @@
 // Turns dsh's durable events into the slim ones of dsh/events.py, the same way live and in replay.
 import { attempt, cutShort } from './link.mjs'
+import { addressOf } from './providers.mjs'
 import { recordIn } from './records.mjs'
 import { modules, service } from './services.mjs'
 
@@ -31,6 +32,8 @@ export function translator(agent) {
   const jobs = new Map()
   let commandsRunning = 0
   let wasStopped = false
+  let provider
+  let focus
   const present = (name, side, ...inputs) => attempt(() => service('tools').get(name, agent)[side](...inputs))
   const parse = (text) => attempt(() => JSON.parse(text))
 
@@ -60,7 +63,13 @@ export function translator(agent) {
   /** @type {{ [Type in import('./services.mjs').LoggedType]?: (data: any, event: any) => FeedEvent | undefined }} */
   const translations = {
     'turn/start': () => ({ type: 'turn-started' }),
-    'turn/end': ({ reason }) => ({ type: 'turn-ended', reason: reason.kind, error: reason.error }),
+    'turn/end': ({ reason }) => {
+      // dsh aborts the turn of an account whose sign-in has run out, with no error.
+      const signedOut = reason.reason?.reason === 'deepseek-account/signed-out' && { code: 'ACCOUNT_SIGN_IN_REQUIRED' }
+      const error = reason.error ?? signedOut
+      return { type: 'turn-ended', reason: reason.kind, error: error ? { ...error, provider, address: addressOf(provider) } : undefined }
+    },
+    'request/header': ({ header }) => void (provider = header.config.provider),
     'agent/inbox/spliced': ({ inserted = [] }) => {
       if (commandsRunning > 0) for (const message of inserted) sentByCommands.add(message.id)
       return undefined
@@ -100,7 +109,9 @@ export function translator(agent) {
     'goal/change': ({ goal }) => ({ type: 'goal-changed', goal }),
     'command/run': ({ commandId, name, args }) => {
       commandsRunning += 1
-      return { type: 'command-started', id: commandId, name, args }
+      const typed = name === 'compact' && focus ? ` ${focus}` : args
+      focus = undefined
+      return { type: 'command-started', id: commandId, name, args: typed }
     },
     'command/done': ({ commandId, kind, text }) => {
       commandsRunning = 0
@@ -119,9 +130,10 @@ export function translator(agent) {
     'working-directory/change': ({ cwd }) => ({ type: 'moved', cwd }),
   }
 
-  // A replacement rewrites what the model sees after a compaction. It is not something that happened.
-  /** @type {(event: import('./services.mjs').Logged) => FeedEvent | undefined} */
-  return (event) => {
+  return (/** @type {import('./services.mjs').Logged} */ event, liveProvider = provider) => {
+    provider = liveProvider
+    focus = recordIn(event, 'focus')?.text ?? focus
+    // A replacement rewrites what the model sees after a compaction. It is not something that happened.
     if (event.surfaceOp?.op === 'replace') return undefined
     if (recordIn(event, 'stop')) wasStopped = true
     const slim = translations[event.type]?.(event.data, event) ?? ownRecord(event)

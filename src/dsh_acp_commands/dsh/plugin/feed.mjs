@@ -3,6 +3,7 @@ import { translator } from './events.mjs'
 import { emit } from './link.mjs'
 import { on, onLogged, service } from './services.mjs'
 import { usageOf } from './state.mjs'
+import { fitCompaction } from './taps/compaction.mjs'
 import { threads, threadServedBy } from './threads.mjs'
 
 const DELTA_KINDS = { 'text-delta': 'text', 'reasoning-delta': 'reasoning' }
@@ -12,12 +13,14 @@ export function watchAgents() {
   onLogged((session, event) => {
     const thread = threads.get(session.id)
     if (!thread) return relayChild(session, event)
-    if (event.type === 'turn/start') Object.assign(thread, { turnRoute: thread.route, lastTurnSeq: event.seq })
-    if (event.type === 'turn/start') thread.busySince ??= event.time
+    if (event.type === 'turn/start') {
+      Object.assign(thread, { turnRoute: thread.route, lastTurnSeq: event.seq, busySince: thread.busySince ?? event.time })
+      fitCompaction(thread.route, thread.model)
+    }
     if (event.type === 'compaction/start' || event.type === 'compaction/end') thread.isCompacting = event.type === 'compaction/start'
-    if (event.type === 'turn/end') Object.assign(thread, { turnRoute: undefined, awaitsUser: false })
     if (event.type === 'subagent/catalog') thread.children.add(event.data.childId)
-    const slim = thread.translate(event)
+    const slim = thread.translate(event, thread.turnRoute?.provider)
+    if (event.type === 'turn/end') Object.assign(thread, { turnRoute: undefined, awaitsUser: false })
     // The editor already shows what the user has just sent.
     if (slim?.type === 'user-message' || slim?.type === 'attached-files') slim.blocks = []
     if (slim) emit(session.id, slim)

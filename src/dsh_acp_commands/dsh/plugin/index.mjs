@@ -4,6 +4,7 @@ import * as account from './account.mjs'
 import * as asking from './asking.mjs'
 import { watchCalls } from './calls.mjs'
 import { watchCatalogue } from './catalogue.mjs'
+import * as checks from './checks.mjs'
 import { watchAgents } from './feed.mjs'
 import { audit, survey } from './handshake.mjs'
 import * as history from './history.mjs'
@@ -12,8 +13,10 @@ import { answer, FEED, listen, takeStdout } from './link.mjs'
 import * as listing from './listing.mjs'
 import * as mcp from './mcp.mjs'
 import * as opening from './opening.mjs'
+import * as patches from './patches.mjs'
 import { extendRows } from './profile.mjs'
 import { briefModels } from './project.mjs'
+import * as providers from './providers.mjs'
 import * as rewind from './rewind.mjs'
 import { attach, load, mount, rows, service } from './services.mjs'
 import { watchShellOutput } from './shell.mjs'
@@ -26,7 +29,7 @@ import * as work from './work.mjs'
 export const name = 'dsh-acp-commands'
 export const inject = ['loader']
 
-const PARTS = [account, history, jobs, listing, mcp, opening, rewind, state, work]
+const PARTS = [account, checks, history, jobs, listing, mcp, opening, patches, providers, rewind, state, work]
 const WATCHERS = [
   ...[watchCatalogue, watchAgents, watchCalls, watchSteps, watchShellOutput, watchSkippedSkills, briefModels],
   ...[asking, listing, state, work].map((part) => part.watch),

@@ -71,7 +71,19 @@ export function attempt(action) {
   }
 }
 
-const wellFormed = (_, value) => (typeof value === 'string' ? value.toWellFormed() : value)
+const secrets = new Set()
+
+/** A server can quote a key in its refusal, and a stored key is known on this side alone. */
+export function keepSecret(text) {
+  const token = typeof text === 'string' ? text.split(' ').at(-1) : ''
+  if (token.length >= 6) secrets.add(token)
+}
+
+function wellFormed(field, value) {
+  if (typeof value !== 'string') return value
+  const hidden = field === 'message' || field === 'error' ? [...secrets] : []
+  return hidden.reduce((text, secret) => text.replaceAll(secret, '[removed]'), value.toWellFormed())
+}
 
 const writeFrame = process.stdout.write.bind(process.stdout)
 let waiting = []

@@ -71,7 +71,8 @@ async function list() {
 /** The events that can name a thread whose title is not cached. None means that it was never used. */
 async function namingEvents({ threadId }) {
   const { events } = await readLog(threadId)
-  const naming = events.filter(({ type }) => NAMES_A_THREAD.has(type)).map(translator())
+  const translate = translator()
+  const naming = events.filter(({ type }) => NAMES_A_THREAD.has(type)).map((event) => translate(event))
   return naming.filter(Boolean).map((event) => ({ ...event, blocks: [] }))
 }
 

@@ -21,13 +21,13 @@ async function listPrompts(/** @type {Thread} */ thread, server) {
 }
 
 export function connectServers(/** @type {Thread} */ thread, agentCtx, configs) {
-  async function start(config) {
+  async function start({ label, ...config }) {
     const mcp = await load('dsh-mcp-client')
     const env = config.env && { env: { ...corrections(), ...NO_EDITOR, ...config.env } }
     await agentCtx.plugin(mcp, mcp.Config({ ...config, ...env, failOnStartupError: true }))
   }
-  function add(name, starting) {
-    const server = { name, state: 'connecting' }
+  function add(name, label, starting) {
+    const server = { name, label, state: 'connecting' }
     thread.servers.push(server)
     server.started = starting
       .then(() => briefly(listPrompts(thread, server).catch(() => {})))
@@ -37,9 +37,9 @@ export function connectServers(/** @type {Thread} */ thread, agentCtx, configs) 
       )
       .then(() => sendState(thread))
   }
-  for (const config of configs) add(config.serverName, start(config))
+  for (const config of configs) add(config.serverName, config.label, start(config))
   for (const name of userServers().map((row) => row.config().serverName)) {
-    if (configs.every(({ serverName }) => serverName !== name)) add(name, clientOf(name, thread.agent))
+    if (configs.every(({ serverName }) => serverName !== name)) add(name, name, clientOf(name, thread.agent))
   }
 }
 

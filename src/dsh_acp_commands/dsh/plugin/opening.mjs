@@ -5,6 +5,7 @@ import { findThread, readLog } from './history.mjs'
 import { emit, refusal } from './link.mjs'
 import { connectServers } from './mcp.mjs'
 import { isOld, migrate } from './migration.mjs'
+import { reloadProviders } from './patches.mjs'
 import { findInFolder, followProject } from './project.mjs'
 import { defaultRoute, loggedRoute } from './routes.mjs'
 import { checked, modules, service } from './services.mjs'
@@ -31,7 +32,7 @@ async function creation({ threadId, how, source, cwd, mayMigrate }) {
 /** Takes dsh's lock on the thread. Returns the length of its log; its state is in the feed by then. */
 async function open(request) {
   const { threadId: id, how, servers, folders, briefing, usesBuffers } = request
-  const [options, route] = await Promise.all([creation(request), defaultRoute(request.route)])
+  const [options, route] = await Promise.all([creation(request), reloadProviders().then(() => defaultRoute(request.route))])
   const idle = { skills: [], servers: [], children: new Set(), admissions: new Map(), stopping: 0 }
   const blank = { id, route, folders, briefing, usesBuffers, ...idle }
   const thread = /** @type {import('./threads.mjs').Thread} */ (blank)

@@ -3,9 +3,11 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { isDeepStrictEqual } from 'node:util'
 import { corrections } from './environment.mjs'
 import { userServers } from './mcp.mjs'
+import { reloadProviders, userPatches } from './patches.mjs'
 import { rows } from './services.mjs'
 
 const ZED_RULES = '.rules'
+const TITLES = 'session-title-llm'
 const RESTART_MS = 10_000
 
 /** Restarts the row's plugin if that changes anything. No file is written. */
@@ -16,11 +18,19 @@ async function extend(row, additions) {
   await fiber.await()
 }
 
+/** The profile turns the model's titles off. They stay so if any patch of the user's names their row, as --private does. */
+async function turnTitlesOn() {
+  if (userPatches().some(({ id, disabled }) => id === TITLES && disabled !== undefined)) return
+  await rows().find(({ id }) => id === TITLES)?.entry.update({ disabled: false })
+}
+
 export async function extendRows() {
   const instructions = rows().find(({ name }) => name === '@deepseek-ai/dsh-agent-instructions')
   const names = instructions?.entry.fiber?.config?.instructionFileCandidates ?? []
   const servers = userServers().filter((row) => row.config().transport === 'stdio')
   const changes = [
+    reloadProviders(),
+    turnTitlesOn(),
     extend(instructions, { instructionFileCandidates: [...new Set([...names, ZED_RULES])] }),
     ...servers.map((row) => extend(row, { env: { ...corrections(), ...row.config().env } })),
   ]

@@ -7,10 +7,10 @@ export const REQUIRED = /** @type {const} */ ({
   commands: ['list', 'execute'],
   llm: ['listProviders', 'listModels', 'resolveModelInfo', 'resolveCallConfig', 'listConfigurableProviders'],
   loader: ['import', 'entries'],
-  profileContext: ['installAnchor'],
+  profileContext: ['installAnchor', 'home', 'patchPath', 'overlays'],
   sessions: ['get', 'flush'],
   sessionPersistence: ['list', 'stat', 'open', 'create', 'locate'],
-  sessionProjections: ['stateOf', 'register', 'restore'],
+  sessionProjections: ['stateOf', 'register', 'restore', 'snapshot'],
   systemPrompt: ['context', 'getContextOrder'],
   tools: ['get', 'schemas'],
 })
@@ -20,7 +20,8 @@ export const OPTIONAL = /** @type {const} */ ({
   agentDefaultModel: ['currentSelection'],
   approval: ['setPolicy'],
   attachments: ['admitPromptContent', 'admitEncodedFile', 'readImage', 'fileHostPath', 'imageLimits'],
-  credentials: ['describe', 'set', 'unset'],
+  credentials: ['resolve', 'set', 'unset', 'listRecords', 'readRecord'],
+  deepseekAccount: ['startSignIn', 'watch', 'signOut', 'getBalance'],
   goals: ['get', 'pause', 'disarm'],
   jobs: ['readAt', 'list', 'kill', 'wait', 'events.subscribe'],
   permissionPresets: ['catalog', 'current', 'resolve', 'apply'],
@@ -28,7 +29,7 @@ export const OPTIONAL = /** @type {const} */ ({
   sandbox: ['confine'],
   sessionProjectionCache: ['cachedSnapshot', 'write', 'table.delete'],
   sessionTelemetry: ['sharing'],
-  settings: ['describe'],
+  sessionTitle: ['rename'],
   skills: ['list'],
   subagents: ['waitForChildren', 'drainChildren', 'drainDescendants'],
   tokenMeter: ['measure'],
@@ -36,10 +37,14 @@ export const OPTIONAL = /** @type {const} */ ({
   workingDirectory: ['get', 'set'],
 })
 
+/** The profile has none. `login` mounts it. */
+export const MOUNTED = /** @type {const} */ ({ webServer: ['port'] })
+
 /** Packages that dsh has loaded by the time it is ready. */
 export const MODULES = /** @type {const} */ ({
   'cordis-plugin-loader': ['interpolate'],
   'dsh-agent': ['installModelSelection'],
+  'dsh-app-boot': ['loadOptionalPatches'],
   'dsh-fs': ['FsError'],
   'dsh-llm': ['createUserMessage', 'expandAssistantStream', 'APP_IDENTITY'],
   'dsh-session': ['buildForkSeed', 'foldRequestHeader', 'appendPluginRecord', 'pluginRecordOf', 'KNOWN_SESSION_EVENT_TYPES'],
@@ -48,6 +53,7 @@ export const MODULES = /** @type {const} */ ({
 
 /** Packages that are loaded, and checked, on first use. */
 export const LATE_MODULES = /** @type {const} */ ({
+  'dsh-host-webserver': ['default'],
   'dsh-mcp-client': ['Config', 'apply'],
   'dsh-session-log-export': ['sessionLogExportDeps', 'flushLiveSessionLog', 'readSessionLogText', 'streamSessionLogZip'],
   'dsh-tool-ask-user': ['apply'],
@@ -69,6 +75,7 @@ export const EVENTS = /** @type {const} */ ({
   'agent/status': 'dsh-agent-loop',
   'approval/request': 'dsh-user-approval',
   'commands/change': 'dsh-commands',
+  'credentials/record-updated': 'dsh-credentials',
   'credentials/reference-updated': 'dsh-credentials',
   'goal/activation-changed': 'dsh-goal',
   'goal/changed': 'dsh-goal',
@@ -119,7 +126,7 @@ export const LOGGED = /** @type {const} */ ([
  * @template {readonly string[]} Paths
  * @typedef {{ [Path in Paths[number] as Path extends `${infer Head}.${string}` ? Head : Path]: any }} Having
  */
-/** @typedef {typeof REQUIRED & typeof OPTIONAL} Services */
+/** @typedef {typeof REQUIRED & typeof OPTIONAL & typeof MOUNTED} Services */
 /** @typedef {(typeof LOGGED)[number]} LoggedType */
 /** @typedef {{ type: LoggedType, seq: number, time: number, data: any, surfaceOp?: any }} Logged */
 /** @typedef {Omit<Having<typeof OBJECTS.session>, 'snapshotEvents' | 'append'> & Log} Session */

@@ -1,7 +1,10 @@
 // What a thread is set to: mode, preset, model, and what its menu offers. Each change goes out in the feed.
 import { setTimeout as sleep } from 'node:timers/promises'
-import { modelFacts } from './catalogue.mjs'
+import { catalogueSent, modelFacts } from './catalogue.mjs'
 import { attempt, emit } from './link.mjs'
+import { reloadProviders } from './patches.mjs'
+import { providerFacts } from './providers.mjs'
+import { defaultRoute } from './routes.mjs'
 import { on, onLogged, service } from './services.mjs'
 import { listSkills, skippedSkills } from './skills.mjs'
 import { store } from './storing.mjs'
@@ -45,7 +48,7 @@ function stateOf({ agent, route, model, skills, servers, folders }) {
     commands: service('commands').list(agent),
     skills,
     skippedSkills: { ...skippedSkills(cwdOf(session)), ...skippedSkills(folders[0]) },
-    servers: servers.map(({ name, state, error, prompts }) => ({ name, state, error, prompts, tools: toolsOf(`mcp__${name}__`) })),
+    servers: servers.map(({ started, ...server }) => ({ ...server, tools: toolsOf(`mcp__${server.name}__`) })),
   }
 }
 
@@ -105,4 +108,27 @@ async function configure({ threadId, planning, preset, route }) {
   await store(agent)
 }
 
-export const methods = { configure, refresh: ({ threadId }) => sendState(threadOf(threadId)) }
+/** Every provider, and the route that these flags lead to, as the user's files now have them. */
+async function providers({ route: flags }) {
+  await reloadProviders()
+  const [all, route] = await Promise.all([providerFacts(), defaultRoute(flags), catalogueSent()])
+  return { providers: all, route, model: await modelFacts(route) }
+}
+
+/** A thread that has had no answer yet follows a sign-in that came after it was opened. */
+async function followSignIn({ threadId, route: flags }) {
+  const thread = threadOf(threadId)
+  const isSettled = thread.agent.session.snapshotEvents().some(({ type }) => type === 'model/selection' || type === 'assistant/message')
+  const { route, model } = await providers({ route: flags })
+  if (!isSettled) Object.assign(thread, { route, model })
+  sendState(thread)
+}
+
+function tokens({ threadId }) {
+  const { tokenUsage, contextBreakdown } = service('sessionProjections').snapshot(threadOf(threadId).agent.session).values
+  return { ...tokenUsage, ...contextBreakdown }
+}
+
+const rename = ({ threadId, title }) => service('sessionTitle').rename(threadOf(threadId).agent.session, title).title
+
+export const methods = { configure, providers, followSignIn, tokens, rename, refresh: ({ threadId }) => sendState(threadOf(threadId)) }

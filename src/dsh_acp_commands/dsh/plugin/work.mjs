@@ -5,6 +5,7 @@ import { refusal } from './link.mjs'
 import { appendRecord } from './records.mjs'
 import { modules, on, service } from './services.mjs'
 import { store } from './storing.mjs'
+import { focuses, takesFocus } from './taps/compaction.mjs'
 import { threadOf } from './threads.mjs'
 
 /** @typedef {import('./threads.mjs').Thread} Thread */
@@ -130,6 +131,14 @@ async function command(/** @type {Thread} */ thread, { line, images, files }, si
   return sent || woke || events.some(({ type }) => type === 'subagent/catalog') ? 'turn' : 'none'
 }
 
+/** dsh's /compact takes no argument, so the focus goes to its summary by another way. */
+async function compact(/** @type {Thread} */ thread, { focus, instruction }, signal) {
+  if (!takesFocus()) throw refusal('Lacking', 'compaction.summarize')
+  appendRecord(thread.agent.session, 'focus', { text: focus })
+  focuses.set(thread.agent, instruction)
+  return command(thread, { line: '/compact', images: [], files: [] }, signal).finally(() => focuses.delete(thread.agent))
+}
+
 /** Resolves once the agent and its subagents are idle. Tells whether a goal will go on regardless. */
 async function settle({ threadId, awaitGoal }) {
   const thread = threadOf(threadId)
@@ -169,6 +178,7 @@ async function stop({ threadId }) {
 export const methods = {
   prompt: admission(prompt),
   command: admission(command),
+  compact: admission(compact),
   abort,
   stop,
   occupation: ({ threadId }) => occupation(threadOf(threadId)),

@@ -3,6 +3,7 @@
 import { describe } from '../link.mjs'
 import { tapCharacters } from './characters.mjs'
 import { tapChildren } from './children.mjs'
+import { tapCompaction } from './compaction.mjs'
 import { tapDotenv } from './dotenv.mjs'
 import { tapExit } from './exit.mjs'
 import { tapFiles } from './files.mjs'
@@ -13,6 +14,7 @@ import { tapNativeCode } from './native.mjs'
 const AT_START = {
   characters: tapCharacters,
   children: tapChildren,
+  compaction: tapCompaction,
   dotenv: tapDotenv,
   exit: tapExit,
   files: tapFiles,

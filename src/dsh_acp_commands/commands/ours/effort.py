@@ -1,0 +1,23 @@
+"""/effort"""
+
+from dsh_acp_commands.commands.context import Command, Context, Group
+from dsh_acp_commands.view.markdown import code
+from dsh_acp_commands.view.options import pickers
+
+
+async def run(context: Context) -> str:
+    state = context.thread.state
+    picker = next((each for each in pickers(context.catalogue, state).pickers if each.id == "reasoning_effort"), None)
+    if picker is None:
+        return f"The model {code(state.route.model)} has no levels of effort."
+    levels = {choice.value.lower() or "default": choice.value for choice in picker.choices}
+    named = ", ".join(map(code, levels))
+    if not (wanted := context.argument.lower()):
+        return f"The effort is {code(picker.current or 'default')}. `/effort LEVEL` sets one of {named}."
+    if wanted not in levels:
+        return f"There is no level {code(context.argument)}. Use one of {named}."
+    await context.choose(picker.id, levels[wanted])
+    return f"The effort is now {code(wanted)}."
+
+
+COMMAND = Command("effort", run, "List the levels of reasoning effort, or set one", "[level]", group=Group.SETTINGS)

@@ -1,0 +1,19 @@
+"""/rename"""
+
+from dsh_acp_commands.commands.context import Command, Context, Group
+from dsh_acp_commands.dsh.link import DshRefused
+from dsh_acp_commands.view.markdown import inline
+
+_USAGE = "Usage: `/rename TITLE`. It names this thread for good."
+
+
+async def run(context: Context) -> str:
+    try:
+        return f"This thread is now called: {inline(await context.thread.rename(context.argument))}"
+    except DshRefused as error:
+        if error.kind != "SessionTitleInvalidError":
+            raise
+    return _USAGE
+
+
+COMMAND = Command("rename", run, "Name this thread", "<title>", group=Group.THREAD)

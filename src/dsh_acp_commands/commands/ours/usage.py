@@ -1,0 +1,46 @@
+"""/usage"""
+
+import asyncio
+
+from dsh_acp_commands.commands.context import Command, Context, Group
+from dsh_acp_commands.dsh.credentials import balance
+from dsh_acp_commands.dsh.link import DshRefused
+from dsh_acp_commands.dsh.providers import ACCOUNT
+from dsh_acp_commands.view.markdown import inline
+from dsh_acp_commands.view.notices import context_use
+
+_BALANCE_SECONDS = 5
+
+
+async def run(context: Context) -> str:
+    tokens = await context.thread.tokens()
+    written = [f"- Input written to the cache: {tokens.cache_write_tokens:,}"] if tokens.cache_write_tokens else []
+    lines = [
+        "**Tokens of this thread's replies**, without its subagents'\n",
+        f"- Input, not cached: {tokens.uncached_input_tokens:,}",
+        f"- Input read from the cache: {tokens.cache_read_tokens:,}",
+        *written,
+        f"- Output: {tokens.output_tokens:,}",
+        f"\n**Context:** {context_use(context.thread.state)}. By dsh's estimate:\n",
+        f"- System prompt: {tokens.system_tokens:,}",
+        f"- Tools: {tokens.tools_tokens:,}",
+        f"- Messages: {tokens.message_tokens:,}",
+    ]
+    if any(each.id == ACCOUNT and each.is_signed_in for each in context.catalogue.providers):
+        lines.append(f"\n**DeepSeek account:** {await _balance(context)}")
+    return "\n".join(lines)
+
+
+async def _balance(context: Context) -> str:
+    try:
+        wallets = await asyncio.wait_for(balance(context.thread.supervisor), _BALANCE_SECONDS)
+    except (DshRefused, TimeoutError):
+        wallets = []
+    return (
+        inline(", ".join(f"{each.balance} {each.currency}" for each in wallets)) or "its balance is not available now."
+    )
+
+
+COMMAND = Command(
+    "usage", run, "Show the thread's tokens, what fills the context, and an account's balance", group=Group.THREAD
+)

@@ -1,0 +1,139 @@
+"""Why a model cannot be used, and what to do about it. Plain text, but for commands in backticks."""
+
+import re
+import shlex
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+from dsh_acp_commands.dsh.providers import ACCOUNT, DEEPSEEK, Survey
+from dsh_acp_commands.dsh.records import Catalogue, Failure, ModelFacts, Route, Usage
+from dsh_acp_commands.view.markdown import headline
+
+# dsh's own prompt and tools, and what it holds back.
+SMALLEST_WINDOW = 11_000
+_NEARLY_FULL = 6000
+
+_ENLARGE = (
+    "Give the server a window of 16,384 tokens or more, then run `login --base-url` again, "
+    "or set the model's contextWindow."
+)
+
+
+class Verdict(NamedTuple):
+    status: Literal["unknown", "signed-out", "doubtful"]
+    problem: str
+    fix: str
+
+    @property
+    def text(self) -> str:
+        return f"{self.problem}. {self.fix}"
+
+
+class Unusable(Exception):
+    def __init__(self, verdict: Verdict) -> None:
+        super().__init__(verdict.text)
+        self.verdict = verdict
+
+
+def login_command(provider: str | None, *more: str) -> str:
+    words = (
+        ["login", "--account"]
+        if provider == ACCOUNT
+        else ["login"]
+        if provider in (None, DEEPSEEK)
+        else ["--provider", str(provider), "login"]
+    )
+    return f"`{shlex.join(['dsh-acp-commands', *words, *more])}`"
+
+
+def nearest(name: str, known: Iterable[str]) -> str:
+    import difflib  # Not for start-up to import.
+
+    known = list(known)
+    close = dict.fromkeys(
+        [*difflib.get_close_matches(name.lower(), known), *(each for each in known if name.lower() in each.lower())]
+    )
+    return ", ".join(list(close or known)[: 5 if close else 12]) + ("…" if not close and len(known) > 12 else "")
+
+
+def unknown_provider(name: str, found: Survey) -> Verdict:
+    known = nearest(name, (each.id for each in found.providers))
+    return Verdict(
+        "unknown",
+        f"There is no provider {name}",
+        f"Use one such as {known}, or add a server with {login_command(name, '--base-url', 'URL')}.",
+    )
+
+
+def judge(route: Route, found: Survey, catalogue: Catalogue) -> Verdict | None:
+    if (provider := found.find(route.provider)) is None:
+        return unknown_provider(route.provider, found)
+    if not provider.is_signed_in or not provider.is_on:
+        return _signed_out(provider.id)
+    models = [model.id for each in catalogue.providers if each.id == provider.id for model in each.models]
+    if models and route.model not in models:
+        lets_through = provider.id in (DEEPSEEK, ACCOUNT) or not (provider.model_ids or provider.vendor_key_names)
+        problem = f"{provider.id} lists no model {route.model}"
+        return Verdict(
+            "doubtful" if lets_through else "unknown", problem, f"Use one such as {nearest(route.model, models)}."
+        )
+    return None
+
+
+def explain(failure: Failure) -> tuple[str, str]:
+    """What happened, which is the server's text in part, and the next step."""
+    provider, code = failure.provider, failure.code
+    if code in ("MISSING_CREDENTIAL", "ACCOUNT_SIGN_IN_REQUIRED"):
+        verdict = _signed_out(ACCOUNT if code.startswith("ACCOUNT") else provider)
+        return f"{verdict.problem}.", verdict.fix
+    place = f"{provider} at {failure.address}" if failure.address else provider
+    said = headline(failure.message, 400).rstrip(".")
+    if failure.needs_sign_in:
+        return f"{place} refused the key: {said}.", f"Run {login_command(provider)} with another."
+    if code == "TRANSPORT":
+        return (
+            f"{place} cannot be reached: {said}.",
+            "Check that the server is running, and any proxy. Then send the message again.",
+        )
+    if code == "CONTEXT_WINDOW_EXCEEDED":
+        return (
+            f"The thread does not fit the context window of {place}: {said}.",
+            f"Run `/compact`, or start a new thread. For a local model: {_ENLARGE}",
+        )
+    if "QUOTA" in code or re.search(r"\b402\b", said):
+        return f"{place} reports no balance: {said}.", "Top up with that provider, or pick another model."
+    if re.search(r"\b404\b", said) or code == "HTTP_404":
+        return (
+            f"{place} has no such model or path: {said}.",
+            "Check the model's id and the base URL. `dsh-acp-commands doctor` shows both.",
+        )
+    if re.search(r"\b407\b", said):
+        return f"A proxy refused the request to {place}: {said}.", "Check HTTPS_PROXY and NO_PROXY."
+    if code in ("", "UNKNOWN") or not provider:
+        return f"{said}.", "The thread is kept: send a message to go on."
+    return (
+        f"The request to {place} failed: {said}.",
+        "The thread is kept: send a message to go on. If it fails again, check that provider.",
+    )
+
+
+def of_the_window(model: ModelFacts, usage: Usage | None = None) -> str | None:
+    """Why replies are cut short, if the context window is the cause."""
+    size = model.context_window
+    if size and size <= SMALLEST_WINDOW:
+        return (
+            f"This model's context window of {size:,} tokens leaves no room to answer: "
+            f"dsh itself needs about {SMALLEST_WINDOW:,}. {_ENLARGE}"
+        )
+    if size and usage and size - usage.used < _NEARLY_FULL:
+        return f"The context window of {size:,} tokens is nearly full. Run `/compact`, or start a new thread."
+    return None
+
+
+def _signed_out(provider: str | None) -> Verdict:
+    problem = (
+        "You are not signed in to a DeepSeek account"
+        if provider == ACCOUNT
+        else f"There is no API key for {'DeepSeek' if provider in (None, DEEPSEEK) else provider}"
+    )
+    return Verdict("signed-out", problem, f"Run {login_command(provider)}.")

@@ -1,0 +1,109 @@
+"""/jobs, /usage, /rename, /model, /effort, /init, /review, /compact with a focus, and MCP prompts."""
+
+import pytest
+
+from rig.client import eventually, pick
+from rig.model import end_goal, escalate, say, shell
+from rig.samples import add_skill, posix_only, stdio_server
+
+
+def typed(thread):
+    thread.request("session/close")
+    return [update["content"]["text"] for update in thread.client.reopen(thread).replay.of("user_message_chunk")]
+
+
+@posix_only
+def test_jobs_lists_shows_and_stops_without_waking_the_model(thread, model):
+    assert "no background jobs" in thread.prompt("/jobs").text
+    model.script([shell("seq 5000; echo '```'; sleep 60", run_in_background=True)])
+    thread.prompt("serve")
+    assert eventually(lambda: "5000\n```\n````" in thread.prompt("/jobs 1").text)
+    assert "no job 2" in thread.prompt("/jobs stop 2").text and "stops it" in thread.prompt("/jobs kill").text
+    assert thread.prompt("/jobs stop 1").text.endswith("stopped")
+    assert not eventually(lambda: len(model.requests) > 2, 1)
+    thread.prompt("next")
+    assert "The user stopped the background job" in model.last()
+
+
+def test_usage_adds_up_and_survives_a_reopening(client, thread):
+    for _ in range(3):
+        thread.prompt("hi")
+    text = client.reopen(thread, "session/resume").prompt("/usage").text
+    assert "not cached: 3,600" in text and "Output: 120" in text and "Tools: 0" not in text and "account" not in text
+
+
+def test_the_model_titles_a_thread_until_it_is_renamed(client, thread, model):
+    model.title = "By the model"
+    thread.prompt("hi")
+    assert eventually(lambda: client.listed()[thread.id]["title"] == "By the model")
+    assert "Usage" in thread.prompt("/rename").text
+    assert thread.prompt("/rename 解析 *x*").of("session_info_update")[-1]["title"] == "解析 *x*"
+    thread.prompt("more")
+    assert client.listed()[thread.id]["title"] == "解析 *x*"
+
+
+@pytest.mark.parametrize("flags", [["--private"], []], ids=["flag", "patch"])
+def test_the_title_request_can_be_turned_off(world, flags):
+    if not flags:
+        world.patch({"id": "session-title-llm", "disabled": True})
+    world.open(*flags).prompt("hi")
+    assert not eventually(lambda: world.model.titles, 1)
+
+
+def test_model_and_effort_move_the_pickers(thread, model):
+    assert (
+        "deepseek-v4-pro" in thread.prompt("/model").text and "deepseek-v4-pro" in thread.prompt("/model v4-pro").text
+    )
+    assert "`max`" in thread.prompt("/effort").text and "no level" in thread.prompt("/effort huge").text
+    thread.prompt("/model DeepSeek-V4-Pro"), thread.prompt("/effort MAX")
+    assert (thread.value("model"), thread.value("reasoning_effort")) == (
+        '["deepseek-official","deepseek-v4-pro"]',
+        "max",
+    )
+    assert not model.requests
+
+
+def test_init_review_and_a_focus_reach_the_model_and_replay_as_typed(thread, model):
+    model.script(*[[say("lorem ipsum " * 3000)]] * 2)
+    lines = ["/init", "/review the locking", "/compact the schema"]
+    *_, compacted = (thread.prompt(line).text for line in lines)
+    assert model.heard("write AGENTS.md") and model.heard("git diff HEAD") and "above all: the schema" in model.last()
+    assert "into a summary" in compacted and "~" not in compacted and typed(thread) == lines
+
+
+def test_a_servers_prompt_is_a_command(client, model):
+    thread = client.new(mcpServers=[stdio_server("My Tracker")])
+    assert eventually(lambda: "my-tracker:triage" in thread.menu())
+    assert "needs `issue`" in thread.prompt("/my-tracker:triage note=x").text and not model.requests
+    thread.prompt('/my-tracker:triage "47 11" it\'s  urgent')
+    assert model.heard("""TRIAGE {'issue': '47 11', 'note': "it's  urgent"}""")
+    assert typed(thread)[-1] == '/my-tracker:triage "47 11" it\'s  urgent'
+
+
+def test_a_later_command_yields_to_a_skill_and_help_groups_them(client, model, work):
+    add_skill(work, "review")
+    thread = client.new()
+    thread.prompt("/review")
+    assert model.heard("BODY_OF_review") and not model.heard("git diff HEAD")
+    text = thread.prompt("/help").text
+    assert text.index("**Changes**") < text.index("`/undo [N]`") < text.index("**Skills**") < text.index("`/review")
+
+
+def test_a_goals_reply_has_none_of_dshs_inner_terms(thread, model):
+    model.script(*end_goal())
+    text = thread.prompt("/goal finish").text
+    assert "Objective: finish" in text and "Activation" not in text
+
+
+@posix_only
+def test_one_command_is_allowed_in_one_folder(thread, model, work):
+    (work / "sub").mkdir()
+    thread.client.on_permission(pick("Allow this exact command in this thread"))
+    asked = []
+    for line, more in [("true", {}), ("true", {"workdir": "."}), ("true; id", {}), ("true", {"workdir": "sub"})]:
+        model.script([shell(line, **escalate(), **more)])
+        thread.prompt("go")
+        asked.append(len(thread.permissions))
+    assert asked == [1, 1, 2, 3] and "allow-command" in [
+        option["optionId"] for option in thread.permissions[0]["options"]
+    ]

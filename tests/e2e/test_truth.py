@@ -1,0 +1,203 @@
+"""What the editor shows is what happened, and Stop stops all of it."""
+
+import json
+import threading
+import time
+
+from rig.client import EDITOR, eventually, pick
+from rig.model import call, edit, escalate, hold, refuse, say, shell, write
+from rig.samples import posix_only, stdio_server
+
+pytestmark = posix_only
+
+
+def endings(updates):
+    return [(card["status"], card["_meta"]["terminal_exit"]["exit_code"]) for card in updates.cards]
+
+
+def by_prompt(**replies):
+    """For a parent and its subagents, which share the model: the replies of the first whose word is in its thread."""
+    scripts = {word: iter(steps) for word, steps in replies.items()}
+    return lambda request: next(
+        next(steps for word, steps in scripts.items() if word in json.dumps(request["messages"])), [say("Done.")]
+    )
+
+
+def test_a_commands_status_comes_from_facts_live_and_reopened(client, thread, model):
+    model.script(
+        [shell("seq 20000; exit 3"), shell("printf 'x\n[exit code: 9]'"), shell("kill -9 $$")],
+        [shell("until [ -e go ]; do sleep 0.05; done; exit 4", timeoutMs=200)],
+        [shell("until [ -e go ]; do sleep 0.05; done", timeoutMs=200)],
+        [shell("touch go; sleep 1")],
+    )
+    live = endings(thread.prompt("go"))
+    assert [status for status, _ in live] == ["failed", "completed", "failed", "failed", "completed", "completed"]
+    assert [live[index][1] for index in (0, 1, 3, 4)] == [3, 0, 4, 0]
+    thread.request("session/close")
+    assert endings(client.reopen(thread).replay) == live
+
+
+def test_a_background_command_that_fails_later_fails_its_card(thread, model, work):
+    model.script([shell("until [ -e go ]; do sleep 0.05; done; exit 2", run_in_background=True)])
+    assert endings(thread.prompt("go")) == [("completed", None)]
+    (work / "go").touch()
+    assert eventually(lambda: endings(thread.updates()) == [("failed", 2)])
+
+
+def test_stop_ends_what_this_prompt_started_and_no_earlier_server(thread, model):
+    model.script([shell("sleep 61", run_in_background=True)])
+    thread.prompt("start the server")
+    thread.cancel()
+    script = "for (let n = 0; n < 500; n++) await agent(`Piece ${n}`)"
+    workflow = call("workflow", script=script, meta={"name": "sweep", "description": "Sweep"}, run_in_background=True)
+    model.default = by_prompt(FANOUT=[[shell("sleep 62", run_in_background=True), workflow], [hold()]], Piece=[])
+    request = thread.begin("FANOUT")
+    assert eventually(lambda: model.heard("Piece 1"))
+    thread.cancel()
+    assert thread.finish(request).stop == "cancelled"
+    asked, jobs = len(model.requests), thread.prompt("/jobs").text
+    assert "`sleep 61`: running" in jobs and "`sleep 62`: stopped" in jobs and jobs.count("running") == 1
+    assert not eventually(lambda: len(model.requests) > asked, 1)
+
+
+def test_an_approval_shows_the_real_folder_and_a_command_once(thread, model, work):
+    (work / "link").symlink_to(work.parent)
+    thread.client.on_permission(pick("reject_once"))
+    model.script([shell("touch a", workdir="link", **escalate()), shell("touch a\ntouch b", **escalate())])
+    thread.prompt("go")
+    short, long = (json.dumps(asked["toolCall"]["content"], ensure_ascii=False) for asked in thread.permissions)
+    assert f"Runs in `{work.parent}`" in short and "touch a" not in short and "touch b" in long
+
+
+def test_calls_inside_a_program_have_cards_and_their_approvals_a_diff(world):
+    world.patch({"id": "tools", "config": {"mode": "ptc"}})
+    thread = world.open()
+    thread.client.on_permission(pick("allow_once"))
+    arguments = json.dumps({"file_path": "../out.txt", **escalate()})
+    code = f"await tools.write({{...{arguments}, content: 'n' + 42}})"
+    code += "; await tools.write({file_path: 'in', content: 'x'})"
+    world.model.script([call("run_code", code=code, description="Run")])
+    assert [card["status"] for card in thread.prompt("go").cards] == ["completed"] * 3
+    assert thread.permissions[0]["toolCall"]["content"][0]["newText"] == "n42"
+    thread.prompt("/undo")
+    assert not list(world.work.iterdir())
+
+
+def test_nested_subagents_show_their_steps_and_diffs_under_one_card(world):
+    world.patch({"id": "tool-subagent", "config": {"provider": "spawn", "toolName": "subagent", "maxDepth": 2}})
+    (world.work / "a.py").write_text("old\n")
+    thread, gate = world.open(), threading.Event()
+    read, change = edit(world.work / "a.py", "old", "new")
+    world.model.default = by_prompt(
+        TOP=[[call("subagent", description="Look", prompt="MIDDLE")]],
+        MIDDLE=[[call("subagent", description="Dig", prompt="DEEP")], [say("Waiting.")], [say("Final report.")]],
+        DEEP=[read, [hold(gate), *change]],
+    )
+    request = thread.begin("TOP")
+    thread.client.until(lambda: "Waiting." in json.dumps(thread.updates().cards))
+    assert not eventually(lambda: thread.updates().cards[0]["status"] != "in_progress", 1)
+    gate.set()
+    (card,) = thread.finish(request).cards
+    steps, report, diff = card["content"]
+    assert steps["content"]["text"].splitlines()[1:] == ["  - ✓ `Read a.py`", "  - ✓ `Edit a.py`"]
+    assert (card["status"], report["content"]["text"], diff["newText"]) == ("completed", "Final report.", "new")
+    thread.request("session/close")
+    assert thread.client.reopen(thread).replay.cards == [card]
+
+
+def test_a_report_that_comes_during_a_plan_review_is_kept(thread, model):
+    reviewing = threading.Event()
+
+    def keep_planning(params):
+        reviewing.set()
+        thread.client.until(lambda: any(card["status"] == "completed" for card in thread.updates().cards))
+        time.sleep(1)  # dsh hands the report over a moment after the subagent's end.
+        return pick("reject_once")(params)
+
+    thread.client.on_permission(keep_planning)
+    parent = [[call("subagent", description="Look", prompt="CHILD")], [call("exit_plan_mode", plan="# Plan")]]
+    model.default = by_prompt(PARENT=parent, CHILD=[[hold(reviewing), say("quokka")]])
+    thread.prompt("/plan PARENT")
+    thread.prompt("and?")
+    assert "quokka" in model.last()
+
+
+def test_a_mode_picked_during_the_last_step_is_stored(client, thread, model):
+    model.script([say("Nearly"), hold(gate := threading.Event())])
+    request = thread.begin("go")
+    thread.await_text("Nearly")
+    thread.choose("mode", "plan")
+    gate.set()
+    thread.finish(request)
+    assert client.reopen(thread, "session/resume").value("mode") == "plan"
+
+
+def test_a_hook_that_blocks_is_named(world):
+    world.plugin(
+        """export const apply = (ctx) => ctx.on('agent/pre-step', ({ messages }, next) =>
+          JSON.stringify(messages).includes('taboo') ? { kind: 'reject' } : next())"""
+    )
+    thread = world.open()
+    assert "blocked" in thread.prompt("taboo").text and thread.prompt("hi").text.strip() == "pong"
+
+
+def test_a_silent_model_is_mentioned(thread, model):
+    model.script([hold(gate := threading.Event()), say("At last.")])
+    request = thread.begin("go")
+    thread.await_text("said nothing for 30 seconds")
+    gate.set()
+    assert thread.finish(request).text.endswith("At last.")
+
+
+def test_a_server_that_has_died_or_hangs_is_not_connected(client):
+    thread = client.new(mcpServers=[stdio_server("docs", MCP_TOKEN="to-be-frozen")])
+    assert "`docs`: connected" in thread.prompt("/mcp").text
+    (server,) = (process for process in client.family() if process.environ().get("MCP_TOKEN") == "to-be-frozen")
+    server.suspend()
+    assert "`docs`: failed" in thread.prompt("/mcp").text
+    server.resume()
+    assert "`docs`: connected" in thread.prompt("/mcp").text
+
+
+def test_a_character_split_between_two_writes_stays_whole(thread, model, work):
+    model.script([shell(r"printf 'start \xf0\x9f'; until [ -e go ]; do sleep 0.05; done; printf '\x8e\x89\n'")])
+    request = thread.begin("go")
+    thread.client.until(lambda: "start" in thread.updates().terminal)
+    (work / "go").touch()
+    assert thread.finish(request).terminal.strip() == "start 🎉"
+
+
+def test_a_compaction_is_cancelled_only_if_it_was_stopped(world):
+    thread = world.open(capabilities=EDITOR | {"session": {"compaction": {}}})
+    world.model.script(*[[say("lorem ipsum " * 3000)]] * 2, [refuse(400, "Your plan was cancelled")], [hold()])
+    for line in ("one", "two", "/compact"):
+        thread.prompt(line)
+    request = thread.begin("/compact")
+    assert eventually(lambda: len(world.model.requests) == 4)
+    thread.cancel()
+    thread.finish(request)
+    thread.request("session/close")
+    for updates in (thread.updates(), thread.client.reopen(thread).replay):
+        assert [each["status"] for each in updates.of("compaction_update")][1::2] == ["failed", "cancelled"]
+
+
+def test_cards_say_no_more_than_they_should(thread, model, work):
+    model.script(
+        [write(work / "Updated file.md", "x\n"), call("todo_write", todos=[{"content": "Fix", "status": "pending"}])],
+        [call("read", file_path="Updated file.md", offset=-5), write("Updated file.md", "x\n")],
+    )
+    turn = thread.prompt("go")
+    made, read, same = turn.cards
+    assert made["title"] == "Write Updated file.md" and made["content"][0]["type"] == "diff" and turn.of("plan")
+    assert "line" not in read["locations"][0] and same["content"][0]["type"] != "diff"
+
+
+def test_an_archived_thread_is_not_listed(world):
+    client = world.connect()
+    archived, kept = client.new(), client.new()
+    archived.prompt("old"), kept.prompt("new")
+    (world.dsh_home / "storages").mkdir(exist_ok=True)
+    (world.dsh_home / "storages/workspace.json").write_text(
+        json.dumps({"global": {"archivedSessionIds": [archived.id]}})
+    )
+    assert list(client.listed()) == [kept.id]
