@@ -5,7 +5,6 @@ stored alone, ignored or not.
 """
 
 import contextlib
-import os
 import stat
 import threading
 import time
@@ -32,10 +31,10 @@ class Journal:
         self.store = Store(thread_id)
         self.store.prepare()
         self.git = Git(self.store.folder / "git", roots)
-        ours = {os.path.realpath(folder) for folder in (folders.state(), folders.cache(), folders.dsh_home())}
+        ours = [folder.resolve() for folder in (folders.state(), folders.cache(), folders.dsh_home())]
         self._scanner = Scanner(self.git, ours, abandoned)
         self._latest: dict[str, Snapshot] = {}
-        self._saved: dict[str, Snapshot] = {}
+        self._saved: dict[str, tuple[dict[str, Version], set[str], int]] = {}
         self._place: int | None = None
         """That of the open window."""
         self._unconfirmed = [entry for entry in self.store.entries() if entry.unless_still]
@@ -138,11 +137,16 @@ class Journal:
                 return root, path.relative_to(folder).as_posix()
         return None
 
-    def _keep_window(self, place: int) -> None:
+    def save(self) -> None:
+        """What a window that a crash leaves open is compared with. Worth doing early, while the model thinks."""
         for root, snapshot in self._latest.items():
-            if (saved := self._saved.get(root)) is None or saved[:2] != snapshot[:2]:
+            versions = {name: seen.version for name, seen in snapshot.files.items()}, snapshot.ignored
+            if self._saved.get(root) != (*versions, self.store.saved_at(root)):
                 self.store.save_snapshot(root, snapshot)
-                self._saved[root] = snapshot._replace(files=dict(snapshot.files))
+                self._saved[root] = (*versions, self.store.saved_at(root))
+
+    def _keep_window(self, place: int) -> None:
+        self.save()
         self.store.open_window(place)
         self._place = place
 

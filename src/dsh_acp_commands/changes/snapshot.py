@@ -1,9 +1,11 @@
 """Every file of one folder at one moment, and how two such moments differ."""
 
+import contextlib
 import os
+import sys
 import threading
 import time
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,28 +37,23 @@ EMPTY = Snapshot({}, set(), 0)
 
 
 class Scanner:
-    def __init__(self, git: Git, left_out: Container[str], abandoned: threading.Event) -> None:
+    def __init__(self, git: Git, left_out: list[Path], abandoned: threading.Event) -> None:
         self._git, self._left_out, self._abandoned = git, left_out, abandoned
 
     def take(self, root: Path, last: Snapshot, *, comparable: bool) -> Snapshot:
         """A comparable snapshot covers what the last did, even if the ignore rules have changed in between."""
         taken = Snapshot({}, set(), time.time_ns())
-
-        def is_skipped(name: str) -> bool:
-            if comparable:
-                return name in last.ignored or (name in taken.ignored and name not in last.files)
-            return name in taken.ignored
-
-        unread, size = [], 0
-        for count, (name, facts) in enumerate(self._walk(root, taken.ignored, is_skipped)):
-            size += facts.st_size if facts.st_size <= MAX_FILE_BYTES else 0
-            if count >= MAX_FILES or size > MAX_FOLDER_BYTES:
+        unread, size, known_of = [], 0, last.files.get
+        for listing in self._walk(root, taken.ignored, last if comparable else EMPTY):
+            for name, facts in listing:
+                size += facts.st_size if facts.st_size <= MAX_FILE_BYTES else 0
+                stamp = hash((facts.st_mode, facts.st_size, facts.st_ino, facts.st_mtime_ns, facts.st_ctime_ns))
+                if (known := known_of(name)) and known.stamp == stamp:
+                    taken.files[name] = known
+                else:
+                    unread.append((name, facts, stamp, known))
+            if len(taken.files) + len(unread) > MAX_FILES or size > MAX_FOLDER_BYTES:
                 raise Off(f"{root} holds over {MAX_FILES:,} files or 1 GiB that no .gitignore names")
-            stamp = hash((facts.st_mode, facts.st_size, facts.st_ino, facts.st_mtime_ns, facts.st_ctime_ns))
-            if (known := last.files.get(name)) and known.stamp == stamp:
-                taken.files[name] = known
-            else:
-                unread.append((name, facts, stamp, known))
         with self._git.storing() as store:
             for name, facts, stamp, known in unread:
                 self._check_wanted()
@@ -69,35 +66,51 @@ class Scanner:
             taken.ignored.difference_update(taken.files)
         return taken
 
-    def _walk(
-        self, root: Path, ignored: set[str], is_skipped: Callable[[str], bool]
-    ) -> Iterator[tuple[str, os.stat_result]]:
+    def _walk(self, root: Path, ignored: set[str], model: Snapshot) -> Iterator[list[tuple[str, os.stat_result]]]:
+        """Folder by folder. Whatever `model` covers or ignores, this does too."""
+        skipped = model.ignored | {path.relative_to(root).as_posix() for path in self._left_out if root in path.parents}
         waiting = [""]
         while waiting:
             self._check_wanted()
             prefix = waiting.pop()
-            try:
-                with os.scandir(root / prefix) as listing:
-                    entries = list(listing)
-            except OSError:
-                continue
-            if not prefix or any(entry.name == ".git" for entry in entries):
-                ignored.update(prefix + name for name in self._git.ignored(str(root / prefix)))
-            for entry in entries:
-                name = prefix + entry.name
-                if entry.name.lower() == ".git" or is_skipped(name) or entry.path in self._left_out:
-                    continue
+            listing = []
+            with contextlib.ExitStack() as stack:
                 try:
-                    facts = entry.stat(follow_symlinks=False)
+                    entries = stack.enter_context(_entries_of(root / prefix))
                 except OSError:
+                    ignored.add(prefix.rstrip("/"))  # Or what it holds would look new once it can be read.
                     continue
-                yield name, facts
-                if is_real_folder(facts):
-                    waiting.append(f"{name}/")
+                repository = [entry for entry in entries if entry.name in (".git", ".GIT", ".Git")]
+                skipped.update(prefix + entry.name for entry in repository)
+                if repository or not prefix:
+                    found = {prefix + name for name in self._git.ignored(str(root / prefix))}
+                    ignored |= found
+                    skipped.update(name for name in found if name not in model.files)
+                for entry in entries:
+                    if (name := prefix + entry.name) not in skipped:
+                        try:
+                            listing.append((name, entry.stat(follow_symlinks=False)))
+                        except OSError:
+                            continue
+                        if entry.is_dir(follow_symlinks=False) and is_real_folder(listing[-1][1]):
+                            waiting.append(f"{name}/")
+            yield listing
 
     def _check_wanted(self) -> None:
         if self._abandoned.is_set():
             raise Off("the thread was closed")
+
+
+@contextlib.contextmanager
+def _entries_of(folder: Path) -> Iterator[list[os.DirEntry[str]]]:
+    if sys.platform == "win32":
+        yield list(os.scandir(folder))
+    else:
+        descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)  # The system then resolves no path for each file.
+        try:
+            yield list(os.scandir(descriptor))
+        finally:
+            os.close(descriptor)
 
 
 def _unless_known(known: Seen | None, store: Callable[[bytes], str]) -> Callable[[bytes], str]:

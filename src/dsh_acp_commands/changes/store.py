@@ -83,6 +83,11 @@ class Store:
         document = [snapshot.files, sorted(snapshot.ignored), snapshot.taken_ns]
         write_atomically(self.folder / f"{_digest(root)}.json", json.dumps(document, check_circular=False).encode())
 
+    def saved_at(self, root: str) -> int:
+        """Another window may have saved one since."""
+        path = self.folder / f"{_digest(root)}.json"
+        return path.stat().st_mtime_ns if path.exists() else 0
+
     def saved_snapshot(self, root: str) -> Snapshot:
         try:
             files, ignored, taken_ns = json.loads((self.folder / f"{_digest(root)}.json").read_bytes())

@@ -97,7 +97,9 @@ class Recorder:
         if not (others_run := bool(self._commands)) and self._heartbeat:
             self._heartbeat.cancel()
             self._heartbeat = None
-        return self._record(lambda journal: journal.close_window(reopen=others_run))
+        closing = self._record(lambda journal: journal.close_window(reopen=others_run))
+        self._record(Journal.save)
+        return closing
 
     async def _in_time(self, work: asyncio.Future[T], place: int) -> bool:
         if (await asyncio.wait([work], timeout=HOLD_SECONDS))[0] and not self._off:
