@@ -98,7 +98,7 @@ def test_nested_subagents_show_their_steps_and_diffs_under_one_card(world):
     assert not eventually(lambda: thread.updates().cards[0]["status"] != "in_progress", 1)
     gate.set()
     (card,) = thread.finish(request).cards
-    steps, report, diff = card["content"]
+    steps, report, _, diff = card["content"]
     assert steps["content"]["text"].splitlines()[1:] == ["  - ✓ `Read a.py`", "  - ✓ `Edit a.py`"]
     assert (card["status"], report["content"]["text"], diff["newText"]) == ("completed", "Final report.", "new")
     thread.request("session/close")

@@ -100,7 +100,7 @@ def test_the_users_own_work_is_left_and_named(thread, model, work):
     )
     thread.prompt("go")
     (work / "later").write_text("mine")
-    assert [item["path"] for item in thread.prompt("/diff").cards[0]["content"]] == [
+    assert [card["content"][0]["path"] for card in thread.prompt("/diff").cards] == [
         str(work / "later"),
         str(work / "ours"),
     ]
@@ -165,8 +165,22 @@ def test_diff_follows_undo_and_describes_what_is_not_text(thread, model, work):
     model.script([shell(r"printf '\0' > blob; chmod 755 run.sh; seq 99999 > long")], [say("ok")], [write("b", "2")])
     for line in ("one", "two", "/undo"):
         thread.prompt(line)
-    shown = [item["content"]["text"] for item in thread.prompt("/diff").cards[0]["content"]]
+    shown = [card["content"][0]["content"]["text"] for card in thread.prompt("/diff").cards]
     assert len(shown) == 3 and "binary" in shown[0] and "+99999" in shown[1] and "became 755" in shown[2]
+
+
+def test_a_rejected_edit_is_in_no_diff_and_redo_does_not_bring_it_back(thread, model, work):
+    (work / "a").write_text("a b c d")
+    for letter in "abcd":
+        before = (work / "a").read_text()
+        model.script(*edit("a", letter, letter.upper()))
+        thread.prompt("go")
+        if letter in "bd":
+            (work / "a").write_text(before)
+    assert [card["content"][0]["newText"] for card in thread.prompt("/diff").cards] == ["A b C d"]
+    for line, text in [("/undo 4", "a b c d"), ("/redo", "A b C d")]:
+        thread.prompt(line)
+        assert (work / "a").read_text() == text
 
 
 def test_a_fork_says_that_it_has_no_snapshot_of_what_it_inherited(thread, model, work):

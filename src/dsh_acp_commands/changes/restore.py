@@ -1,10 +1,11 @@
-"""Takes recorded changes back, or makes them again. A file that is not as the record left it is not touched."""
+"""Takes recorded changes back. A file that is not as the record left it is not touched."""
 
 import collections
 import contextlib
 import functools
 import os
 import stat
+import time
 from collections.abc import Callable, Container, Iterable
 from enum import Enum, auto
 from pathlib import Path
@@ -50,10 +51,10 @@ class Difference(NamedTuple):
     """Either is None where there was nothing, or no copy."""
 
 
-def plan(journal: Journal, entries: list[Entry], *, backwards: bool) -> list[Step]:
+def plan(journal: Journal, entries: list[Entry]) -> list[Step]:
     steps = []
     for (root_name, name), changes in _by_file(entries).items():
-        changes = [Change(after, before) for before, after in reversed(changes)] if backwards else changes
+        changes = [Change(after, before) for before, after in reversed(changes)]
         if (root := journal.roots.get(root_name)) is None:
             steps.append(Step(Path(root_name), name, None, None, Outcome.OUTSIDE))
             continue
@@ -102,6 +103,17 @@ def carry_out(journal: Journal, steps: list[Step], unsaved: Container[Path]) -> 
     }
 
 
+def record(journal: Journal, steps: list[Step], name: str) -> None:
+    """Taking these entries back in turn reverses the steps. They belong to no prompt."""
+    for root, folder in journal.roots.items():
+        changes = {step.name: Change(step.now, step.wanted) for step in steps if step.root == folder}
+        journal.store.append(Entry(f"{name} {root}", -1, root, time.time_ns(), changes))
+
+
+def recorded(journal: Journal, name: str) -> list[Entry]:
+    return [entry for entry in journal.entries() if entry.id == f"{name} {entry.root}"]
+
+
 def changed_by_others(journal: Journal, since_ns: int) -> list[Path]:
     ours = _by_file(journal.entries())
     return sorted(
@@ -118,14 +130,8 @@ def differences(journal: Journal, entries: list[Entry], most: int) -> tuple[list
     for (root_name, name), changes in sorted(_by_file(entries).items()):
         root = journal.roots.get(root_name, Path(root_name))
         runs: list[Change] = []
-        for change in changes:
-            if runs and runs[-1].after == change.before:
-                change = Change(runs.pop().before, change.after)
-            elif runs and runs[-1].before == change.before:
-                runs.pop()  # The user rejected that one.
-            runs.append(change)
-        if runs[-1].before == version_at(root, name, blob_id):
-            runs.pop()
+        for change in _unrejected(changes, version_at(root, name, blob_id)):
+            runs.append(Change(runs.pop().before, change.after) if runs and runs[-1].after == change.before else change)
         found += [
             (root / name, run) for run in runs if run.before != run.after and any(s and not s.is_folder for s in run)
         ]
@@ -137,6 +143,17 @@ def differences(journal: Journal, entries: list[Entry], most: int) -> tuple[list
             return None
 
         return [Difference(path, change, *map(content, change)) for path, change in found[:most]], len(found)
+
+
+def _unrejected(changes: list[Change], now: Version | None) -> list[Change]:
+    """A file that is found as it was before a change has had that change, and all after it, rejected."""
+    kept: list[Change] = []
+    for change in [*changes, Change(now, now)]:
+        if kept and kept[-1].after != change.before:
+            rejected = [index for index, earlier in enumerate(kept) if earlier.before == change.before]
+            del kept[rejected[-1] if rejected else len(kept) :]
+        kept.append(change)
+    return kept[:-1]
 
 
 def _by_file(entries: Iterable[Entry]) -> dict[tuple[str, str], list[Change]]:

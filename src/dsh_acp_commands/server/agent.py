@@ -59,7 +59,7 @@ class Agent:
         except Exception as error:
             if is_notification:
                 return None
-            raise errors.as_request_error(error) from None
+            raise errors.for_client(errors.as_request_error(error), self._shared.peer.client) from None
         return {} if result is None else result
 
     async def close(self) -> None:

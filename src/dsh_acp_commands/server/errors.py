@@ -8,6 +8,7 @@ from dsh_acp_commands.dsh.launch import DshUnavailable
 from dsh_acp_commands.dsh.link import DshGone, DshRefused
 from dsh_acp_commands.dsh.supervisor import lacks
 from dsh_acp_commands.dsh.thread import NOT_FOUND, NOT_STORED
+from dsh_acp_commands.protocol.clients import Client
 from dsh_acp_commands.session.handover import HeldElsewhere
 from dsh_acp_commands.session.session import TurnFailed
 from dsh_acp_commands.view.failures import Unusable, explain
@@ -81,3 +82,10 @@ def _refusal(error: DshRefused) -> RequestError:
         case kind if kind == NOT_FOUND:
             return unknown_session(str(error))
     return _error(_INTERNAL, f"dsh failed: {str(error).rstrip('.')}. If it persists, run `dsh-acp-commands doctor`.")
+
+
+def for_client(error: RequestError, client: Client) -> RequestError:
+    """Zed prints the data of such an error after its message, which would say it twice."""
+    if client.is_zed and error.code == _INVALID_PARAMS and error.data == {"details": str(error)}:
+        return RequestError(error.code, str(error))
+    return error

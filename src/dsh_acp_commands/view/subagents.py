@@ -1,8 +1,10 @@
 """A subagent's steps, diffs and report, on the card of the call that started it."""
 
 import collections
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from pathlib import PurePath
 
 from dsh_acp_commands.dsh import events, tools
 from dsh_acp_commands.protocol.updates import Card, CardChange, CardContent, Diff, Heading, Status, Text, Update
@@ -91,7 +93,9 @@ class _Shown:
     def update(self) -> CardChange:
         lost = f"`/diff` shows {self.lost_diffs} earlier changes." if self.lost_diffs else ""
         texts = ["\n".join(self.subagent.lines()), lost, clip(self.subagent.report)]
-        content: list[CardContent] = [*(Text(text) for text in texts if text), *self.diffs]
+        content: list[CardContent] = [Text(text) for text in texts if text]
+        for path, diffs in itertools.groupby(self.diffs, key=lambda diff: diff.path):
+            content += [Text(code(PurePath(path).name)), *diffs]  # Zed does not name a diff's file.
         return CardChange(self.card_id, status=self.subagent.status, content=content)
 
 

@@ -13,9 +13,8 @@ from dsh_acp_commands.changes.store import Entry
 from dsh_acp_commands.commands.context import Context
 from dsh_acp_commands.commands.rewind import report
 from dsh_acp_commands.commands.rewind.timeline import Asked, Timeline
-from dsh_acp_commands.protocol.updates import CardContent, Diff, Heading, Text
-from dsh_acp_commands.view.markdown import clip, code, fence, inline
-from dsh_acp_commands.view.presentation import MAX_DIFF_CHARACTERS, lines_in_common
+from dsh_acp_commands.protocol.updates import Heading
+from dsh_acp_commands.view.markdown import inline
 
 MOST_DIFFS = 100
 
@@ -58,7 +57,7 @@ async def undo(context: Context, timeline: Timeline) -> str:
 
     if refusal := await _working(context):
         return refusal
-    outcomes, summarised = await _apply(context, entries, forget, backwards=True)
+    outcomes, summarised = await _apply(context, entries, forget, record_as=f"undo {prompts[0].start}")
     folder, goal = context.thread.project.folders[0], context.thread.state.goal
     watched = {timeline.owner_of(entry) for entry in entries}
     unwatched = any(entry.missed for entry in entries) or any(
@@ -96,7 +95,8 @@ async def redo(context: Context, timeline: Timeline) -> str:
         )
         return []
 
-    outcomes, _ = await _apply(context, await _entries(context, timeline, prompts), remember, backwards=False)
+    entries = await context.workspace.use_journal(lambda journal: restore.recorded(journal, f"undo {prompts[0].start}"))
+    outcomes, _ = await _apply(context, entries, remember)
     return _paragraphs(
         report.listed("**Brought back**", (each.title for each in prompts)),
         *report.of_files(outcomes, context.thread.project.folders[0]),
@@ -110,8 +110,8 @@ async def diff(context: Context, timeline: Timeline) -> str:
     )
     watched = {timeline.owner_of(entry) for entry in entries if not entry.missed}
     unwatched = any(each.changed_files and each not in watched for each in timeline.standing)
-    if found:
-        context.show(Heading("Changes in this thread", "other"), [_shown(each, folder) for each in found])
+    for each in found:
+        context.show(Heading(report.short(each.path, folder), "edit"), [report.of_difference(each)])
     return _paragraphs(
         report.listed("This thread changed", dict.fromkeys(report.short(each.path, folder) for each in found)),
         total > len(found) and f"These are the first {len(found)} of {total:,} changes.",
@@ -119,31 +119,6 @@ async def diff(context: Context, timeline: Timeline) -> str:
         if unwatched
         else not found and "This thread has changed no file.",
     )
-
-
-def _shown(difference: restore.Difference, folder: str) -> CardContent:
-    (before, after), name = difference.change, code(report.short(difference.path, folder))
-    if before and after and before.blob == after.blob:
-        return Text(f"{name}: mode {before.mode & 0o7777:o} became {after.mode & 0o7777:o}.")
-    sides = [(before, difference.old), (after, difference.new)]
-    with contextlib.suppress(UnicodeDecodeError):
-        if all(side is None or (data is not None and b"\0" not in data) for side, data in sides):
-            old, new = (None if data is None else data.decode() for _, data in sides)
-            if max(len(old or ""), len(new or "")) <= MAX_DIFF_CHARACTERS:
-                return Diff(report.short(difference.path, ""), old, new or "")
-            return Text(f"{name}:\n\n{fence(clip(_unified(old or '', new or '')), 'diff')}")
-    return Text(
-        f"{name} was {'changed' if before and after else 'made' if after else 'removed'}. It is binary, or too large."
-    )
-
-
-def _unified(old: str, new: str) -> str:
-    """Of what lies between the common start and the common end. A true diff of a large file can take minutes."""
-    was, now = old.split("\n"), new.split("\n")
-    start = lines_in_common(was, now)
-    end = lines_in_common(reversed(was[start:]), reversed(now[start:]))
-    lines = [f"-{line}" for line in was[start : len(was) - end]] + [f"+{line}" for line in now[start : len(now) - end]]
-    return "\n".join([f"@@ line {start + 1} @@", *lines])
 
 
 async def _entries(context: Context, timeline: Timeline, prompts: list[Asked]) -> list[Entry]:
@@ -163,15 +138,22 @@ async def _working(context: Context) -> str | None:
 
 
 async def _apply(
-    context: Context, entries: list[Entry], tell_model: Callable[[], Coroutine[Any, Any, list[int]]], *, backwards: bool
+    context: Context,
+    entries: list[Entry],
+    tell_model: Callable[[], Coroutine[Any, Any, list[int]]],
+    *,
+    record_as: str = "",
 ) -> tuple[dict[Path, restore.Outcome], list[int]]:
     use = context.workspace.use_journal
-    steps = await use(lambda journal: restore.plan(journal, entries, backwards=backwards))
+    steps = await use(lambda journal: restore.plan(journal, entries))
     unsaved = await context.workspace.unsaved_among(step.path for step in steps if step.now != step.wanted)
 
     def put_files(journal: Journal) -> dict[Path, restore.Outcome]:
         # Planned again, because the user may have saved while the editor was asked.
-        return restore.carry_out(journal, restore.plan(journal, entries, backwards=backwards), unsaved)
+        steps = restore.plan(journal, entries)
+        if record_as:
+            restore.record(journal, steps, record_as)
+        return restore.carry_out(journal, steps, unsaved)
 
     async def both() -> tuple[dict[Path, restore.Outcome], list[int]]:
         return await use(put_files), await tell_model()

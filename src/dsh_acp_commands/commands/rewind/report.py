@@ -1,11 +1,14 @@
-"""The words for what became of each file."""
+"""What became of each file, as the user sees it."""
 
+import contextlib
 import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from dsh_acp_commands.changes.restore import Outcome
-from dsh_acp_commands.view.markdown import code
+from dsh_acp_commands.changes.restore import Difference, Outcome
+from dsh_acp_commands.protocol.updates import CardContent, Diff, Text
+from dsh_acp_commands.view.markdown import clip, code, fence
+from dsh_acp_commands.view.presentation import MAX_DIFF_CHARACTERS, lines_in_common
 
 MOST_NAMED = 40
 
@@ -37,3 +40,28 @@ def of_files(outcomes: dict[Path, Outcome], folder: str) -> list[str]:
         listed(heading, (short(path, folder) for path, outcome in outcomes.items() if outcome is wanted))
         for wanted, heading in _HEADINGS.items()
     ]
+
+
+def of_difference(difference: Difference) -> CardContent:
+    before, after = difference.change
+    if before and after and before.blob == after.blob:
+        return Text(f"Its mode {before.mode & 0o7777:o} became {after.mode & 0o7777:o}.")
+    sides = [(before, difference.old), (after, difference.new)]
+    with contextlib.suppress(UnicodeDecodeError):
+        if all(side is None or (data is not None and b"\0" not in data) for side, data in sides):
+            old, new = (None if data is None else data.decode() for _, data in sides)
+            if max(len(old or ""), len(new or "")) <= MAX_DIFF_CHARACTERS:
+                return Diff(short(difference.path, ""), old, new or "")
+            return Text(fence(clip(_unified(old or "", new or "")), "diff"))
+    return Text(
+        f"It was {'changed' if before and after else 'made' if after else 'removed'}. It is binary, or too large."
+    )
+
+
+def _unified(old: str, new: str) -> str:
+    """Of what lies between the common start and the common end. A true diff of a large file can take minutes."""
+    was, now = old.split("\n"), new.split("\n")
+    start = lines_in_common(was, now)
+    end = lines_in_common(reversed(was[start:]), reversed(now[start:]))
+    lines = [f"-{line}" for line in was[start : len(was) - end]] + [f"+{line}" for line in now[start : len(now) - end]]
+    return "\n".join([f"@@ line {start + 1} @@", *lines])
