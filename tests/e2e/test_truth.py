@@ -192,6 +192,27 @@ def test_cards_say_no_more_than_they_should(thread, model, work):
     assert "line" not in read["locations"][0] and same["content"][0]["type"] != "diff"
 
 
+def test_dshs_notes_to_the_model_reach_the_user_in_plain_words_and_once(thread, model, work):
+    model.script([shell("echo '[stopped]'"), shell("touch /x"), shell("sleep 60", timeoutMs=200)])
+    model.script([shell("sleep 60", run_in_background=True), shell("echo last; sleep 60")])
+    request = thread.begin("go")
+    thread.client.until(lambda: "last" in thread.updates().terminal)
+    thread.prompt("/jobs stop 3")
+    notes = [line for line in thread.finish(request).terminal.splitlines() if line and not line.startswith("touch")]
+    assert notes == [
+        "[stopped]",
+        "[sandbox: file access denied under workspace-write mode]",
+        "[still running after its timeout, in the background; /jobs shows it]",
+        "[running in the background; /jobs shows it]",
+        "last",
+    ]
+    model.script([shell("echo more; sleep 60")])
+    request = thread.begin("again")
+    thread.client.until(lambda: "more" in thread.updates().terminal)
+    thread.cancel()
+    assert thread.finish(request).terminal.endswith("more\n\n[stopped]\n")
+
+
 def test_an_archived_thread_is_not_listed(world):
     client = world.connect()
     archived, kept = client.new(), client.new()

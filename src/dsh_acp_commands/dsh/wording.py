@@ -4,7 +4,18 @@ import re
 from typing import NamedTuple
 
 _ESCALATION = re.compile(r"escalate sandbox to (\S+): (.*)", re.DOTALL)
-_SHELL_NOTE = re.compile(r"^\[(?:sandbox|timed out|stopped|killed by|still running)\b.*$", re.MULTILINE)
+_IN_BACKGROUND = "in the background; /jobs shows it"
+# What dsh adds to a command's output for the model, and what the user is shown in its place.
+_SHELL_NOTES = {
+    r"\[sandbox: escalation available.*\]": "",
+    r"\[sandbox: (.*)\]": r"[sandbox: \1]",
+    r"\[timed out after \d+ms\]": "[timed out]",
+    r"\[still running after \d+ms; .*\]\nThe command keeps running.*": (
+        f"[still running after its timeout, {_IN_BACKGROUND}]"
+    ),
+    r"started background job \S+": f"[running {_IN_BACKGROUND}]",
+    r"\[stopped: .*\]|Error: tool call aborted": "[stopped]",
+}
 _COMPACTED = re.compile(r"Compacted (\d+) history items \(~(\d+) tokens\)\.")
 _ACTIVATION = re.compile(r"\nActivation: \w+(?=\n\nCommands: )")
 _JOB_DETAIL = re.compile(r"exit code: (-?\d+)|signal: (\w+)")
@@ -32,9 +43,14 @@ def escalation_in(reason: str) -> Escalation | None:
     return Escalation(found[1], found[2]) if found else None
 
 
-def shell_notes(output: str) -> list[str]:
-    """What dsh adds to a command's result, and so is missing from the output that streamed."""
-    return _SHELL_NOTE.findall(output[-2000:])
+def split_notes(output: str) -> tuple[str, list[str]]:
+    """A command's own output, and dsh's notes at its end."""
+    for pattern, shown in _SHELL_NOTES.items():
+        if found := re.search(rf"(?:^|\n)(?:{pattern})\n*\Z", output[-2000:]):
+            body, notes = split_notes(output[: -len(found[0])])
+            note = found.expand(shown)
+            return body, [*notes, note] if note and note not in notes else notes
+    return output, []
 
 
 def job_ending(detail: str | None) -> Ending:

@@ -143,9 +143,11 @@ class Cards:
 
 
 def _last_output(card: OpenCard, result: ToolResult) -> list[Update]:
-    output = presentation.shell_output(result) if card.terminal else ""
+    body, notes = presentation.shell_output(result) if card.terminal else ("", [])
     if card.streamed:
-        output = "\n".join(["", *([output] if result.is_error else wording.shell_notes(output))])
+        output = "\n".join(["", *([body] if body and result.is_error else []), *notes])
+    else:
+        output = "\n".join(filter(None, [body, *notes]))
     # dsh takes the last line break away with the exit code.
     return [CardChange(card.id, terminal_output=output.removesuffix("\n") + "\n")] if output else []
 

@@ -74,8 +74,9 @@ def result_content(call: Block, result: ToolResult, cwd: str) -> list[u.CardCont
         return call_content(call)
     if call.name in tools.SHELLS or view.card == "terminal":
         code, signal = ending_of(call.name, result) or (None, None)
-        ending = f"\n[killed by {signal}]" if signal else f"\n[exit code {code}]" if code else ""
-        return [u.Text(fence(shell_output(result).rstrip("\n") + ending))]
+        body, notes = shell_output(result)
+        ending = f"[killed by {signal}]" if signal and "[stopped]" not in notes else code and f"[exit code {code}]"
+        return [u.Text(fence("\n".join(filter(None, [body.rstrip("\n"), *notes, ending or ""]))))]
     if result.is_error:
         return (call_content(call) if call.name == tools.PLAN else []) + shown(result.blocks)
     if diffs := diffs_of(call, result, cwd):
@@ -105,8 +106,10 @@ def diffs_of(call: Block, result: ToolResult, cwd: str) -> list[u.Diff]:
     return [diff_content(diff, cwd) for diff in diffs if diff.old_text is not None or diff.new_text not in whole]
 
 
-def shell_output(result: ToolResult) -> str:
-    return clip(result.view.output if result.view and result.view.output is not None else text_of(result.blocks))
+def shell_output(result: ToolResult) -> tuple[str, list[str]]:
+    text = result.view.output if result.view and result.view.output is not None else text_of(result.blocks)
+    body, notes = wording.split_notes(text)
+    return clip(body), notes
 
 
 def diff_content(diff: Diff, cwd: str) -> u.Diff:
