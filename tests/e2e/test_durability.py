@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 from rig.client import RpcError, eventually, is_alive
-from rig.model import say, shell, write
+from rig.model import hold, say, shell, write
 from rig.samples import posix_only
 from rig.world import CHECKOUT, stock
 
@@ -73,6 +73,19 @@ def test_no_tool_outlives_a_crash_of_dsh(world):
     thread.client.dsh().kill()
     thread.client.position(request)
     assert len(tools) >= 3 and eventually(lambda: not any(map(is_alive, tools)), 5)
+
+
+def test_a_crash_in_a_command_hides_no_later_message(world):
+    thread = world.open()
+    world.model.script(*[[say("lorem ipsum " * 3000)]] * 2, [hold()])
+    thread.prompt("one"), thread.prompt("two")
+    request = thread.begin("/compact")
+    assert eventually(lambda: len(world.model.requests) == 3)
+    thread.client.dsh().kill()
+    thread.client.position(request)
+    thread.prompt("after")
+    thread.request("session/close")
+    assert thread.client.reopen(thread).replay.words("user_message_chunk") == "onetwo/compactafter"
 
 
 def test_a_giant_event_is_cut_and_its_thread_reopens(world):

@@ -117,6 +117,8 @@ export function translator(agent) {
       commandsRunning = 0
       return { type: 'command-done', id: commandId, failed: kind === 'error', text }
     },
+    // dsh logs this at each reopening. A crash may have left a command with no end.
+    'session/end-seed': () => void (commandsRunning = 0),
     'feedback/record': ({ text }) => ({ type: 'feedback', text }),
     'compaction/start': ({ compactionId }) => {
       wasStopped = false

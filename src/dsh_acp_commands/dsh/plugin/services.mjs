@@ -108,6 +108,7 @@ export const LOGGED = /** @type {const} */ ([
   'permission/preset',
   'plan/mode',
   'request/header',
+  'session/end-seed',
   'session/title',
   'subagent/catalog',
   'todo/write',
