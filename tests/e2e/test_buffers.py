@@ -207,6 +207,24 @@ def test_the_latest_list_of_folders_is_the_whole_list(client, model, buffers, wo
     assert attempt(thread, "d") == [[], []]
 
 
+def test_folders_inside_one_another_are_undone_once(client, model, buffers, work):
+    (work / "main" / "inner").mkdir(parents=True)
+    thread = client.new(cwd=str(work / "main"), additionalDirectories=[str(work), str(work / "main" / "inner")])
+    model.script([write("inner/a", "x")], [shell("echo y | tee -a inner/a b ../c")])
+    thread.prompt("go")
+    assert "Removed:\n\n" in (text := thread.prompt("/undo").text) and "Could not" not in text and "Left" not in text
+    assert sorted(path.name for path in work.rglob("*")) == ["inner", "main"]
+
+
+def test_a_folder_that_has_become_a_link_opens_nothing_up(client, model, buffers, work):
+    folder, elsewhere = (work.with_name(f"{work.name}-{name}") for name in ("second", "elsewhere"))
+    folder.mkdir(), elsewhere.mkdir()
+    thread = client.new(additionalDirectories=[str(folder)])
+    folder.rmdir(), folder.symlink_to(elsewhere)
+    model.script([write(elsewhere / "a", "x"), shell(f"touch '{elsewhere}/b'")])
+    assert statuses(thread.prompt("go")) == ["failed", "failed"] and not list(elsewhere.iterdir())
+
+
 @pytest.mark.parametrize("folder", ["relative", "/no/such/folder"])
 def test_a_bad_folder_is_named(client, folder):
     with pytest.raises(RpcError, match=folder):

@@ -72,11 +72,10 @@ def test_init_review_and_a_focus_reach_the_model_and_replay_as_typed(thread, mod
 
 
 def test_a_servers_prompt_is_a_command(client, model):
-    thread = client.new(mcpServers=[stdio_server("My Tracker")])
-    assert eventually(lambda: "my-tracker:triage" in thread.menu())
+    thread = client.new(mcpServers=[stdio_server("My Tracker", MCP_DELAY="1")])
     assert "needs `issue`" in thread.prompt("/my-tracker:triage note=x").text and not model.requests
     thread.prompt('/my-tracker:triage "47 11" it\'s  urgent')
-    assert model.heard("""TRIAGE {'issue': '47 11', 'note': "it's  urgent"}""")
+    assert model.heard("""TRIAGE {'issue': '47 11', 'note': "it's  urgent"}""") and "my-tracker:triage" in thread.menu()
     assert typed(thread)[-1] == '/my-tracker:triage "47 11" it\'s  urgent'
 
 

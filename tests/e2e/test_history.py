@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import pytest
 
 from rig.client import RpcError, eventually
-from rig.model import call, drop, end_goal, hold, refuse, say, shell, think
+from rig.model import call, drop, edit, end_goal, hold, refuse, say, shell, think
 from rig.samples import image, link, posix_only, resource
 
 
@@ -35,13 +35,14 @@ def test_replay_equals_live(world, how):
         [think("Hmm."), say("On ", "it."), call("write", file_path="a.py", content="x\n"), shell("echo 42; exit 1")]
     )
     model.script([refuse(500, "overloaded")], [call("todo_write", todos=[{"content": "Fix", "status": "pending"}])])
+    model.script(*edit("a.py", "x", "y"))
     thread.prompt("make a.py")
     model.script([say("Half"), call("glob", pattern="*"), drop()])
     with pytest.raises(RpcError):
         thread.prompt("fail")
     model.script([say("Cut short"), call("glob", pattern="*"), hold()])
     request = thread.begin("cancel")
-    thread.client.until(lambda: len(thread.updates().cards) == 4)
+    thread.client.until(lambda: len(thread.updates().cards) == 6)
     thread.cancel()
     thread.finish(request)
     model.script([say("lorem ipsum " * 3000)], *end_goal(), [say("Summary.")])

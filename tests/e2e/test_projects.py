@@ -10,7 +10,7 @@ import pytest
 
 from rig import mcp_server
 from rig.client import RpcError
-from rig.model import call, edit, shell, write
+from rig.model import call, edit, say, shell, write
 from rig.samples import image, link, posix_only, stdio_server
 
 pytestmark = posix_only
@@ -133,6 +133,17 @@ def test_a_thread_follows_its_project_and_is_listed_there(client, thread, model,
     assert not list(moved.iterdir()) and not work.exists() and thread.id in client.listed(cwd=str(moved))
     with pytest.raises(RpcError, match="belongs to the folder"):
         client.reopen(thread, cwd=str(work.parent))
+
+
+def test_a_subagent_works_in_the_renamed_project(client, thread, model, work):
+    thread.prompt("PARENT")
+    moved, steps = work.rename(work.with_name(f"{work.name} moved")), iter([[shell("touch by-child")]])
+    model.default = lambda request: (
+        [say("ok")] if "PARENT" in json.dumps(request["messages"]) else next(steps, [say("ok")])
+    )
+    model.script([call("subagent", description="Make", prompt="Make it")])
+    client.reopen(thread, "session/resume", cwd=str(moved)).prompt("go")
+    assert (moved / "by-child").exists()
 
 
 def test_links_and_binary_files_reach_the_model_as_paths(client, thread, model, work):

@@ -27,5 +27,6 @@ def test_anything_else_is_refused_without_quoting_a_secret(text):
 
 
 def test_the_window_is_the_one_being_served():
-    body = '{"data": [{"id": "a", "context_length": 9, "meta": {"n_ctx": 4, "n_ctx_train": 8}}, {"id": "b"}, {}, 3]}'
-    assert models_in(body) == {"a": 4, "b": None}
+    body = '{"data": [{"id": "a", "context_length": 9, "meta": {"n_ctx": 4, "n_ctx_train": 8}}, {}, 3]}'
+    assert models_in(body) == {"a": {"contextWindow": 4}}
+    assert models_in('[{"id": "b"}, {"id": "c", "max_output_tokens": 5}]') == {"b": {}, "c": {"maxTokens": 5}}

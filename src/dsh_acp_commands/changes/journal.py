@@ -24,7 +24,7 @@ MAIN = "."
 
 class Journal:
     def __init__(self, thread_id: str, roots: list[Path], abandoned: threading.Event) -> None:
-        """`roots` are real paths, and none is inside another."""
+        """`roots` are real paths. Only the first may lie inside another."""
         if home := next((root for root in roots if Path.home().resolve().is_relative_to(root)), None):
             raise Off(f"{home} is, or holds, your home folder")
         self.roots = {MAIN: roots[0]} | {str(root): root for root in roots[1:]}
@@ -32,7 +32,7 @@ class Journal:
         self.store.prepare()
         self.git = Git(self.store.folder / "git", roots)
         ours = [folder.resolve() for folder in (folders.state(), folders.cache(), folders.dsh_home())]
-        self._scanner = Scanner(self.git, ours, abandoned)
+        self._scanner = Scanner(self.git, ours + roots, abandoned)
         self._latest: dict[str, Snapshot] = {}
         self._saved: dict[str, tuple[dict[str, Version], set[str], int]] = {}
         self._place: int | None = None

@@ -2,6 +2,7 @@
 
 import os
 import stat
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
@@ -42,8 +43,10 @@ def is_real_folder(facts: os.stat_result) -> bool:
 
 
 def version_of(path: str, facts: os.stat_result, identify: Callable[[bytes], str]) -> Version:
+    # Windows makes up an executable bit from the name, but not when it lists a folder.
+    mode = facts.st_mode & ~0o111 if sys.platform == "win32" else facts.st_mode
     if is_real_folder(facts):
-        return Version(facts.st_mode)
+        return Version(mode)
     data = None
     try:
         if stat.S_ISLNK(facts.st_mode):
@@ -51,13 +54,13 @@ def version_of(path: str, facts: os.stat_result, identify: Callable[[bytes], str
         elif stat.S_ISREG(facts.st_mode) and facts.st_size <= MAX_FILE_BYTES:
             # It may have become a link or a pipe since it was looked at.
             flags = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
-            with open(path, "rb", buffering=0, opener=lambda name, mode: os.open(name, mode | flags)) as file:
+            with open(path, "rb", buffering=0, opener=lambda name, access: os.open(name, access | flags)) as file:
                 data = file.readall()
     except OSError:
         pass
     if data is None:
-        return unstored(facts.st_mode, f"{facts.st_size}:{facts.st_mtime_ns}")
-    return Version(facts.st_mode, identify(data))
+        return unstored(mode, f"{facts.st_size}:{facts.st_mtime_ns}")
+    return Version(mode, identify(data))
 
 
 def is_reachable(root: Path, name: str) -> bool:

@@ -16,7 +16,7 @@ async def store_key(supervisor: Supervisor, name: str, key: str) -> None:
 def stored_keys(found: Survey, provider: ProviderFacts) -> list[str]:
     """A key in the environment is not ours to remove, and nor is one that the provider borrows from another."""
     names = (name for name, source in provider.key_sources.items() if source == "file")
-    return [name for name in names if provider.is_built_in or not is_shared(found, provider, name)]
+    return [name for name in names if (provider.is_built_in and provider.is_on) or not is_shared(found, provider, name)]
 
 
 def is_shared(found: Survey, provider: ProviderFacts, name: str) -> bool:

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 
+from dsh_acp_commands.dsh import asks
 from dsh_acp_commands.dsh.records import Catalogue, ErrorText, Failure, Goal, Job, Record, ThreadState, Usage
 
 # The ids of the commands that we log in a thread. Their replies are Markdown; dsh's are plain text.
@@ -134,6 +135,8 @@ class ToolResult(Happening):
     job: Job | None = None
     """That of a command, as it stood when the call returned."""
     overwrote: bool = False
+    line: int | None = None
+    """The first that an edit changed."""
 
 
 class JobEnded(Happening):
@@ -265,98 +268,6 @@ class Redone(Happening):
     """Where the model now finds each."""
 
 
-class Ask(Happening):
-    """The plugin waits for the answer with this id."""
-
-    id: int
-
-
-class CallStarting(Ask):
-    type: Literal["call-starting"]
-    call: int
-    place: int
-    name: str
-
-
-class CallEnded(Ask):
-    type: Literal["call-ended"]
-    call: int
-
-
-class FileWanted(Ask):
-    type: Literal["file-wanted"]
-    path: str
-
-
-class Edit(Record):
-    old_string: str
-    new_string: str
-    replace_all: bool = False
-
-
-class Expected(Record):
-    """What the model last read. No version means that it takes the file to be new."""
-
-    version: str | None = None
-
-
-class FileChanging(Ask):
-    """The sandbox has allowed it. Has either the whole content or an edit."""
-
-    type: Literal["file-changing"]
-    call: int
-    place: int
-    call_id: str
-    path: str
-    expected: Expected | None = None
-    content: str = ""
-    edit: Edit | None = None
-
-
-class Approval(Ask):
-    type: Literal["approval"]
-    tool_name: str
-    call_id: str | None = None
-    reason: str = ""
-
-
-class QuestionOption(Record):
-    label: str
-    description: str | None = None
-
-
-class PlanIntent(Record):
-    kind: str
-    approve: str = ""
-    call_id: str | None = None
-
-
-class Question(Record):
-    id: str
-    question: str
-    header: str | None = None
-    detail: str | None = None
-    options: list[QuestionOption] = []
-    multi_select: bool = False
-    intent: PlanIntent | None = None
-
-
-class Answer(Record):
-    id: str
-    selected: list[str]
-    custom: str | None = None
-
-
-class Questions(Ask):
-    type: Literal["questions"]
-    questions: list[Question]
-
-
-class AskWithdrawn(Happening):
-    type: Literal["ask-withdrawn"]
-    id: int
-
-
 Event = Annotated[
     TurnStarted
     | TurnEnded
@@ -392,13 +303,13 @@ Event = Annotated[
     | Catalogue
     | Undone
     | Redone
-    | CallStarting
-    | CallEnded
-    | FileWanted
-    | FileChanging
-    | Approval
-    | Questions
-    | AskWithdrawn,
+    | asks.CallStarting
+    | asks.CallEnded
+    | asks.FileWanted
+    | asks.FileChanging
+    | asks.Approval
+    | asks.Questions
+    | asks.AskWithdrawn,
     Field(discriminator="type"),
 ]
 

@@ -239,6 +239,7 @@ class FileOutcome(Record):
     operation: Literal["create", "update"]
     before: str | None
     after: str
+    line: int | None
 
 
 class FileAnswer(Record):

@@ -29,6 +29,8 @@ class Admission:
     async def admit(self, ticket: int, request: Request) -> bool:
         """Returns whether it started work that the prompt should wait for."""
         await self._means.ownership.own()
+        if request.prompt.line.lstrip().startswith(("/", "／")) and not self._command_in(request.prompt)[0]:
+            await self._means.thread.await_servers()  # It may be the prompt of one that is still connecting.
         # Again, because the menu may have been a remembered one, or another window's.
         entry, argument = self._command_in(prompt := request.prompt)
         verbs = Verbs(self._means, ticket, prompt, entry, argument, steers=request.steers)

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Literal
 
 from dsh_acp_commands.dsh import tools, wording
-from dsh_acp_commands.dsh.events import Answer, Approval, Diff, Question, Questions
+from dsh_acp_commands.dsh.asks import Answer, Approval, Question, Questions
+from dsh_acp_commands.dsh.events import Diff
 from dsh_acp_commands.protocol.updates import Button, CardChange, CardContent, Heading, Text
 from dsh_acp_commands.session.editor import Editor
 from dsh_acp_commands.session.inbox import Inbox

@@ -5,7 +5,7 @@ import contextlib
 import logging
 from typing import TYPE_CHECKING
 
-from dsh_acp_commands.dsh import events
+from dsh_acp_commands.dsh import asks
 from dsh_acp_commands.dsh.launch import DshUnavailable
 from dsh_acp_commands.dsh.thread import Thread
 from dsh_acp_commands.session.asking import Asking
@@ -30,7 +30,7 @@ class Relay:
         self._workspace = self._workspace or Workspace(self._thread, self._editor, self._inbox, self._folders)
         return self._workspace
 
-    def take(self, ask: events.Ask) -> None:
+    def take(self, ask: asks.Ask) -> None:
         self._open[ask.id] = self._tasks.spawn(self._relay(ask))
         self._open[ask.id].add_done_callback(lambda _: self._open.pop(ask.id, None))
 
@@ -48,7 +48,7 @@ class Relay:
         if self._workspace:
             await self._workspace.recorder.close()
 
-    async def _relay(self, ask: events.Ask) -> None:
+    async def _relay(self, ask: asks.Ask) -> None:
         try:
             answer = await self._answer(ask)
         except Exception:
@@ -57,18 +57,18 @@ class Relay:
         with contextlib.suppress(DshUnavailable):
             await self._thread.answer(ask.id, answer)
 
-    async def _answer(self, ask: events.Ask) -> object:
+    async def _answer(self, ask: asks.Ask) -> object:
         match ask:
-            case events.Approval():
+            case asks.Approval():
                 return await self._asking.approve(ask)
-            case events.Questions():
+            case asks.Questions():
                 return await self._asking.answer(ask)
-            case events.CallStarting():
+            case asks.CallStarting():
                 return await self.workspace().recorder.starting(ask)
-            case events.CallEnded():
+            case asks.CallEnded():
                 await self.workspace().recorder.ended(ask.call)
-            case events.FileWanted():
+            case asks.FileWanted():
                 return await self.workspace().files.read(ask)
-            case events.FileChanging():
+            case asks.FileChanging():
                 return await self.workspace().files.change(ask)
         return None

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from dsh_acp_commands.commands.menu import menu_of
-from dsh_acp_commands.dsh import events
+from dsh_acp_commands.dsh import asks, events
 from dsh_acp_commands.dsh.records import Catalogue, Failure, ThreadState, Usage
 from dsh_acp_commands.dsh.supervisor import Supervisor
 from dsh_acp_commands.dsh.thread import Opening, Thread
@@ -166,9 +166,9 @@ class Session:
                 self._publish()
             case ThreadState() | Catalogue():
                 self._publish()
-            case events.Ask():
+            case asks.Ask():
                 self._relay.take(item)
-            case events.AskWithdrawn():
+            case asks.AskWithdrawn():
                 self._relay.withdraw(item.id)
             case events.Crashed():
                 self._relay.withdraw_all()

@@ -104,6 +104,10 @@ class Cards:
         self.release(card)
         status: Status = "failed" if presentation.has_failed(card.call.name, result) else "completed"
         closing = _closing(card, status, presentation.ending_of(card.call.name, result))
+        if result.line and not result.is_error:
+            heading = presentation.heading_of(card.call, card.cwd)
+            places = [Location(place.path, result.line) for place in heading.locations]
+            closing = closing._replace(heading=heading._replace(locations=places))
         title = not card.terminal and result.view and result.view.card == "generic" and result.view.title
         return [*updates, closing._replace(heading=Heading(headline(title))) if title else closing]
 
@@ -113,14 +117,6 @@ class Cards:
             return []
         self._open.pop(card.id, None)
         return [_closing(card, "completed" if ending.code == 0 else "failed", ending)]
-
-    def point_at(self, call_id: str, path: str, line: int) -> list[Update]:
-        """Only a live edit knows its line: dsh's log does not keep it."""
-        if (card := self.find(call_id)) is None:
-            return []
-        heading = presentation.heading_of(card.call, card.cwd)
-        shown = next((place.path for place in heading.locations), path)
-        return [CardChange(card.id, heading._replace(locations=[Location(shown, line)]))]
 
     def resume(self, card: OpenCard) -> list[Update]:
         """Takes back what an approval showed on the card."""

@@ -1,6 +1,6 @@
 """The model's questions as an elicitation form, and the filled form as dsh's answers."""
 
-from dsh_acp_commands.dsh.events import Answer, Question
+from dsh_acp_commands.dsh.asks import Answer, Question
 from dsh_acp_commands.protocol.updates import Choice, Form, FormField
 
 

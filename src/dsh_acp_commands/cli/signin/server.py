@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import json
+import math
 import re
 from typing import Any
 from urllib.parse import urlsplit
@@ -21,10 +22,13 @@ from dsh_acp_commands.view.markdown import headline
 
 # dsh sends no request without a key, and a server that wants none takes any.
 _NO_KEY = "none"
-_WINDOW_FIELDS = ("n_ctx", "max_model_len", "context_length", "context_window")
+_FIELDS = {
+    "contextWindow": ("n_ctx", "max_model_len", "context_length", "context_window"),
+    "maxTokens": ("max_output_tokens",),
+}
 
-Listing = dict[str, int | None]
-"""Each model, with its context window if the server tells it."""
+Listing = dict[str, dict[str, int]]
+"""Each model, with the limits that the server tells."""
 
 
 def sign_in(arguments: argparse.Namespace, name: str, pasted: str) -> None:
@@ -52,10 +56,10 @@ def sign_in(arguments: argparse.Namespace, name: str, pasted: str) -> None:
 
     models = with_dsh(arguments, add)
     print(f"Its models are in the picker of your next thread: {headline(', '.join(models), 300)}")
-    for model, window in list(models.items())[:12]:
-        if trouble := of_the_window(ModelFacts(context_window=window)):
+    for model, limits in list(models.items())[:12]:
+        if trouble := of_the_window(ModelFacts(context_window=limits.get("contextWindow"))):
             print(f"{model}: {trouble}")
-    if None in models.values():
+    if not all("contextWindow" in limits for limits in models.values()):
         print("The server tells no context window, so dsh assumes 262,144. If it is smaller, set contextWindow there.")
 
 
@@ -84,12 +88,16 @@ def models_in(body: str) -> Listing:
         return {}
     entries = document.get("data") if isinstance(document, dict) else document
     listed = (entry for entry in (entries if isinstance(entries, list) else []) if isinstance(entry, dict))
-    return {entry["id"]: _window(entry) for entry in listed if isinstance(entry.get("id"), str) and entry["id"]}
+    return {entry["id"]: _limits(entry) for entry in listed if isinstance(entry.get("id"), str) and entry["id"]}
 
 
-def _window(entry: dict[str, Any]) -> int | None:
+def _limits(entry: dict[str, Any]) -> dict[str, int]:
     fields = entry | (entry["meta"] if isinstance(entry.get("meta"), dict) else {})
-    return next((size for size in map(fields.get, _WINDOW_FIELDS) if type(size) is int and size > 0), None)
+    told = {limit: [n for n in map(fields.get, names) if type(n) is int and n > 0] for limit, names in _FIELDS.items()}
+    limits = {limit: sizes[0] for limit, sizes in told.items() if sizes}
+    if limits.get("maxTokens", 0) * 2 > limits.get("contextWindow", math.inf):
+        del limits["maxTokens"]  # dsh would hold all of it back, and never compact.
+    return limits
 
 
 async def _discover(supervisor: Supervisor, bases: list[str], key: str) -> tuple[str, Listing]:
@@ -129,14 +137,14 @@ def _key_name(found: Survey, existing: ProviderFacts | None, base: str) -> str |
 
 
 def _changes(existing: ProviderFacts | None, base: str, models: Listing) -> Changes:
-    """What the user wrote of a model stays, but for a window that the server tells."""
-    entries = {name: {"id": name} | ({"contextWindow": window} if window else {}) for name, window in models.items()}
+    """What the user wrote of a model stays, but for a limit that the server tells."""
+    entries = {name: {"id": name} | limits for name, limits in models.items()}
     if existing is None or not existing.model_ids or not set(existing.model_ids) & set(models):
         return [(["api"], "openai-completions"), (["baseURL"], base), (["models"], list(entries.values()))]
     changes: Changes = [(["baseURL"], base)]
-    for name, window in models.items():
+    for name, limits in models.items():
         if name not in existing.model_ids:
             changes.append((["models", None], entries[name]))
-        elif window:
-            changes.append((["models", existing.model_ids.index(name), "contextWindow"], window))
+        else:
+            changes += [(["models", existing.model_ids.index(name), limit], size) for limit, size in limits.items()]
     return changes

@@ -55,7 +55,7 @@ class Timeline:
                 self._tell(f"User: {text_of(event.blocks)}")
             case events.GoalRound():
                 resumed = self.standing and self.standing[-1].is_goal and event.round > 1
-                if not self.standing or (self._command and not resumed):
+                if not self.standing or (self._command and self._command.name == "goal" and not resumed):
                     self._begin(self._typed(), event.seq).is_goal = True
                     self._tell(f"User: {self.standing[-1].title}")
             case events.Reply() if not event.failed:

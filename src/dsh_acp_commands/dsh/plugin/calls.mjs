@@ -8,6 +8,7 @@ import { threadServedBy } from './threads.mjs'
  * @typedef {object} Call
  * @property {import('./threads.mjs').Thread} thread
  * @property {{ call: number, place: number }} identity
+ * @property {import('./services.mjs').Session} session That of the agent which makes it, which can be a subagent.
  * @property {string} name
  * @property {string} callId
  * @property {AbortSignal} signal
@@ -56,7 +57,7 @@ export function watchCalls() {
     const thread = threadServedBy(agent?.session)
     if (!thread) return next()
     const identity = { call: ++lastCall, place: thread.lastTurnSeq ?? thread.agent.session.seq }
-    const call = { thread, identity, name, callId, signal, texts: new Map() }
+    const call = { thread, session: agent.session, identity, name, callId, signal, texts: new Map() }
     await begin(call)
     return currentCall.run(call, async () => next()).finally(() => end(call))
   })

@@ -30,6 +30,7 @@ export function translator(agent) {
   const calls = new Map()
   const sentByCommands = new Set()
   const jobs = new Map()
+  const lines = new Map()
   let commandsRunning = 0
   let wasStopped = false
   let provider
@@ -50,9 +51,10 @@ export function translator(agent) {
   /** @returns {FeedEvent} */
   function result(callId, name, input, { content, isError, meta }) {
     const view = present(name, 'presentResult', input, { content, isError, meta })
-    const job = jobs.get(callId)
+    const [job, line] = [jobs.get(callId), lines.get(callId)]
     jobs.delete(callId)
-    return { type: 'tool-result', callId, blocks: content, isError, view, job, overwrote: meta?.operation === 'update' }
+    lines.delete(callId)
+    return { type: 'tool-result', callId, blocks: content, isError, view, job, line, overwrote: meta?.operation === 'update' }
   }
 
   /** @returns {FeedEvent} */
@@ -137,6 +139,7 @@ export function translator(agent) {
     focus = recordIn(event, 'focus')?.text ?? focus
     // A replacement rewrites what the model sees after a compaction. It is not something that happened.
     if (event.surfaceOp?.op === 'replace') return undefined
+    if (recordIn(event, 'line')) lines.set(event.data.callId, event.data.line)
     if (recordIn(event, 'stop')) wasStopped = true
     const slim = translations[event.type]?.(event.data, event) ?? ownRecord(event)
     return slim && { ...cutShort(slim), seq: event.seq }

@@ -5,10 +5,10 @@ import collections
 import contextlib
 import hashlib
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable
 from pathlib import Path
 
-from dsh_acp_commands.dsh.events import FileChanging, FileWanted
+from dsh_acp_commands.dsh.asks import FileChanging, FileWanted
 from dsh_acp_commands.dsh.records import FileAnswer, FileOutcome
 from dsh_acp_commands.session.editor import EditorFailed
 from dsh_acp_commands.session.workspace import text
@@ -28,8 +28,8 @@ class _Refused(Exception):
 
 
 class Files:
-    def __init__(self, buffers: Buffers | None, recorder: Recorder, point_at: Callable[[str, str, int], None]) -> None:
-        self._buffers, self._recorder, self._point_at = buffers, recorder, point_at
+    def __init__(self, buffers: Buffers | None, recorder: Recorder) -> None:
+        self._buffers, self._recorder = buffers, recorder
 
     async def read(self, wanted: FileWanted) -> FileAnswer:
         return await _answered(wanted.path, self._read(Path(wanted.path)))
@@ -49,7 +49,7 @@ class Files:
             return await self._change_buffer(change, path, self._buffers, current)
         disk, after = await asyncio.to_thread(text.on_disk, path), None
         with contextlib.suppress(BadEdit):  # dsh then says what is wrong, a stale read first.
-            after = disk and await self._applied(change, disk.raw)
+            after = disk and await _applied(change, disk.raw)
         await self._recorder.writing(change, None, after)
         if disk is None or after is None:
             return FileAnswer()
@@ -58,7 +58,7 @@ class Files:
     async def _change_buffer(self, change: FileChanging, path: Path, buffers: Buffers, current: Current) -> FileAnswer:
         before, stored = _latest(current), current.disk.raw
         mark = _check_read(change, before)
-        after = await self._applied(change, before)
+        after = await _applied(change, before)
         through_editor = text.survives_a_buffer(stored, after)
         if current.unsaved is not None and not through_editor:
             raise _Refused(
@@ -74,16 +74,13 @@ class Files:
             mark = _UNSEEN
         return FileAnswer(version=_version(held) + mark, outcome=_outcome(before, held))
 
-    async def _applied(self, change: FileChanging, before: str | None) -> str:
-        if change.edit is None:
-            after = text.in_the_style_of(before, change.content)
-        elif before is None:
-            raise BadEdit("the file does not exist")
-        else:
-            after = await asyncio.to_thread(text.edited, before, change.edit)
-        if before:
-            self._point_at(change.call_id, change.path, 1 + lines_in_common(before.split("\n"), after.split("\n")))
-        return after
+
+async def _applied(change: FileChanging, before: str | None) -> str:
+    if change.edit is None:
+        return text.in_the_style_of(before, change.content)
+    if before is None:
+        raise BadEdit("the file does not exist")
+    return await asyncio.to_thread(text.edited, before, change.edit)
 
 
 async def _answered(path: str, work: Awaitable[FileAnswer]) -> FileAnswer:
@@ -126,6 +123,6 @@ def _words(raw: str) -> collections.Counter[str]:
 
 
 def _outcome(before: str | None, after: str) -> FileOutcome:
-    return FileOutcome(
-        operation="create" if before is None else "update", before=before and plain(before), after=plain(after)
-    )
+    old, new = before and plain(before), plain(after)
+    line = 1 + lines_in_common(old.split("\n"), new.split("\n")) if old and old != new else None
+    return FileOutcome(operation="create" if old is None else "update", before=old, after=new, line=line)

@@ -12,7 +12,7 @@ from dsh_acp_commands.changes.git import Off
 from dsh_acp_commands.changes.journal import HEARTBEAT_SECONDS, Journal
 from dsh_acp_commands.changes.store import Entry
 from dsh_acp_commands.dsh import tools
-from dsh_acp_commands.dsh.events import CallStarting, FileChanging
+from dsh_acp_commands.dsh.asks import CallStarting, FileChanging
 from dsh_acp_commands.view.markdown import inline
 
 HOLD_SECONDS = 8
@@ -23,8 +23,7 @@ T = TypeVar("T")
 
 class Recorder:
     def __init__(self, thread_id: str, folders: list[str], say: Callable[[str], None]) -> None:
-        real = [Path(folder) for folder in folders]
-        self._roots = [real[0], *(root for root in real[1:] if not any(other in root.parents for other in real))]
+        self._roots = [Path(folder) for folder in folders]
         self._thread_id, self._say = thread_id, say
         self._worker, self._abandoned = ThreadPoolExecutor(1), threading.Event()
         self._journal: Journal | None = None

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from dsh_acp_commands.dsh.events import Edit
+from dsh_acp_commands.dsh.asks import Edit
 from dsh_acp_commands.view.presentation import lines_in_common
 
 BOM = "\ufeff"

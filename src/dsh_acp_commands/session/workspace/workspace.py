@@ -23,7 +23,7 @@ class Workspace:
     def __init__(self, thread: Thread, editor: Editor, inbox: Inbox, folders: list[str]) -> None:
         self.recorder = Recorder(thread.id, thread.project.folders, inbox.note)
         self._buffers = Buffers(editor, folders, self.recorder) if thread.project.uses_buffers else None
-        self.files = Files(self._buffers, self.recorder, lambda *at: inbox.show(lambda view: view.cards.point_at(*at)))
+        self.files = Files(self._buffers, self.recorder)
 
     async def use_journal(self, work: Callable[[Journal], T]) -> T:
         return await self.recorder.use(work)

@@ -2,6 +2,7 @@
 import { writeFile } from 'node:fs/promises'
 import { currentCall, tappedTools } from '../calls.mjs'
 import { ask } from '../link.mjs'
+import { appendRecord } from '../records.mjs'
 import { insist, internalsOf, modules } from '../services.mjs'
 
 const FILE_TOOLS = ['read', 'write', 'edit', 'str_replace_editor']
@@ -52,10 +53,11 @@ export function tapFiles() {
       return this.withLock(`editor:${target.targetKey}`, async () => {
         const onDisk = await stat.call(this, target, signal)
         call.watched = true
-        const about = { path: target.targetKey, callId: call.callId, expected, [field]: change, ...call.identity }
+        const about = { path: target.targetKey, expected, [field]: change, ...call.identity }
         const { outcome, text, version, inPlace } = await put(call, { type: 'file-changing', ...about })
         if (!outcome) return original.call(this, target, change, expected, signal, policy)
-        const { operation, before = null, after } = outcome
+        const { operation, before = null, after, line } = outcome
+        if (line) appendRecord(call.session, 'line', { callId: call.callId, line })
         const result = { ...(field === 'content' && { operation }), before, after, version }
         if (text === undefined) return result
         // With a version of its own, the Python side has checked what the model read.

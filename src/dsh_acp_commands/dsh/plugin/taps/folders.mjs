@@ -1,6 +1,8 @@
 // dsh's sandbox has one writable folder a thread, fixed when the thread is made. This gives it the project's folders.
 // Whatever is not found stays as dsh has it, so the sandbox can only be too tight.
+import { realpathSync } from 'node:fs'
 import { isAbsolute, relative } from 'node:path'
+import { attempt } from '../link.mjs'
 import { insist, internalsOf, service } from '../services.mjs'
 import { threadServedBy } from '../threads.mjs'
 
@@ -13,7 +15,9 @@ const GRANTS = {
 
 function moreFolders(policy) {
   if (policy?.mode !== 'workspace-write') return []
-  return threadServedBy(service('sessions').get(policy.sessionId))?.folders.slice(1) ?? []
+  const folders = threadServedBy(service('sessions').get(policy.sessionId))?.folders.slice(1) ?? []
+  // One that has been replaced by a link would open up wherever that leads.
+  return folders.filter((folder) => attempt(() => realpathSync.native(folder)) === folder)
 }
 
 const holds = (folder, path) => !relative(folder, path).startsWith('..') && !isAbsolute(relative(folder, path))

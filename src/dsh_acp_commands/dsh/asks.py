@@ -1,0 +1,96 @@
+"""What the plugin asks the Python side. These travel in the feed, behind the events that they are about."""
+
+from typing import Literal
+
+from dsh_acp_commands.dsh.records import Record
+
+
+class Ask(Record):
+    """The plugin waits for the answer with this id."""
+
+    id: int
+
+
+class CallStarting(Ask):
+    type: Literal["call-starting"]
+    call: int
+    place: int
+    name: str
+
+
+class CallEnded(Ask):
+    type: Literal["call-ended"]
+    call: int
+
+
+class FileWanted(Ask):
+    type: Literal["file-wanted"]
+    path: str
+
+
+class Edit(Record):
+    old_string: str
+    new_string: str
+    replace_all: bool = False
+
+
+class Expected(Record):
+    """What the model last read. No version means that it takes the file to be new."""
+
+    version: str | None = None
+
+
+class FileChanging(Ask):
+    """The sandbox has allowed it. Has either the whole content or an edit."""
+
+    type: Literal["file-changing"]
+    call: int
+    place: int
+    path: str
+    expected: Expected | None = None
+    content: str = ""
+    edit: Edit | None = None
+
+
+class Approval(Ask):
+    type: Literal["approval"]
+    tool_name: str
+    call_id: str | None = None
+    reason: str = ""
+
+
+class QuestionOption(Record):
+    label: str
+    description: str | None = None
+
+
+class PlanIntent(Record):
+    kind: str
+    approve: str = ""
+    call_id: str | None = None
+
+
+class Question(Record):
+    id: str
+    question: str
+    header: str | None = None
+    detail: str | None = None
+    options: list[QuestionOption] = []
+    multi_select: bool = False
+    intent: PlanIntent | None = None
+
+
+class Answer(Record):
+    id: str
+    selected: list[str]
+    custom: str | None = None
+
+
+class Questions(Ask):
+    type: Literal["questions"]
+    questions: list[Question]
+
+
+class AskWithdrawn(Record):
+    type: Literal["ask-withdrawn"]
+    id: int
