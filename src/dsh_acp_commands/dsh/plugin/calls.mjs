@@ -36,7 +36,8 @@ function tell(/** @type {Call} */ { thread, identity, signal }, /** @type {impor
 }
 
 async function begin(/** @type {Call} */ call) {
-  if (!tappedTools.has(call.name)) call.watched = (await tell(call, { type: 'call-starting', name: call.name })) !== false
+  if (!tappedTools.has(call.name))
+    call.watched = (await tell(call, { type: 'call-starting', name: call.name })) !== false
 }
 
 async function end(/** @type {Call} */ call) {

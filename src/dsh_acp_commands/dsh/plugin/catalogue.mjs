@@ -10,16 +10,36 @@ let due = false
 export const catalogueSent = () => latest
 
 export async function modelFacts({ provider, model }) {
-  const info = await service('llm').resolveModelInfo(provider, model).catch(() => ({}))
-  return { contextWindow: info.context?.contextWindow, maxTokens: info.defaultMaxTokens, modalities: info.inputModalities, reasoning: info.reasoning }
+  const info = await service('llm')
+    .resolveModelInfo(provider, model)
+    .catch(() => ({}))
+  return {
+    contextWindow: info.context?.contextWindow,
+    maxTokens: info.defaultMaxTokens,
+    modalities: info.inputModalities,
+    reasoning: info.reasoning,
+  }
 }
 
-export const modelsOf = (provider) => service('llm').listModels(provider).catch(() => [])
+export const modelsOf = (provider) =>
+  service('llm')
+    .listModels(provider)
+    .catch(() => [])
 
 async function withModels({ id: provider, name }, facts) {
   const listed = await modelsOf(provider)
-  const described = async ({ id, name, description }) => ({ id, name, description, facts: await modelFacts({ provider, model: id }) })
-  return { id: provider, name, isSignedIn: facts.find(({ id }) => id === provider)?.isSignedIn, models: await Promise.all(listed.map(described)) }
+  const described = async ({ id, name, description }) => ({
+    id,
+    name,
+    description,
+    facts: await modelFacts({ provider, model: id }),
+  })
+  return {
+    id: provider,
+    name,
+    isSignedIn: facts.find(({ id }) => id === provider)?.isSignedIn,
+    models: await Promise.all(listed.map(described)),
+  }
 }
 
 /** Unless it is known to be off, it counts as on: the user is then asked first. */
@@ -32,10 +52,20 @@ function telemetry() {
 async function send() {
   due = false
   const facts = await providerFacts({ onlyOn: true })
-  const providers = await Promise.all(service('llm').listProviders().map((provider) => withModels(provider, facts)))
+  const providers = await Promise.all(
+    service('llm')
+      .listProviders()
+      .map((provider) => withModels(provider, facts)),
+  )
   const table = service('permissionPresets')
   const presets = table?.catalog().options.map((option) => ({ ...option, ...table.resolve(option.value) }))
-  emit(null, { type: 'catalogue', providers, presets, imageLimits: service('attachments')?.imageLimits, ...telemetry() })
+  emit(null, {
+    type: 'catalogue',
+    providers,
+    presets,
+    imageLimits: service('attachments')?.imageLimits,
+    ...telemetry(),
+  })
 }
 
 function resend() {

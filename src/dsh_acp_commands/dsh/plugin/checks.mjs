@@ -11,6 +11,9 @@ async function sandboxFault() {
   }
 }
 
-const commandNames = () => service('commands').list().map(({ name }) => name)
+const commandNames = () =>
+  service('commands')
+    .list()
+    .map(({ name }) => name)
 
 export const methods = { sandboxFault, commandNames }

@@ -6,7 +6,14 @@ export function corrections() {
   const pairs = Object.entries(process.env).filter(([name]) => /^GIT_CONFIG_KEY_\d+$/.test(name))
   for (const [name, hosts] of Object.entries(modules['dsh-subprocess'].scrubbedParentEnv())) {
     // dsh adds this entry for its own client. httpx and others cannot parse it.
-    if (/^no_proxy$/i.test(name) && hosts.includes('[::1]')) pairs.push([name, hosts.split(',').filter((host) => host !== '[::1]').join(',')])
+    if (/^no_proxy$/i.test(name) && hosts.includes('[::1]'))
+      pairs.push([
+        name,
+        hosts
+          .split(',')
+          .filter((host) => host !== '[::1]')
+          .join(','),
+      ])
   }
   return Object.fromEntries(pairs)
 }

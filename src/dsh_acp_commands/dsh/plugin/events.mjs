@@ -35,7 +35,12 @@ export function translator(agent) {
   let wasStopped = false
   let provider
   let focus
-  const present = (name, side, ...inputs) => attempt(() => service('tools').get(name, agent)[side](...inputs))
+  const present = (name, side, ...inputs) =>
+    attempt(() =>
+      service('tools')
+        .get(name, agent)
+        [side](...inputs),
+    )
   const parse = (text) => attempt(() => JSON.parse(text))
 
   function block(content) {
@@ -46,7 +51,9 @@ export function translator(agent) {
   }
 
   const withPath = (content) =>
-    content.type === 'file' ? { ...content, path: attempt(() => service('attachments').fileHostPath(content.attachment)) } : content
+    content.type === 'file'
+      ? { ...content, path: attempt(() => service('attachments').fileHostPath(content.attachment)) }
+      : content
 
   /** @returns {FeedEvent} */
   function result(callId, name, input, { content, isError, meta }) {
@@ -54,7 +61,16 @@ export function translator(agent) {
     const [job, line] = [jobs.get(callId), lines.get(callId)]
     jobs.delete(callId)
     lines.delete(callId)
-    return { type: 'tool-result', callId, blocks: content, isError, view, job, line, overwrote: meta?.operation === 'update' }
+    return {
+      type: 'tool-result',
+      callId,
+      blocks: content,
+      isError,
+      view,
+      job,
+      line,
+      overwrote: meta?.operation === 'update',
+    }
   }
 
   /** @returns {FeedEvent} */
@@ -69,7 +85,11 @@ export function translator(agent) {
       // dsh aborts the turn of an account whose sign-in has run out, with no error.
       const signedOut = reason.reason?.reason === 'deepseek-account/signed-out' && { code: 'ACCOUNT_SIGN_IN_REQUIRED' }
       const error = reason.error ?? signedOut
-      return { type: 'turn-ended', reason: reason.kind, error: error ? { ...error, provider, address: addressOf(provider) } : undefined }
+      return {
+        type: 'turn-ended',
+        reason: reason.kind,
+        error: error ? { ...error, provider, address: addressOf(provider) } : undefined,
+      }
     },
     'request/header': ({ header }) => void (provider = header.config.provider),
     'agent/inbox/spliced': ({ inserted = [] }) => {
@@ -101,7 +121,8 @@ export function translator(agent) {
       call: { type: 'tool-call', id, name, input, view: present(name, 'presentCall', input) },
     }),
     'tool/ptc-dispatch': (data) => result(data.subCallId, data.name, data.arguments, data),
-    'job/registered': ({ jobId: id, toolCall }) => void (toolCall && jobs.set(toolCall.callId, { id, status: 'running' })),
+    'job/registered': ({ jobId: id, toolCall }) =>
+      void (toolCall && jobs.set(toolCall.callId, { id, status: 'running' })),
     'job/settled': ({ jobId: id, toolCall, status, detail }) => {
       // Until its call has a result, the ending goes with that.
       if (jobs.get(toolCall?.callId)?.id !== id) return { type: 'job-ended', job: { id, status, detail } }

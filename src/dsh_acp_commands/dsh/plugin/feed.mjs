@@ -14,10 +14,15 @@ export function watchAgents() {
     const thread = threads.get(session.id)
     if (!thread) return relayChild(session, event)
     if (event.type === 'turn/start') {
-      Object.assign(thread, { turnRoute: thread.route, lastTurnSeq: event.seq, busySince: thread.busySince ?? event.time })
+      Object.assign(thread, {
+        turnRoute: thread.route,
+        lastTurnSeq: event.seq,
+        busySince: thread.busySince ?? event.time,
+      })
       fitCompaction(thread.route, thread.model)
     }
-    if (event.type === 'compaction/start' || event.type === 'compaction/end') thread.isCompacting = event.type === 'compaction/start'
+    if (event.type === 'compaction/start' || event.type === 'compaction/end')
+      thread.isCompacting = event.type === 'compaction/start'
     if (event.type === 'subagent/catalog') thread.children.add(event.data.childId)
     const slim = thread.translate(event, thread.turnRoute?.provider)
     if (event.type === 'turn/end') Object.assign(thread, { turnRoute: undefined, awaitsUser: false })
@@ -34,7 +39,11 @@ export function watchAgents() {
     if (session.header.parentSession === thread.id) thread.children.add(session.id)
     if (!childTranslators.has(session)) childTranslators.set(session, translator(thread.agent))
     let slim = childTranslators.get(session)(event)
-    for (let child = session; slim && child.id !== thread.id; child = service('sessions').get(child.header.parentSession)) {
+    for (
+      let child = session;
+      slim && child.id !== thread.id;
+      child = service('sessions').get(child.header.parentSession)
+    ) {
       slim = { type: 'subagent-event', child: child.id, event: slim }
     }
     if (slim) emit(thread.id, slim)
@@ -51,7 +60,10 @@ export function watchAgents() {
     if (!thread) return
     if (frame.type !== 'chunk') clearTimeout(thread.stream?.silence)
     if (frame.type === 'start') {
-      const silence = setTimeout(() => emit(thread.id, { type: 'model-silent', seconds: SILENCE_MS / 1000 }), SILENCE_MS).unref()
+      const silence = setTimeout(
+        () => emit(thread.id, { type: 'model-silent', seconds: SILENCE_MS / 1000 }),
+        SILENCE_MS,
+      ).unref()
       thread.stream = { turn: frame.turn, step: frame.step, half: '', named: new Set(), silence }
     }
     if (frame.type !== 'chunk') return

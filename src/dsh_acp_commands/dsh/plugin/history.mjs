@@ -38,13 +38,16 @@ const readers = new Map()
 async function* replay(id, seen, agent, isSubagent = false) {
   const translate = translator(agent)
   // A subagent of another program keeps no log here.
-  const { events, inherited } = await readLog(id).catch((error) => (isSubagent ? { events: [], inherited: 0 } : Promise.reject(error)))
+  const { events, inherited } = await readLog(id).catch((error) =>
+    isSubagent ? { events: [], inherited: 0 } : Promise.reject(error),
+  )
   for (const event of isSubagent ? events.slice(inherited) : events) {
     const slim = translate(event)
     const isNew = event.seq >= (seen[id] ?? 0)
     if (slim && isNew) yield slim
     if (slim?.type !== 'subagent-started' || !(isNew || slim.child in seen)) continue
-    for await (const step of replay(slim.child, seen, agent, true)) yield { type: 'subagent-event', child: slim.child, event: step }
+    for await (const step of replay(slim.child, seen, agent, true))
+      yield { type: 'subagent-event', child: slim.child, event: step }
   }
 }
 
@@ -66,7 +69,9 @@ async function remove({ threadId }) {
   const doomed = headers.filter(({ id, origin }) => id === threadId && origin !== 'subagent')
   if (doomed.length === 0) return
   // The lock is taken before the log is read, so any other error is that of a damaged log which nobody holds.
-  const handle = await store().open(threadId, 'write').catch((error) => error.name === 'SessionAlreadyOwnedError' && Promise.reject(error))
+  const handle = await store()
+    .open(threadId, 'write')
+    .catch((error) => error.name === 'SessionAlreadyOwnedError' && Promise.reject(error))
   if (handle) await handle.close()
   const offspring = (id) => headers.filter(({ parentSession }) => parentSession === id)
   // A fork still shows the steps of the subagents that it inherited.

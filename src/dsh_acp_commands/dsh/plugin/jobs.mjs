@@ -4,7 +4,10 @@ import { threadOf } from './threads.mjs'
 
 const END_MS = 5000
 
-export const jobsOf = (agent) => service('jobs')?.list(agent.id).filter(({ owner }) => owner) ?? []
+export const jobsOf = (agent) =>
+  service('jobs')
+    ?.list(agent.id)
+    .filter(({ owner }) => owner) ?? []
 
 /** A job that ends with nobody waiting for it would start a turn. The model hears of this one with its next. */
 export async function endJob(agent, { id, label }) {
@@ -17,7 +20,10 @@ export async function endJob(agent, { id, label }) {
 
 async function stopJob({ threadId, id }) {
   const { agent } = threadOf(threadId)
-  const tellModel = await endJob(agent, jobsOf(agent).find((job) => job.id === id))
+  const tellModel = await endJob(
+    agent,
+    jobsOf(agent).find((job) => job.id === id),
+  )
   tellModel()
 }
 
@@ -26,7 +32,10 @@ function jobOutput({ threadId, id, most }) {
   const { agent } = threadOf(threadId)
   const { total } = jobsOf(agent).find((job) => job.id === id).output
   const { chunks } = service('jobs').readAt(id, Math.max(0, total - most), agent.id)
-  return chunks.map(({ text }) => text).join('').slice(-most)
+  return chunks
+    .map(({ text }) => text)
+    .join('')
+    .slice(-most)
 }
 
 export const methods = { jobs: ({ threadId }) => jobsOf(threadOf(threadId).agent), jobOutput, stopJob }

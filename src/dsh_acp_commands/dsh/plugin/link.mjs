@@ -57,7 +57,9 @@ export function cutShort(value) {
     return `${value.slice(0, MOST_CHARACTERS / 2)}\n[… cut …]\n${value.slice(-MOST_CHARACTERS / 2)}`
   }
   if (Array.isArray(value)) return value.map(cutShort)
-  return value && typeof value === 'object' ? Object.fromEntries(Object.entries(value).map(([key, part]) => [key, cutShort(part)])) : value
+  return value && typeof value === 'object'
+    ? Object.fromEntries(Object.entries(value).map(([key, part]) => [key, cutShort(part)]))
+    : value
 }
 
 export const describe = (error) =>
@@ -99,7 +101,8 @@ export function takeStdout() {
 
 function write(message) {
   const frame = `\n${JSON.stringify({ jsonrpc: '2.0', ...message }, wellFormed)}\n`
-  if (frame.length > MOST_CHARACTERS * 20 && Buffer.byteLength(frame) >= 2 ** 27) throw new Error('a message is over 128 MiB')
+  if (frame.length > MOST_CHARACTERS * 20 && Buffer.byteLength(frame) >= 2 ** 27)
+    throw new Error('a message is over 128 MiB')
   written = new Promise((resolve) => writeFrame(frame, resolve))
 }
 
@@ -117,7 +120,8 @@ function flush() {
  */
 export function emit(threadId, event) {
   const [lastId, last] = waiting.at(-1) ?? []
-  const joins = typeof event === 'object' && event.type === 'delta' && last?.type === 'delta' && last.kind === event.kind
+  const joins =
+    typeof event === 'object' && event.type === 'delta' && last?.type === 'delta' && last.kind === event.kind
   if (joins && lastId === threadId) last.text += event.text
   else if (waiting.push([threadId, event]) === 1) process.nextTick(flush)
 }

@@ -15,7 +15,12 @@ const WRITE_LAG_MS = 500
 const NEVER = { usedMs: 0, seenMs: 0 }
 function advance(state, event) {
   const folder = recordIn(event, 'folder')?.folder
-  return { ...state, ...(folder && { folder }), ...(MARKS_USE.has(event.type) && { usedMs: event.time }), seenMs: event.time }
+  return {
+    ...state,
+    ...(folder && { folder }),
+    ...(MARKS_USE.has(event.type) && { usedMs: event.time }),
+    seenMs: event.time,
+  }
 }
 
 const reread = new Map()

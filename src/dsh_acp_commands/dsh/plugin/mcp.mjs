@@ -11,7 +11,8 @@ import { threadOf } from './threads.mjs'
 const PING_MS = 2000
 const PROMPT_MS = 30_000
 
-export const userServers = () => rows().filter(({ name, entry }) => name === '@deepseek-ai/dsh-mcp-client' && entry.fiber)
+export const userServers = () =>
+  rows().filter(({ name, entry }) => name === '@deepseek-ai/dsh-mcp-client' && entry.fiber)
 
 async function listPrompts(/** @type {Thread} */ thread, server) {
   const client = await clientOf(server.name, thread.agent)

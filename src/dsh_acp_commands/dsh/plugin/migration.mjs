@@ -29,7 +29,10 @@ export async function migrate(header) {
   for (const path of old) await rename(path, `${path}.old`) // dsh creates no thread that it can find.
   try {
     const handle = checked('logHandle', await store.create(header, { inheritedEventCount: inherited }))
-    await handle.append(events).then(() => handle.flush()).finally(() => handle.close())
+    await handle
+      .append(events)
+      .then(() => handle.flush())
+      .finally(() => handle.close())
   } catch (error) {
     if (old.length > 0) await rm(pathOf(header), { force: true })
     throw error

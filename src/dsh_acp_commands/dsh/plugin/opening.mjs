@@ -32,7 +32,10 @@ async function creation({ threadId, how, source, cwd, mayMigrate }) {
 /** Takes dsh's lock on the thread. Returns the length of its log; its state is in the feed by then. */
 async function open(request) {
   const { threadId: id, how, servers, folders, briefing, usesBuffers } = request
-  const [options, route] = await Promise.all([creation(request), reloadProviders().then(() => defaultRoute(request.route))])
+  const [options, route] = await Promise.all([
+    creation(request),
+    reloadProviders().then(() => defaultRoute(request.route)),
+  ])
   const idle = { skills: [], servers: [], children: new Set(), admissions: new Map(), stopping: 0 }
   const blank = { id, route, folders, briefing, usesBuffers, ...idle }
   const thread = /** @type {import('./threads.mjs').Thread} */ (blank)
@@ -90,7 +93,9 @@ export async function close({ threadId }) {
     await service('subagents')?.drainDescendants([thread.agent])
     await store(thread.agent)
     // dsh does not wait for its own last write of the cache, which orders the list of threads.
-    await service('sessionProjectionCache')?.write(thread.agent.session).catch(() => {})
+    await service('sessionProjectionCache')
+      ?.write(thread.agent.session)
+      .catch(() => {})
   } finally {
     threads.delete(threadId)
     await thread.dispose()

@@ -33,7 +33,9 @@ async function reload() {
   for (const config of [wanted, base, before]) {
     const evaluated = attempt(() => modules['cordis-plugin-loader'].interpolate(entry.ctx, config ?? {}))
     await entry.update({ config: evaluated ?? before })
-    const on = service('llm').listProviders().map(({ id }) => id)
+    const on = service('llm')
+      .listProviders()
+      .map(({ id }) => id)
     if (evaluated && Object.keys(evaluated.providers ?? {}).every((name) => on.includes(name))) return
   }
 }
@@ -47,17 +49,22 @@ export const reloadProviders = () => (reloading = reloading.then(reload).catch(c
  */
 async function draftProvider({ name, changes }) {
   const { parseDocument, isMap, Lexer } = await service('loader').import('yaml')
-  if (configIn(service('profileContext').overlays, ROW)) throw refusal('NotEditable', 'a --patch file sets the providers')
+  if (configIn(service('profileContext').overlays, ROW))
+    throw refusal('NotEditable', 'a --patch file sets the providers')
   const path = ownFiles().findLast((file) => configIn(patchesIn(file), ROW)) ?? ownFiles()[0]
   const before = attempt(() => readFileSync(path, 'utf8')) ?? ''
   const document = parseDocument(before, { customTags: [{ tag: 'tag:yaml.org,2002:js', resolve: (text) => text }] })
-  const comments = (text) => [...new Lexer().lex(text)].filter((token) => token.startsWith('#')).map((token) => token.trim())
+  const comments = (text) =>
+    [...new Lexer().lex(text)].filter((token) => token.startsWith('#')).map((token) => token.trim())
   try {
-    if (!document.contents?.items?.length) document.contents = Object.assign(document.contents ?? document.createNode([]), { flow: false })
+    if (!document.contents?.items?.length)
+      document.contents = Object.assign(document.contents ?? document.createNode([]), { flow: false })
     let index = document.contents.items.findLastIndex((row) => isMap(row) && row.get('id') === ROW && row.has('config'))
-    if (index < 0) index = document.contents.items.push(document.createNode({ id: ROW, config: applied?.atStart ?? {} })) - 1
+    if (index < 0)
+      index = document.contents.items.push(document.createNode({ id: ROW, config: applied?.atStart ?? {} })) - 1
     const keys = [index, 'config', 'providers', name]
-    for (const depth of [2, 3, 4]) if (document.getIn(keys.slice(0, depth)) == null) document.setIn(keys.slice(0, depth), document.createNode({}))
+    for (const depth of [2, 3, 4])
+      if (document.getIn(keys.slice(0, depth)) == null) document.setIn(keys.slice(0, depth), document.createNode({}))
     for (const [place, value] of changes) {
       const node = typeof value === 'object' ? document.createNode(value) : value
       if (place.at(-1) === null) document.addIn([...keys, ...place.slice(0, -1)], node)
@@ -66,7 +73,10 @@ async function draftProvider({ name, changes }) {
     const text = document.toString({ lineWidth: 0 })
     if (!comments(before).every((comment) => text.includes(comment))) throw new Error('a comment would be lost')
     const ending = before.includes('\r\n') ? '\r\n' : '\n'
-    return { path, text: (before.startsWith('\ufeff') ? '\ufeff' : '') + text.replace(/^\ufeff/, '').replace(/\r?\n/g, ending) }
+    return {
+      path,
+      text: (before.startsWith('\ufeff') ? '\ufeff' : '') + text.replace(/^\ufeff/, '').replace(/\r?\n/g, ending),
+    }
   } catch (error) {
     throw refusal('NotEditable', `${path} cannot be changed safely (${error.message})`)
   }

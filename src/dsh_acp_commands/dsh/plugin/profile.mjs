@@ -21,7 +21,9 @@ async function extend(row, additions) {
 /** The profile turns the model's titles off. They stay so if any patch of the user's names their row, as --private does. */
 async function turnTitlesOn() {
   if (userPatches().some(({ id, disabled }) => id === TITLES && disabled !== undefined)) return
-  await rows().find(({ id }) => id === TITLES)?.entry.update({ disabled: false })
+  await rows()
+    .find(({ id }) => id === TITLES)
+    ?.entry.update({ disabled: false })
 }
 
 export async function extendRows() {
@@ -34,5 +36,8 @@ export async function extendRows() {
     extend(instructions, { instructionFileCandidates: [...new Set([...names, ZED_RULES])] }),
     ...servers.map((row) => extend(row, { env: { ...corrections(), ...row.config().env } })),
   ]
-  await Promise.race([Promise.all(changes.map((change) => change.catch(console.error))), sleep(RESTART_MS, undefined, { ref: false })])
+  await Promise.race([
+    Promise.all(changes.map((change) => change.catch(console.error))),
+    sleep(RESTART_MS, undefined, { ref: false }),
+  ])
 }

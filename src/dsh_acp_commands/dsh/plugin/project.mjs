@@ -12,7 +12,8 @@ import { threadServedBy } from './threads.mjs'
 const canonical = (path) => realpath(path).catch(() => path)
 const isSame = async (one, other) => (await canonical(one)) === (await canonical(other))
 
-const folderOf = (header, events) => events.map((event) => recordIn(event, 'folder')).findLast(Boolean)?.folder ?? header.cwd
+const folderOf = (header, events) =>
+  events.map((event) => recordIn(event, 'folder')).findLast(Boolean)?.folder ?? header.cwd
 
 /** A thread whose own folder has gone may be opened in another: that is how a renamed project looks. */
 export async function findInFolder({ threadId, cwd }) {
@@ -37,5 +38,10 @@ export async function followProject(/** @type {import('./threads.mjs').Thread} *
 export function briefModels() {
   const prompt = service('systemPrompt')
   const text = ({ agent }) => threadServedBy(agent?.session)?.briefing ?? ''
-  prompt.context({ name: 'acp-commands:project', order: prompt.getContextOrder('SANDBOX_POLICY') + 1, interpolate: false, text })
+  prompt.context({
+    name: 'acp-commands:project',
+    order: prompt.getContextOrder('SANDBOX_POLICY') + 1,
+    interpolate: false,
+    text,
+  })
 }

@@ -8,18 +8,26 @@ export const ACCOUNT = 'deepseek-account'
 const AMBIENT = ['amazon-bedrock', 'google-vertex']
 
 // From the row itself. dsh's settings service reads the patch files again, and fails while one is half edited.
-const configOf = (id) => attempt(() => rows().find((row) => row.id === id).config())
+const configOf = (id) =>
+  attempt(() =>
+    rows()
+      .find((row) => row.id === id)
+      .config(),
+  )
 const settingsOf = ({ settingsPath }, config) => settingsPath.reduce((value, key) => value?.[key], config)
 
 /** Without whatever could hold a token. */
 function addressIn(listed, settings) {
-  const deepseek = [DEEPSEEK, ACCOUNT].includes(listed.provider) && (process.env.DEEPSEEK_BASE_URL || 'https://api.deepseek.com')
+  const deepseek =
+    [DEEPSEEK, ACCOUNT].includes(listed.provider) && (process.env.DEEPSEEK_BASE_URL || 'https://api.deepseek.com')
   const url = attempt(() => new URL(settings?.baseURL || deepseek || listed.defaultBaseURL))
   return url && `${url.origin}${url.pathname}`.replace(/\/$/, '')
 }
 
 export function addressOf(provider) {
-  const listed = service('llm').listConfigurableProviders().find((each) => each.provider === provider)
+  const listed = service('llm')
+    .listConfigurableProviders()
+    .find((each) => each.provider === provider)
   return listed && addressIn(listed, settingsOf(listed, configOf(listed.settingsNs)))
 }
 
@@ -32,17 +40,29 @@ async function sourceOf(name) {
 async function described(listed, config, records) {
   const { provider: id, displayName: name, declared, nativeAuth } = listed
   const settings = settingsOf(listed, config)
-  const isOn = service('llm').listProviders().some((each) => each.id === id)
+  const isOn = service('llm')
+    .listProviders()
+    .some((each) => each.id === id)
   const ownKeyName = settings?.apiKeyEnv ?? (id === DEEPSEEK ? 'DEEPSEEK_API_KEY' : undefined)
   const keyNames = ownKeyName ? [ownKeyName] : (nativeAuth?.env ?? [])
   const sources = await Promise.all(keyNames.map(sourceOf))
   const headers = Object.values(settings?.headers ?? {})
   headers.forEach(keepSecret)
-  const record = records.find(({ key }) => (id === ACCOUNT ? key === `${ACCOUNT}-platform/default` : !ownKeyName && key.endsWith(`/${id}`)))
+  const record = records.find(({ key }) =>
+    id === ACCOUNT ? key === `${ACCOUNT}-platform/default` : !ownKeyName && key.endsWith(`/${id}`),
+  )
   if (record) keepSecret((await service('credentials').readRecord(record.key))?.payload?.token)
   const needsNoKey = !ownKeyName && (headers.length > 0 || AMBIENT.includes(id))
   return {
-    ...{ id, name, isOn, keyNames, vendorKeyNames: nativeAuth?.env, isBuiltIn: !declared, address: addressIn(listed, settings) },
+    ...{
+      id,
+      name,
+      isOn,
+      keyNames,
+      vendorKeyNames: nativeAuth?.env,
+      isBuiltIn: !declared,
+      address: addressIn(listed, settings),
+    },
     keySources: Object.fromEntries(keyNames.map((keyName, index) => [keyName, sources[index]])),
     isSignedIn: Boolean(record) || sources.some(Boolean) || needsNoKey,
     modelIds: settings?.models?.map?.((model) => model.id),
@@ -57,7 +77,10 @@ export async function providerFacts({ onlyOn = false } = {}) {
   const others = on.filter(({ id }) => configurable.every(({ provider }) => provider !== id))
   const configs = new Map([...new Set(wanted.map(({ settingsNs }) => settingsNs))].map((id) => [id, configOf(id)]))
   const facts = await Promise.all(wanted.map((listed) => described(listed, configs.get(listed.settingsNs), records)))
-  return [...facts, ...others.map(({ id, name }) => ({ id, name, isOn: true, isBuiltIn: true, isSignedIn: true, modelIds: undefined }))]
+  return [
+    ...facts,
+    ...others.map(({ id, name }) => ({ id, name, isOn: true, isBuiltIn: true, isSignedIn: true, modelIds: undefined })),
+  ]
 }
 
 async function storeKey({ name, secret }) {

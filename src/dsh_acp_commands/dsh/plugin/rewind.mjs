@@ -6,7 +6,8 @@ import { usageOf } from './state.mjs'
 import { store } from './storing.mjs'
 import { threadOf } from './threads.mjs'
 
-const message = (kind, text) => modules['dsh-llm'].createUserMessage({ content: [{ type: 'text', text }], source: { kind } })
+const message = (kind, text) =>
+  modules['dsh-llm'].createUserMessage({ content: [{ type: 'text', text }], source: { kind } })
 
 const whileIdle = (change) => (request) => {
   const { agent } = threadOf(request.threadId)
@@ -25,7 +26,9 @@ const whileIdle = (change) => (request) => {
 function undo(session, { prompts, messages, from, marker }) {
   const events = session.snapshotEvents()
   const nodes = [...session.surface.nodes]
-  const first = nodes.findIndex((seq) => seq >= from && events[seq].type === 'user/message' && events[seq].surfaceOp === 'append')
+  const first = nodes.findIndex(
+    (seq) => seq >= from && events[seq].type === 'user/message' && events[seq].surfaceOp === 'append',
+  )
   if (first >= 0) {
     const shadowedSeqs = nodes.slice(first)
     const [start, end] = [nodes[first], nodes.at(-1)]
@@ -41,7 +44,9 @@ function undo(session, { prompts, messages, from, marker }) {
 
 /** dsh takes a model's message only from a model, so each prompt returns as one account of it. */
 function redo(/** @type {import('./services.mjs').Session} */ session, { prompts, accounts }) {
-  const messages = accounts.map((text) => session.append('user/message', message('acp-commands-redo', text), { surfaceOp: 'append' }).seq)
+  const messages = accounts.map(
+    (text) => session.append('user/message', message('acp-commands-redo', text), { surfaceOp: 'append' }).seq,
+  )
   appendRecord(session, 'redo', { prompts, messages })
 }
 

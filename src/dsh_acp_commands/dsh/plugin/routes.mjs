@@ -9,7 +9,10 @@ const SHIPPED = { provider: DEEPSEEK, model: 'deepseek-v4-flash' }
 
 function profileRoute() {
   for (const id of ['acp-commands', 'acp']) {
-    const { provider, model } = rows().find((row) => row.id === id)?.config() ?? {}
+    const { provider, model } =
+      rows()
+        .find((row) => row.id === id)
+        ?.config() ?? {}
     const chosen = id === 'acp-commands' || provider !== SHIPPED.provider || model !== SHIPPED.model
     if (provider && model && chosen) return { provider, model }
   }

@@ -47,7 +47,13 @@ export const MODULES = /** @type {const} */ ({
   'dsh-app-boot': ['loadOptionalPatches'],
   'dsh-fs': ['FsError'],
   'dsh-llm': ['createUserMessage', 'expandAssistantStream', 'APP_IDENTITY'],
-  'dsh-session': ['buildForkSeed', 'foldRequestHeader', 'appendPluginRecord', 'pluginRecordOf', 'KNOWN_SESSION_EVENT_TYPES'],
+  'dsh-session': [
+    'buildForkSeed',
+    'foldRequestHeader',
+    'appendPluginRecord',
+    'pluginRecordOf',
+    'KNOWN_SESSION_EVENT_TYPES',
+  ],
   'dsh-subprocess': ['scrubbedParentEnv'],
 })
 
@@ -55,14 +61,39 @@ export const MODULES = /** @type {const} */ ({
 export const LATE_MODULES = /** @type {const} */ ({
   'dsh-host-webserver': ['default'],
   'dsh-mcp-client': ['Config', 'apply'],
-  'dsh-session-log-export': ['sessionLogExportDeps', 'flushLiveSessionLog', 'readSessionLogText', 'streamSessionLogZip'],
+  'dsh-session-log-export': [
+    'sessionLogExportDeps',
+    'flushLiveSessionLog',
+    'readSessionLogText',
+    'streamSessionLogZip',
+  ],
   'dsh-tool-ask-user': ['apply'],
 })
 
 /** Objects that exist only with a thread, and are checked when we get one. */
 export const OBJECTS = /** @type {const} */ ({
-  agent: ['id', 'status', 'session', 'followup', 'steer', 'inject', 'cancel', 'whenIdle', 'runMaintenance', 'inbox.remove'],
-  session: ['id', 'seq', 'header', 'inheritedEventCount', 'snapshotEvents', 'append', 'requestContext', 'surface.nodes'],
+  agent: [
+    'id',
+    'status',
+    'session',
+    'followup',
+    'steer',
+    'inject',
+    'cancel',
+    'whenIdle',
+    'runMaintenance',
+    'inbox.remove',
+  ],
+  session: [
+    'id',
+    'seq',
+    'header',
+    'inheritedEventCount',
+    'snapshotEvents',
+    'append',
+    'requestContext',
+    'surface.nodes',
+  ],
   agentHandle: ['agent', 'dispose'],
   logHandle: ['header', 'inheritedEventCount', 'read', 'append', 'flush', 'close'],
   fileTool: ['presentCall', 'presentResult'],
@@ -152,7 +183,8 @@ export const on = (name, listener, options) => ctx.on(name, listener, options)
 export const onLogged = (listener) => on('session/event', listener)
 
 /** @type {(listener: (text: string) => void) => void} */
-export const onWarning = (listener) => ctx.logger.exporter({ levels: { default: 2 }, export: ({ args }) => listener(String(args[0])) })
+export const onWarning = (listener) =>
+  ctx.logger.exporter({ levels: { default: 2 }, export: ({ args }) => listener(String(args[0])) })
 
 export const importPackage = (name) => service('loader').import(`@deepseek-ai/${name}`)
 
@@ -167,7 +199,9 @@ export const checked = (name, object) => insist(name, object, OBJECTS[name])
 
 /** @type {(name: string, object: any, paths: readonly string[]) => string[]} */
 export const missing = (name, object, paths) =>
-  paths.filter((path) => path.split('.').reduce((value, key) => value?.[key], object) == null).map((path) => `${name}.${path}`)
+  paths
+    .filter((path) => path.split('.').reduce((value, key) => value?.[key], object) == null)
+    .map((path) => `${name}.${path}`)
 
 export function insist(name, object, paths) {
   const lacking = missing(name, object, paths)

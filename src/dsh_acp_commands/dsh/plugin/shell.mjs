@@ -16,7 +16,10 @@ export function watchShellOutput() {
     const { chunks, next, lossy } = jobs.readAt(job.id, job.offset, job.owner)
     // dsh itself drops output that comes faster than it polls.
     const gap = chunks.findLastIndex((chunk) => chunk.gapBefore)
-    const text = chunks.slice(Math.max(gap, 0)).map((chunk) => chunk.text).join('')
+    const text = chunks
+      .slice(Math.max(gap, 0))
+      .map((chunk) => chunk.text)
+      .join('')
     const cut = lossy || gap >= 0 || text.length > most
     if (text) emit(job.owner, { type: 'shell-output', callId: job.callId, text: text.slice(-most), cut })
     job.offset = next

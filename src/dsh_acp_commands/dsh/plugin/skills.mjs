@@ -25,5 +25,7 @@ export function skippedSkills(cwd) {
 
 export async function listSkills(cwd, agent) {
   const skills = (await service('skills')?.list({ cwd, scope: agent }).catch(console.error)) ?? []
-  return skills.filter((skill) => skill.invocation.userInvocable).map(({ name, description }) => ({ name, description }))
+  return skills
+    .filter((skill) => skill.invocation.userInvocable)
+    .map(({ name, description }) => ({ name, description }))
 }

@@ -33,7 +33,12 @@ export function usageOf(session) {
 function stateOf({ agent, route, model, skills, servers, folders }) {
   const { session } = agent
   const plan = service('planMode')?.get(agent)
-  const tools = servers.length > 0 ? service('tools').schemas(agent).map((tool) => tool.name) : []
+  const tools =
+    servers.length > 0
+      ? service('tools')
+          .schemas(agent)
+          .map((tool) => tool.name)
+      : []
   const toolsOf = (prefix) => tools.filter((tool) => tool.startsWith(prefix)).map((tool) => tool.slice(prefix.length))
   return {
     type: 'state',
@@ -118,17 +123,28 @@ async function providers({ route: flags }) {
 /** A thread that has had no answer yet follows a sign-in that came after it was opened. */
 async function followSignIn({ threadId, route: flags }) {
   const thread = threadOf(threadId)
-  const isSettled = thread.agent.session.snapshotEvents().some(({ type }) => type === 'model/selection' || type === 'assistant/message')
+  const isSettled = thread.agent.session
+    .snapshotEvents()
+    .some(({ type }) => type === 'model/selection' || type === 'assistant/message')
   const { route, model } = await providers({ route: flags })
   if (!isSettled) Object.assign(thread, { route, model })
   sendState(thread)
 }
 
 function tokens({ threadId }) {
-  const { tokenUsage, contextBreakdown } = service('sessionProjections').snapshot(threadOf(threadId).agent.session).values
+  const { tokenUsage, contextBreakdown } = service('sessionProjections').snapshot(
+    threadOf(threadId).agent.session,
+  ).values
   return { ...tokenUsage, ...contextBreakdown }
 }
 
 const rename = ({ threadId, title }) => service('sessionTitle').rename(threadOf(threadId).agent.session, title).title
 
-export const methods = { configure, providers, followSignIn, tokens, rename, refresh: ({ threadId }) => sendState(threadOf(threadId)) }
+export const methods = {
+  configure,
+  providers,
+  followSignIn,
+  tokens,
+  rename,
+  refresh: ({ threadId }) => sendState(threadOf(threadId)),
+}

@@ -19,7 +19,8 @@ async function gate({ agent, messages }, next) {
   thread.awaitsUser = false
   const decision = await next()
   // dsh itself rejects the round of a goal that has just changed.
-  if (decision.kind === 'reject' && !kinds.includes('goal')) emit(thread.id, { type: 'step-blocked', hadPrompt: kinds.includes('user') })
+  if (decision.kind === 'reject' && !kinds.includes('goal'))
+    emit(thread.id, { type: 'step-blocked', hadPrompt: kinds.includes('user') })
   return decision
 }
 

@@ -12,7 +12,9 @@ function commitPlanMode(agent) {
 
 export async function store(/** @type {import('./services.mjs').Agent} */ agent) {
   commitPlanMode(agent)
-  await service('sessions').flush(agent.session).catch((error) => {
-    throw refusal('NotStored', describe(error))
-  })
+  await service('sessions')
+    .flush(agent.session)
+    .catch((error) => {
+      throw refusal('NotStored', describe(error))
+    })
 }

@@ -38,8 +38,13 @@ export async function halt(/** @type {Thread} */ thread) {
     markCompactionStopped(thread)
     cancel()
     // A server that an earlier prompt started goes on. A workflow would keep the model at work.
-    const isOurs = ({ kind, status, startedAt }) => status === 'running' && (kind === 'workflow' || startedAt >= thread.busySince)
-    const notices = await Promise.all(jobsOf(agent).filter(isOurs).map((job) => endJob(agent, job)))
+    const isOurs = ({ kind, status, startedAt }) =>
+      status === 'running' && (kind === 'workflow' || startedAt >= thread.busySince)
+    const notices = await Promise.all(
+      jobsOf(agent)
+        .filter(isOurs)
+        .map((job) => endJob(agent, job)),
+    )
     await abortAdmissions([...thread.admissions.values()])
     let children
     do {
@@ -95,7 +100,8 @@ function injectFiles(agent, files) {
 
 async function admit(parts) {
   const attachments = service('attachments')
-  const stored = async (part) => (part.type === 'file' ? { type: 'file', attachment: await attachments.admitEncodedFile(part) } : part)
+  const stored = async (part) =>
+    part.type === 'file' ? { type: 'file', attachment: await attachments.admitEncodedFile(part) } : part
   try {
     return await attachments.admitPromptContent(await Promise.all(parts.map(stored)))
   } catch (error) {
@@ -115,11 +121,13 @@ async function command(/** @type {Thread} */ thread, { line, images, files }, si
   const before = { armed: armedGoal(agent), idle: agent.status === 'idle', seq: agent.session.seq }
   // First, because the command may start its turn before it returns.
   const attached = injectFiles(agent, files)
-  const outcome = await service('commands').execute(agent, line, images, signal).catch((error) => {
-    // dsh has logged a handler's failure as the command's reply.
-    if (!agent.session.snapshotEvents(before.seq).some(({ type }) => type === 'command/done')) throw error
-    return { result: { kind: 'error' } }
-  })
+  const outcome = await service('commands')
+    .execute(agent, line, images, signal)
+    .catch((error) => {
+      // dsh has logged a handler's failure as the command's reply.
+      if (!agent.session.snapshotEvents(before.seq).some(({ type }) => type === 'command/done')) throw error
+      return { result: { kind: 'error' } }
+    })
   const failed = outcome?.result.kind !== 'success'
   if (failed && attached) agent.inbox.remove(attached.id)
   if (!outcome) throw refusal('UnknownCommand', line)
@@ -136,7 +144,9 @@ async function compact(/** @type {Thread} */ thread, { focus, instruction }, sig
   if (!takesFocus()) throw refusal('Lacking', 'compaction.summarize')
   appendRecord(thread.agent.session, 'focus', { text: focus })
   focuses.set(thread.agent, instruction)
-  return command(thread, { line: '/compact', images: [], files: [] }, signal).finally(() => focuses.delete(thread.agent))
+  return command(thread, { line: '/compact', images: [], files: [] }, signal).finally(() =>
+    focuses.delete(thread.agent),
+  )
 }
 
 /** Resolves once the agent and its subagents are idle. Tells whether a goal will go on regardless. */

@@ -11,7 +11,11 @@ let engine
 
 export function tapCompaction() {
   if (!internalsOf('compaction')) return
-  engine = insist('compaction', internalsOf('compaction'), ['summarize', 'config.modelPolicies', 'config.headroomTokens'])
+  engine = insist('compaction', internalsOf('compaction'), [
+    'summarize',
+    'config.modelPolicies',
+    'config.headroomTokens',
+  ])
   const { summarize } = engine
   engine.summarize = function (input, agent, signal) {
     const focus = focuses.has(agent) ? [{ role: 'user', content: [{ type: 'text', text: focuses.get(agent) }] }] : []
@@ -27,7 +31,13 @@ export function fitCompaction({ provider, model }, { contextWindow, maxTokens = 
   if (!engine || !(budget < 2 * engine.config.headroomTokens)) return
   const { modelPolicies } = engine.config
   const isSet = modelPolicies.some((policy) => policy.provider === provider && policy.model === model)
-  if (isSet || rows().find(({ id }) => id === 'compaction-basic')?.config().headroomTokens !== undefined) return
+  if (
+    isSet ||
+    rows()
+      .find(({ id }) => id === 'compaction-basic')
+      ?.config().headroomTokens !== undefined
+  )
+    return
   const headroomTokens = Math.ceil(Math.max(budget / 4, Math.min(LEAST_HEADROOM - maxTokens, budget - BARE_PROMPT), 1))
   const policy = { provider, model, headroomTokens, maxTokens: maxTokens || headroomTokens }
   engine.config = { ...engine.config, modelPolicies: [...modelPolicies, policy] }

@@ -7,7 +7,8 @@ import { insist, internalsOf, rows } from '../services.mjs'
 const MOST_BYTES = 1024 * 1024
 
 const isKey = (name) =>
-  /(KEY|TOKEN|SECRET|PASSWORD)$/i.test(name) || rows().some(({ entry }) => JSON.stringify(entry.options.config)?.includes(`"apiKeyEnv":"${name}"`))
+  /(KEY|TOKEN|SECRET|PASSWORD)$/i.test(name) ||
+  rows().some(({ entry }) => JSON.stringify(entry.options.config)?.includes(`"apiKeyEnv":"${name}"`))
 
 function readDotenv() {
   const facts = statSync('.env')
@@ -19,6 +20,8 @@ export function tapDotenv() {
   const { dotenvFallback } = credentials
   const values = attempt(readDotenv) ?? {}
   credentials.dotenvFallback = function (name) {
-    return values[name] && isKey(name) ? { value: values[name], source: 'project-env' } : dotenvFallback.call(this, name)
+    return values[name] && isKey(name)
+      ? { value: values[name], source: 'project-env' }
+      : dotenvFallback.call(this, name)
   }
 }

@@ -14,7 +14,10 @@ function fileCall() {
   return FILE_TOOLS.includes(call?.name) ? call : undefined
 }
 
-async function put(/** @type {import('../calls.mjs').Call} */ call, /** @type {import('../link.mjs').FeedEvent} */ event) {
+async function put(
+  /** @type {import('../calls.mjs').Call} */ call,
+  /** @type {import('../link.mjs').FeedEvent} */ event,
+) {
   const answer = await ask(call.thread.id, event, call.signal)
   if (!answer) throw failure('stopped', 'FS_ABORTED')
   if (answer.error) throw failure(answer.error, answer.code)
@@ -40,7 +43,8 @@ export function tapFiles() {
 
   /** Writes in place, where dsh would put a new file under the name and so part it from its other names. */
   async function overwrite(self, target, text, guard) {
-    if ((await stat.call(self, target))?.version !== guard.version) throw failure('the file has changed', 'FS_STALE_VERSION')
+    if ((await stat.call(self, target))?.version !== guard.version)
+      throw failure('the file has changed', 'FS_STALE_VERSION')
     await writeFile(target.targetKey, text)
     return stat.call(self, target)
   }
@@ -63,7 +67,9 @@ export function tapFiles() {
         // With a version of its own, the Python side has checked what the model read.
         const seen = version || !expected ? onDisk : expected
         const guard = seen?.version ? { kind: 'replaceIfVersion', version: seen.version } : { kind: 'createIfAbsent' }
-        const written = await (inPlace && guard.version ? overwrite(this, target, text, guard) : writeText.call(this, target, text, guard, signal, policy))
+        const written = await (inPlace && guard.version
+          ? overwrite(this, target, text, guard)
+          : writeText.call(this, target, text, guard, signal, policy))
         return { ...result, version: version ?? written.version }
       })
     }

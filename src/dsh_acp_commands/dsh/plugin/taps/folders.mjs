@@ -10,7 +10,10 @@ const seatbeltText = (path) => `"${path.replace(/[\\"]/g, '\\$&')}"`
 const GRANTS = {
   bwrap: (argv, folder) => [...argv, '--bind-try', folder, folder],
   landlock: (argv, folder) => [...argv, '--rw', folder],
-  seatbelt: (argv, folder) => [...argv.slice(0, -1), `${argv.at(-1)} (allow file-write* (subpath ${seatbeltText(folder)}))`],
+  seatbelt: (argv, folder) => [
+    ...argv.slice(0, -1),
+    `${argv.at(-1)} (allow file-write* (subpath ${seatbeltText(folder)}))`,
+  ],
 }
 
 function moreFolders(policy) {
@@ -37,7 +40,8 @@ export function tapFolders() {
   }
 
   fs.checkedTarget = function (target, policy) {
-    const orIn = (check, workspaceRoot) => check.catch(() => checkedTarget.call(this, target, { ...policy, workspaceRoot }))
+    const orIn = (check, workspaceRoot) =>
+      check.catch(() => checkedTarget.call(this, target, { ...policy, workspaceRoot }))
     return moreFolders(policy).reduce(orIn, checkedTarget.call(this, target, policy))
   }
 
@@ -50,6 +54,9 @@ export function tapFolders() {
   if (process.platform !== 'win32') return
   shell.execute = function (spec) {
     const workspaceRoot = moreFolders(spec.sandboxPolicy).find((folder) => holds(folder, spec.workdir))
-    return execute.call(this, workspaceRoot ? { ...spec, sandboxPolicy: { ...spec.sandboxPolicy, workspaceRoot } } : spec)
+    return execute.call(
+      this,
+      workspaceRoot ? { ...spec, sandboxPolicy: { ...spec.sandboxPolicy, workspaceRoot } } : spec,
+    )
   }
 }

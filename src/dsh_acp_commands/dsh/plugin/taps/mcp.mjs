@@ -7,7 +7,13 @@ let installed
 async function install() {
   insist('mcpResources', internalsOf('mcpResources'), ['request'])
   const { prototype } = (await service('loader').import('@modelcontextprotocol/client')).Client
-  const { listResources } = insist('Client', prototype, ['listResources', 'listPrompts', 'getPrompt', 'ping', 'getServerCapabilities'])
+  const { listResources } = insist('Client', prototype, [
+    'listResources',
+    'listPrompts',
+    'getPrompt',
+    'ping',
+    'getServerCapabilities',
+  ])
   prototype.listResources = function (params, options) {
     return borrowing.has(options?.signal) ? this : listResources.call(this, params, options)
   }

@@ -1,0 +1,61 @@
+"""The snapshots' stored format, and their limits."""
+
+import hashlib
+import threading
+
+import pytest
+
+from dsh_acp_commands.changes import restore, snapshot
+from dsh_acp_commands.changes.git import Off
+from dsh_acp_commands.changes.journal import Journal
+from dsh_acp_commands.disk import folders
+
+from rig.samples import posix_only
+
+VERSION_1 = """{"version": 1}
+{"id": "a", "place": 4, "root": ".", "time_ns": 1, "changes": {"\\u540d.txt": [[33188, \
+"3367afdbbf91e638efe983616377c60477cc6612"], null]}, "unless_still": null, "missed": false}
+{"id": "cut short by a cra"""
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    for name in ("XDG_STATE_HOME", "LOCALAPPDATA"):
+        monkeypatch.setenv(name, str(tmp_path / "state"))
+    (tmp_path / "project").mkdir()
+    return (tmp_path / "project").resolve()
+
+
+def stored(text):
+    folder = folders.snapshots() / hashlib.sha256(b"thread").hexdigest()[:32]
+    folder.mkdir(parents=True)
+    (folder / "ledger.jsonl").write_text(text)
+    return folder / "ledger.jsonl"
+
+
+@posix_only
+def test_a_ledger_of_version_1_is_read(project):
+    stored(VERSION_1)
+    journal = Journal("thread", [project], threading.Event())
+    with journal.git.storing() as store:
+        store(b"old\n")
+    restore.carry_out(journal, restore.plan(journal, journal.entries()), set())
+    assert (project / "名.txt").read_bytes() == b"old\n"
+
+
+def test_a_later_version_is_refused_and_left_as_it_is(project):
+    ledger = stored('{"version": 2}')
+    with pytest.raises(Off, match="newer"):
+        Journal("thread", [project], threading.Event())
+    assert ledger.read_text() == '{"version": 2}'
+
+
+def test_only_files_that_are_not_ignored_count_towards_the_limit(project, monkeypatch):
+    monkeypatch.setattr(snapshot, "MAX_FILES", 3)
+    for name in "abcd":
+        (project / f"{name}.log").touch()
+    journal = Journal("thread", [project], threading.Event())
+    with pytest.raises(Off, match="over 3 files"):
+        journal.look()
+    (project / ".gitignore").write_text("*.log\n")
+    assert list(journal.look()["."].files) == [".gitignore"]
