@@ -136,7 +136,10 @@ def test_what_the_sandbox_forbids_or_lies_outside_never_reaches_the_editor(threa
     (work / "link").symlink_to(work.parent)
     thread.client.on_permission(pick("allow_once"))
     model.script([write("link/no.txt", "x")], [write(work.parent / "yes.txt", "x", **escalate())])
-    assert statuses(thread.prompt("go")) == ["failed", "completed"] and not buffers.read and not buffers.written
+    assert statuses(thread.prompt("go")) == ["failed", "completed"]
+    thread.choose("permission", "read-only")
+    model.script([write("inside.txt", "x")])
+    assert statuses(thread.prompt("go")) == ["failed"] and not buffers.read and not buffers.written
 
 
 def test_a_refusal_is_a_failed_card_with_the_cause(thread, model, buffers, path):

@@ -127,12 +127,19 @@ def test_an_older_dshs_thread_is_migrated_only_when_it_goes_on(world):
 
 
 def test_output_that_piled_up_behind_a_stalled_editor_does_not_follow_a_stop(thread, model, work):
-    model.script([say("x" * 1_500_000), shell("touch up; while :; do seq 2000; sleep 0.02; done")], [say("no")])
-    thread.client.reading.clear()
+    model.script([shell("touch up; until [ -e go ]; do sleep 0.05; done; while :; do seq 2000; sleep 0.02; done")])
     request = thread.begin("go")
-    time.sleep(3)
+    assert eventually((work / "up").exists)
+    other = thread.client.new()
+    thread.client.reading.clear()
+    model.script([say(*["x" * 100_000] * 40)])
+    flood = other.begin("fill the pipes")
+    time.sleep(2)
+    (work / "go").touch()
+    time.sleep(2)
     thread.cancel()
     time.sleep(0.5)
     thread.client.reading.set()
     turn = thread.finish(request)
-    assert turn.stop == "cancelled" and len(turn.terminal) < 20_000
+    other.finish(flood)
+    assert turn.stop == "cancelled" and len(turn.terminal) < 1000
