@@ -103,6 +103,13 @@ def test_when_both_have_changed_the_tool_fails_and_says_so(thread, model, buffer
     assert not buffers.written and path.read_text() == "one\ntwo\nthree\n"
 
 
+def test_the_buffer_of_a_file_that_a_command_removed_is_no_conflict(thread, model, buffers, path):
+    remove = then(lambda: buffers.held.update({path: "later\n"}), [shell("rm a.py")])
+    model.script([call("read", file_path="a.py")], [shell("echo later > a.py")], remove)
+    model.script([call("read", file_path="a.py")], [write("a.py", "new\n")])
+    assert statuses(thread.prompt("go"))[-1] == "completed" and path.read_text() == "new\n"
+
+
 def test_typing_on_after_a_save_is_no_conflict(thread, model, buffers, path):
     def save_and_type():
         path.write_text("one\ntwo\nsaved\n")

@@ -206,6 +206,13 @@ def test_a_failure_names_the_provider_the_address_and_the_next_step_but_no_store
     assert SECRET not in json.dumps(thread.client.wire) + (world.root / "log").read_text()
 
 
+@pytest.mark.parametrize(("status", "step"), [(402, "Top up"), (404, "base URL")])
+def test_deepseeks_own_failures_have_a_next_step_too(thread, model, status, step):
+    model.default = [refuse(status, "No")]
+    with pytest.raises(RpcError, match=f"deepseek-official at {model.url}.*{step}"):
+        thread.prompt("hi")
+
+
 def test_a_window_too_small_is_explained_and_a_small_one_is_compacted_in_time(world, chat):
     chat.models = [{"id": "tiny", "meta": {"n_ctx": 8192}}, {"id": "small", "max_model_len": 16384}]
     assert "tiny: This model's context window of 8,192" in add(world, chat.url).stdout

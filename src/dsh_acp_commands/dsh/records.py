@@ -27,6 +27,7 @@ class Record(BaseModel):
 class Failure(Record):
     message: ErrorText = "unknown error"
     code: str = ""
+    status: int | None = None
     provider: str | None = None
     address: str | None = None
 

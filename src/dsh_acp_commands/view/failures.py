@@ -88,6 +88,8 @@ def explain(failure: Failure) -> tuple[str, str]:
         return f"{verdict.problem}.", verdict.fix
     place = f"{provider} at {failure.address}" if failure.address else provider
     said = headline(failure.message, 400).rstrip(".")
+    # Some of dsh's adapters give the status only in their text.
+    status = failure.status or int(found[0] if (found := re.search(r"\b40[247]\b", said)) else 0)
     if failure.needs_sign_in:
         return f"{place} refused the key: {said}.", f"Run {login_command(provider)} with another."
     if code == "TRANSPORT":
@@ -100,14 +102,14 @@ def explain(failure: Failure) -> tuple[str, str]:
             f"The thread does not fit the context window of {place}: {said}.",
             f"Run `/compact`, or start a new thread. For a local model: {_ENLARGE}",
         )
-    if "QUOTA" in code or re.search(r"\b402\b", said):
+    if "QUOTA" in code or status == 402:
         return f"{place} reports no balance: {said}.", "Top up with that provider, or pick another model."
-    if re.search(r"\b404\b", said) or code == "HTTP_404":
+    if status == 404:
         return (
             f"{place} has no such model or path: {said}.",
             "Check the model's id and the base URL. `dsh-acp-commands doctor` shows both.",
         )
-    if re.search(r"\b407\b", said):
+    if status == 407:
         return f"A proxy refused the request to {place}: {said}.", "Check HTTPS_PROXY and NO_PROXY."
     if code in ("", "UNKNOWN") or not provider:
         return f"{said}.", "The thread is kept: send a message to go on."

@@ -69,12 +69,13 @@ class Buffers:
             del self._agreed[next(iter(self._agreed))]
 
     async def _unsaved(self, path: Path, disk: OnDisk, held: str) -> str | None:
-        base = self._agreed.get(path)
-        if base is None and (before := await self._recorder.content_before(path)) is not None:
-            base = plain(before.decode(errors="replace"))
-        if held == base:
+        base, stored = self._agreed.get(path), plain(disk.raw or "")
+        earlier = [base]
+        if base != stored and (before := await self._recorder.content_before(path)) is not None:
+            earlier.append(plain(before.decode(errors="replace")))
+            base = earlier[-1] if base is None else base
+        if held in earlier:
             return None  # The buffer is merely behind.
-        stored = plain(disk.raw or "")
         if disk.raw is None or (base is not None and not _includes(held, base, stored)):
             raise BothChanged
         self.agree(path, stored)
