@@ -34,7 +34,9 @@ def _one_size(files: int, rounds: int) -> Figures:
 
         talk = [timed("hi") for _ in range(rounds)]
         edits = [timed("edit", *edit("a.py", f"step {n}", f"step {n + 1}")) for n in range(rounds)]
-        first, *later = (timed("run", [shell(f"echo {n} >> a.py")]) for n in range(rounds + 1))
+        first = timed("run", [shell("echo 0 >> a.py")])
+        thread.prompt("/diff")  # It waits for a first snapshot that the command did not wait for.
+        later = [timed("run", [shell(f"echo {n + 1} >> a.py")]) for n in range(rounds)]
         undo = timed("/undo")
         assert (world.work / "a.py").read_text().endswith(f"\n{rounds - 1}\n")
     return dict(
