@@ -45,6 +45,7 @@ def test_a_background_command_that_fails_later_fails_its_card(thread, model, wor
 
 
 def test_stop_ends_what_this_prompt_started_and_no_earlier_server(thread, model):
+    thread.choose("permission", "danger-full-access")  # The sandbox would hide a dsh in /tmp from its own workflow.
     model.script([shell("sleep 61", run_in_background=True)])
     thread.prompt("start the server")
     thread.cancel()
@@ -72,10 +73,11 @@ def test_an_approval_shows_the_real_folder_and_a_command_once(thread, model, wor
 def test_calls_inside_a_program_have_cards_and_their_approvals_a_diff(world):
     world.patch({"id": "tools", "config": {"mode": "ptc"}})
     thread = world.open()
+    thread.choose("permission", "read-only")
     thread.client.on_permission(pick("allow_once"))
     arguments = json.dumps({"file_path": "../out.txt", **escalate()})
     code = f"await tools.write({{...{arguments}, content: 'n' + 42}})"
-    code += "; await tools.write({file_path: 'in', content: 'x'})"
+    code += f"; await tools.write({{...{arguments}, file_path: 'in', content: 'x'}})"
     world.model.script([call("run_code", code=code, description="Run")])
     assert [card["status"] for card in thread.prompt("go").cards] == ["completed"] * 3
     assert thread.permissions[0]["toolCall"]["content"][0]["newText"] == "n42"

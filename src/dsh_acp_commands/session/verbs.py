@@ -88,6 +88,8 @@ class Verbs:
         await self._means.ownership.choose(option_id, value)
 
     async def compact(self, instruction: str) -> None:
+        if self.prompt.mentions or self.prompt.images:
+            self._say_attachments_unread("compact")
         await self.thread.compact(self._ticket, self.argument, instruction)
 
     async def run_in_dsh(self, argument: str, *, may_start_turn: bool = True) -> None:
@@ -98,7 +100,7 @@ class Verbs:
             if argument and may_start_turn:
                 await self._prepare_turn()
         if (prompt.mentions and not takes_attachments) or any(isinstance(part, FilePart) for part in prompt.parts):
-            self.say(f"{code('/' + name)} cannot read attachments. It gets only their names.")
+            self._say_attachments_unread(name)
         files = prompt.files if takes_attachments else []
         work = await self.thread.command(self._ticket, f"/{name} {argument}".rstrip(), prompt.images, files)
         self.started_work = work == "turn" or (work == "goal" and not self._means.background_goals)
@@ -130,6 +132,9 @@ class Verbs:
         # With only a key missing, the turn fails in dsh, and so the thread keeps the message.
         if verdict and (verdict.status == "unknown" or not (provider and provider.is_on)):
             raise Unusable(verdict)
+
+    def _say_attachments_unread(self, name: str) -> None:
+        self.say(f"{code('/' + name)} cannot read attachments. It gets only their names.")
 
     def _say_once(self, markdown: str) -> None:
         if markdown not in self._means.reported:
