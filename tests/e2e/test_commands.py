@@ -26,7 +26,7 @@ def test_every_command_in_the_menu_answers_bare_without_the_model(thread, model)
     menu = thread.menu()
     assert set(menu) >= {"goal", "compact", "plan", "permission", "feedback", "help", "status", "mcp", "export", "file"}
     assert "objective" in menu["goal"]["input"]["hint"]
-    for name in menu:
+    for name in sorted(set(menu) - {"init", "review"}):  # These two are messages to it.
         turn = thread.prompt(f"/{name}")
         assert turn.stop == "end_turn" and len(turn.text) > 10, name
     assert not model.requests
