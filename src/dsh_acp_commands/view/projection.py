@@ -59,7 +59,7 @@ class Projection:
         self._goal = GoalNarrator(None)
         self._replaying = False
         self._questions: list[str] = []
-        self._follows_command = False
+        self._follows_command = self._title_is_due = False
         self._ids = (f"{id_prefix}{number}" for number in itertools.count())
         self._call = _ModelCall()
         self._commands: dict[str, str] = {}
@@ -84,7 +84,11 @@ class Projection:
     def project(self, event: events.Event) -> list[Update]:
         updates = self._project(event)
         self._follows_command = isinstance(event, events.CommandStarted)
-        if self.titles.follow(event) and self.titles.current:
+        self._title_is_due |= self.titles.follow(event)
+        # The model's title can come in the middle of a reply, and then goes out with whatever comes next.
+        interrupts = isinstance(event, events.Title) and self._call.streamed
+        if self._title_is_due and self.titles.current and not interrupts:
+            self._title_is_due = False
             updates.append(Title(self.titles.current))
         return updates
 
