@@ -1,5 +1,6 @@
 // A thread's background jobs.
-import { modules, service } from './services.mjs'
+import { textMessage } from './messages.mjs'
+import { service } from './services.mjs'
 import { threadOf } from './threads.mjs'
 
 const END_MS = 5000
@@ -14,8 +15,7 @@ export async function endJob(agent, { id, label }) {
   const ended = service('jobs').wait(id, END_MS, agent.id)
   service('jobs').kill(id, agent.id)
   await ended.catch(() => {})
-  const content = [{ type: 'text', text: `The user stopped the background job ${id}: ${label}` }]
-  return () => agent.inject(modules['dsh-llm'].createUserMessage({ content, source: { kind: 'acp-commands-job' } }))
+  return () => agent.inject(textMessage('acp-commands-job', `The user stopped the background job ${id}: ${label}`))
 }
 
 async function stopJob({ threadId, id }) {

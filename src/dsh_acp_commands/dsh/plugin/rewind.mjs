@@ -1,13 +1,11 @@
 // Takes prompts out of what the model sees, and puts them back. The log itself only grows.
 import { emit } from './link.mjs'
+import { textMessage } from './messages.mjs'
 import { appendRecord } from './records.mjs'
-import { modules, service } from './services.mjs'
+import { service } from './services.mjs'
 import { usageOf } from './state.mjs'
 import { store } from './storing.mjs'
 import { threadOf } from './threads.mjs'
-
-const message = (kind, text) =>
-  modules['dsh-llm'].createUserMessage({ content: [{ type: 'text', text }], source: { kind } })
 
 const whileIdle = (change) => (request) => {
   const { agent } = threadOf(request.threadId)
@@ -36,7 +34,10 @@ function undo(session, { prompts, messages, from, marker }) {
     const shadowedTokenCount = priced.reduce((sum, node) => sum + (node.heuristicTokens ?? node.tokens), 0)
     session.append('compaction/prune', { shadowedRange: { start, end }, shadowedSeqs, shadowedTokenCount })
     const surfaceOp = { op: 'replace', startSeq: start, endSeq: end }
-    session.append('user/message', message('acp-commands-undo', marker), { surfaceOp, sourceEventSeqs: shadowedSeqs })
+    session.append('user/message', textMessage('acp-commands-undo', marker), {
+      surfaceOp,
+      sourceEventSeqs: shadowedSeqs,
+    })
   }
   appendRecord(session, 'undo', { prompts })
   return messages.filter((seq) => !nodes.includes(seq))
@@ -45,7 +46,7 @@ function undo(session, { prompts, messages, from, marker }) {
 /** dsh takes a model's message only from a model, so each prompt returns as one account of it. */
 function redo(/** @type {import('./services.mjs').Session} */ session, { prompts, accounts }) {
   const messages = accounts.map(
-    (text) => session.append('user/message', message('acp-commands-redo', text), { surfaceOp: 'append' }).seq,
+    (text) => session.append('user/message', textMessage('acp-commands-redo', text), { surfaceOp: 'append' }).seq,
   )
   appendRecord(session, 'redo', { prompts, messages })
 }

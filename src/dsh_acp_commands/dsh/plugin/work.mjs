@@ -2,8 +2,9 @@
 import { ATTACHED_FILES } from './events.mjs'
 import { endJob, jobsOf } from './jobs.mjs'
 import { refusal } from './link.mjs'
+import { message, textMessage } from './messages.mjs'
 import { appendRecord } from './records.mjs'
-import { modules, on, service } from './services.mjs'
+import { on, service } from './services.mjs'
 import { store } from './storing.mjs'
 import { focuses, takesFocus } from './taps/compaction.mjs'
 import { threadOf } from './threads.mjs'
@@ -92,10 +93,9 @@ const admission = (action) => async (request) => {
 // Not from the user: dsh runs any skill that a user's message names, even deep inside a file.
 function injectFiles(agent, files) {
   if (files.length === 0) return
-  const content = files.map((text) => ({ type: 'text', text }))
-  const message = modules['dsh-llm'].createUserMessage({ content, source: { kind: ATTACHED_FILES } })
-  agent.inject(message)
-  return message
+  const attached = textMessage(ATTACHED_FILES, ...files)
+  agent.inject(attached)
+  return attached
 }
 
 async function admit(parts) {
@@ -113,7 +113,7 @@ async function prompt(/** @type {Thread} */ { agent }, { parts, files, steer }, 
   const content = parts.every(({ type }) => type === 'text') ? parts : await admit(parts)
   signal.throwIfAborted()
   injectFiles(agent, files)
-  agent[steer ? 'steer' : 'followup'](modules['dsh-llm'].createUserMessage({ content, source: { kind: 'user' } }))
+  agent[steer ? 'steer' : 'followup'](message('user', content))
 }
 
 async function command(/** @type {Thread} */ thread, { line, images, files }, signal) {

@@ -37,7 +37,7 @@ class Recorder:
         """Raises Off."""
         if self._off:
             raise Off(self._off)
-        return await self._submit(work)
+        return await asyncio.get_running_loop().run_in_executor(self._worker, self._run, work)
 
     def expect(self, tool: str) -> None:
         """The first snapshot is slow, so it starts while the model still writes the call."""
@@ -128,9 +128,6 @@ class Recorder:
                 return None
 
         return loop.run_in_executor(self._worker, attempt)
-
-    def _submit(self, work: Callable[[Journal], T]) -> asyncio.Future[T]:
-        return asyncio.get_running_loop().run_in_executor(self._worker, self._run, work)
 
     def _run(self, work: Callable[[Journal], T]) -> T:
         try:
