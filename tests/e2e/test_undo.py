@@ -1,5 +1,6 @@
 """/undo, /redo and /diff."""
 
+import json
 import os
 import subprocess
 import time
@@ -181,6 +182,16 @@ def test_a_rejected_edit_is_in_no_diff_and_redo_does_not_bring_it_back(thread, m
     for line, text in [("/undo 4", "a b c d"), ("/redo", "A b C d")]:
         thread.prompt(line)
         assert (work / "a").read_text() == text
+
+
+def test_one_missed_call_among_recorded_ones_is_told(world):
+    thread = world.open()
+    world.model.script([write("made", "x")])
+    thread.prompt("go")
+    (ledger,) = world.home.glob(".local/state/dsh-acp-commands/snapshots/*/ledger.jsonl")
+    missed = json.loads(ledger.read_text().splitlines()[-1]) | {"id": "missed", "changes": {}, "missed": True}
+    ledger.write_text(f"{ledger.read_text()}\n{json.dumps(missed)}")
+    assert "no snapshot" in thread.prompt("/diff").text and "no snapshot" in thread.prompt("/undo").text
 
 
 def test_a_fork_says_that_it_has_no_snapshot_of_what_it_inherited(thread, model, work):

@@ -59,10 +59,7 @@ async def undo(context: Context, timeline: Timeline) -> str:
         return refusal
     outcomes, summarised = await _apply(context, entries, forget, record_as=f"undo {prompts[0].start}")
     folder, goal = context.thread.project.folders[0], context.thread.state.goal
-    watched = {timeline.owner_of(entry) for entry in entries}
-    unwatched = any(entry.missed for entry in entries) or any(
-        each.changed_files and each not in watched for each in prompts
-    )
+    unwatched = _has_gaps(timeline, prompts, entries)
     return _paragraphs(
         report.listed("**Took back**", (each.title for each in prompts)),
         *report.of_files(outcomes, folder),
@@ -108,8 +105,7 @@ async def diff(context: Context, timeline: Timeline) -> str:
     found, total = await context.workspace.use_journal(
         lambda journal: restore.differences(journal, entries, MOST_DIFFS)
     )
-    watched = {timeline.owner_of(entry) for entry in entries if not entry.missed}
-    unwatched = any(each.changed_files and each not in watched for each in timeline.standing)
+    unwatched = _has_gaps(timeline, timeline.standing, entries)
     for each in found:
         context.show(Heading(report.short(each.path, folder), "edit"), [report.of_difference(each)])
     return _paragraphs(
@@ -119,6 +115,12 @@ async def diff(context: Context, timeline: Timeline) -> str:
         if unwatched
         else not found and "This thread has changed no file.",
     )
+
+
+def _has_gaps(timeline: Timeline, prompts: list[Asked], entries: list[Entry]) -> bool:
+    """Whether any of these prompts may have changed a file with no snapshot."""
+    watched = {timeline.owner_of(entry) for entry in entries}
+    return any(entry.missed for entry in entries) or any(each.changed_files and each not in watched for each in prompts)
 
 
 async def _entries(context: Context, timeline: Timeline, prompts: list[Asked]) -> list[Entry]:
