@@ -1,6 +1,8 @@
 """The snapshots' stored format, and their limits."""
 
 import hashlib
+import os
+import shutil
 import threading
 
 import pytest
@@ -59,3 +61,31 @@ def test_only_files_that_are_not_ignored_count_towards_the_limit(project, monkey
         journal.look()
     (project / ".gitignore").write_text("*.log\n")
     assert list(journal.look()["."].files) == [".gitignore"]
+
+
+def git_that_first(line, folder, monkeypatch):
+    (script := folder / "git").write_text(f'#!/bin/sh\n{line}\nexec "{shutil.which("git")}" "$@"\n')
+    script.chmod(0o755)
+    monkeypatch.setenv("PATH", str(folder), prepend=os.pathsep)
+
+
+@posix_only
+def test_the_users_git_settings_are_left_out_without_the_null_device(project, tmp_path, monkeypatch):
+    git_that_first(f'case "$* $GIT_CONFIG_GLOBAL" in *{os.devnull}*) exit 128; esac', tmp_path, monkeypatch)
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+    (settings := tmp_path / "config" / "git").mkdir(parents=True)
+    (settings / "ignore").write_text("*\n")
+    (settings / "config").write_text("not a configuration")
+    (project / "a").touch()
+    assert list(Journal("thread", [project], threading.Event()).look()["."].files) == ["a"]
+
+
+@posix_only
+@pytest.mark.parametrize("subcommand", ["init", "status", "fast-import"])
+def test_a_failure_of_git_is_given_in_its_words(project, tmp_path, monkeypatch, subcommand):
+    git_that_first(
+        f'case "$*" in *" {subcommand} "*) echo "fatal: no licence" >&2; exit 1; esac', tmp_path, monkeypatch
+    )
+    (project / "more than a pipe holds").write_bytes(bytes(2**20))
+    with pytest.raises(Off, match="fatal: no licence"):
+        Journal("thread", [project], threading.Event()).look()

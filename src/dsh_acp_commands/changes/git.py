@@ -10,12 +10,11 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 LISTING_SECONDS = 60
-
-_SETTINGS = [f"core.excludesFile={os.devnull}", "core.longpaths=true", "core.compression=1"]
 
 
 class Off(Exception):
@@ -29,8 +28,10 @@ def blob_id(data: bytes) -> str:
 class Git:
     def __init__(self, folder: Path, untrusted: Iterable[Path]) -> None:
         self._folder, self._program = folder, _find_git(list(untrusted))
+        nothing = str(folder / "no-such-file")  # Git for Windows refuses the null device as a file of ignore rules.
+        self._settings = [f"core.excludesFile={nothing}", "core.longpaths=true", "core.compression=1"]
         inherited = {name: value for name, value in os.environ.items() if not name.upper().startswith("GIT_")}
-        self._env = inherited | {"GIT_DIR": str(folder), "GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_GLOBAL": os.devnull}
+        self._env = inherited | {"GIT_DIR": str(folder), "GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_GLOBAL": nothing}
         if not (folder / "HEAD").exists():
             with self._running("init", "--quiet", "--bare", "--template="):
                 pass
@@ -77,27 +78,30 @@ class Git:
 
     @contextlib.contextmanager
     def _running(self, *arguments: str) -> Iterator[subprocess.Popen[bytes]]:
-        argv = [self._program, *(word for setting in _SETTINGS for word in ("-c", setting)), *arguments]
+        argv = [self._program, *(word for setting in self._settings for word in ("-c", setting)), *arguments]
         no_window = 0
         if sys.platform == "win32":
             no_window = subprocess.CREATE_NO_WINDOW
-        pipe, nowhere = subprocess.PIPE, subprocess.DEVNULL
-        with subprocess.Popen(
-            argv,
-            cwd=self._folder.parent,
-            env=self._env,
-            stdin=pipe,
-            stdout=pipe,
-            stderr=nowhere,
-            creationflags=no_window,
-        ) as process:
-            try:
-                yield process
-            except BaseException:
-                process.kill()
-                raise
-        if process.returncode:
-            raise Off(f"git failed with status {process.returncode} in {self._folder}. Is the disk full?")
+        with tempfile.TemporaryFile() as complaints:
+            process = subprocess.Popen(
+                argv,
+                cwd=self._folder.parent,
+                env=self._env,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=complaints,
+                creationflags=no_window,
+            )
+            with contextlib.suppress(BrokenPipeError), process:  # A git that has closed its pipe says why.
+                try:
+                    yield process
+                except BaseException:
+                    process.kill()
+                    raise
+            if process.returncode:
+                complaints.seek(0)
+                said = complaints.read().decode(errors="replace").strip().rpartition("\n")[2]
+                raise Off(f"git failed in {self._folder} ({said or f'status {process.returncode}'})")
 
 
 def _find_git(untrusted: list[Path]) -> str:
