@@ -8,7 +8,7 @@ import time
 import pytest
 
 from rig.client import eventually, pick
-from rig.model import edit, end_goal, escalate, say, shell, write
+from rig.model import edit, end_goal, escalate, hold, say, shell, write
 from rig.samples import posix_only
 from rig.world import stock
 
@@ -260,3 +260,11 @@ def test_where_no_snapshot_can_be_made_the_agent_works_and_says_so_once(world, c
         thread.prompt("go")
     assert thread.updates().text.count("`/undo` is off") == 1 and (world.work / "b").exists()
     assert cause in thread.prompt("/undo").text and (world.work / "b").exists()
+
+
+def test_nothing_is_taken_back_while_a_goal_works_in_the_background(world):
+    thread = world.open("--background-goals")
+    world.model.script([write("made", "x")], [hold()])
+    thread.prompt("/goal go on")
+    assert eventually(lambda: len(world.model.requests) == 2)
+    assert "still working" in thread.prompt("/undo").text and (world.work / "made").exists()

@@ -21,7 +21,8 @@ from dsh_acp_commands.dsh.records import Catalogue, Hello
 from dsh_acp_commands.dsh.supervisor import Supervisor, lacks
 from dsh_acp_commands.editors import entry, places, record, setup
 from dsh_acp_commands.editors.files import SettingsError
-from dsh_acp_commands.view.failures import judge, of_the_window
+from dsh_acp_commands.view.failures import of_the_window
+from dsh_acp_commands.view.readiness import judge
 
 _COMMANDS = ("compact", "feedback", "goal", "permission", "plan")
 _COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
@@ -115,12 +116,12 @@ def _model_checks(found: Survey, catalogue: Catalogue) -> list[Check]:
 
 
 def _key_source(provider: ProviderFacts) -> str:
-    for name, source in provider.key_sources.items():
-        if source != "file":
-            return f"comes from {name} in the environment or a .env file"
-        return "is in dsh's credential store" + (
-            f", and hides {name} in the environment" if os.environ.get(name) else ""
-        )
+    name, source = next(iter(provider.key_sources.items()), ("", None))
+    if source == "file":
+        hidden = f", and hides {name} in the environment" if os.environ.get(name) else ""
+        return f"is in dsh's credential store{hidden}"
+    if source:
+        return f"comes from {name} in the environment or a .env file"
     return "a DeepSeek account is signed in" if provider.id == ACCOUNT else "your provider has its own sign-in"
 
 

@@ -52,6 +52,25 @@ class FileChanging(Ask):
     edit: Edit | None = None
 
 
+class FileOutcome(Record):
+    operation: Literal["create", "update"]
+    before: str | None
+    after: str
+    line: int | None
+
+
+class FileAnswer(Record):
+    """An empty one leaves the call to dsh."""
+
+    text: str | None = None
+    """For a read, what the model gets. For a change, what dsh is to put on the disk."""
+    version: str | None = None
+    outcome: FileOutcome | None = None
+    in_place: bool = False
+    error: str | None = None
+    code: str | None = None
+
+
 class Approval(Ask):
     type: Literal["approval"]
     tool_name: str

@@ -8,7 +8,7 @@ from dsh_acp_commands.dsh.supervisor import Supervisor
 from dsh_acp_commands.protocol.clients import Client
 from dsh_acp_commands.protocol.updates import SignIn
 from dsh_acp_commands.server import errors
-from dsh_acp_commands.view.failures import Unusable, judge
+from dsh_acp_commands.view.readiness import Unusable, judge
 
 _KEY_METHOD = "deepseek-api-key"
 _TERMINAL_METHOD = "deepseek-login"

@@ -11,11 +11,12 @@ from dsh_acp_commands.dsh.thread import NOT_FOUND, NOT_STORED
 from dsh_acp_commands.protocol.clients import Client
 from dsh_acp_commands.session.handover import HeldElsewhere
 from dsh_acp_commands.session.session import TurnFailed
-from dsh_acp_commands.view.failures import Unusable, explain
+from dsh_acp_commands.view.failures import explain
 from dsh_acp_commands.view.markdown import headline
 from dsh_acp_commands.view.notices import not_stored
 from dsh_acp_commands.view.options import BadOption
 from dsh_acp_commands.view.prompt import BadPrompt
+from dsh_acp_commands.view.readiness import Unusable
 from dsh_acp_commands.wire.rpc import RequestError
 
 INVALID_REQUEST = -32600

@@ -16,10 +16,11 @@ from dsh_acp_commands.session.inbox import Inbox
 from dsh_acp_commands.session.mcp_servers import McpServers
 from dsh_acp_commands.session.ownership import Ownership
 from dsh_acp_commands.session.relay import Relay
-from dsh_acp_commands.view.failures import Unusable, judge
 from dsh_acp_commands.view.markdown import code, headline, inline
 from dsh_acp_commands.view.notices import folder_gone
-from dsh_acp_commands.view.prompt import BadPrompt, Prompt, check_fits, refused_attachment
+from dsh_acp_commands.view.prompt import BadPrompt, Prompt
+from dsh_acp_commands.view.prompt_limits import check_fits, refused_attachment
+from dsh_acp_commands.view.readiness import Unusable, judge
 
 
 @dataclass

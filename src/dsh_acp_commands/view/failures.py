@@ -1,13 +1,11 @@
-"""Why a model cannot be used, and what to do about it. Plain text, but for commands in backticks."""
+"""Why a request to a model failed, and what to do about it. Plain text, but for commands in backticks."""
 
 import re
-import shlex
-from collections.abc import Iterable
-from typing import Literal, NamedTuple
 
-from dsh_acp_commands.dsh.providers import ACCOUNT, DEEPSEEK, Survey
-from dsh_acp_commands.dsh.records import Catalogue, Failure, ModelFacts, Route, Usage
+from dsh_acp_commands.dsh.providers import ACCOUNT
+from dsh_acp_commands.dsh.records import Failure, ModelFacts, Usage
 from dsh_acp_commands.view.markdown import headline
+from dsh_acp_commands.view.readiness import login_command, signed_out
 
 # dsh's own prompt and tools, and what it holds back.
 SMALLEST_WINDOW = 11_000
@@ -19,72 +17,11 @@ _ENLARGE = (
 )
 
 
-class Verdict(NamedTuple):
-    status: Literal["unknown", "signed-out", "doubtful"]
-    problem: str
-    fix: str
-
-    @property
-    def text(self) -> str:
-        return f"{self.problem}. {self.fix}"
-
-
-class Unusable(Exception):
-    def __init__(self, verdict: Verdict) -> None:
-        super().__init__(verdict.text)
-        self.verdict = verdict
-
-
-def login_command(provider: str | None, *more: str) -> str:
-    words = (
-        ["login", "--account"]
-        if provider == ACCOUNT
-        else ["login"]
-        if provider in (None, DEEPSEEK)
-        else ["--provider", str(provider), "login"]
-    )
-    return f"`{shlex.join(['dsh-acp-commands', *words, *more])}`"
-
-
-def nearest(name: str, known: Iterable[str]) -> str:
-    import difflib  # Not for start-up to import.
-
-    known = list(known)
-    close = dict.fromkeys(
-        [*difflib.get_close_matches(name.lower(), known), *(each for each in known if name.lower() in each.lower())]
-    )
-    return ", ".join(list(close or known)[: 5 if close else 12]) + ("…" if not close and len(known) > 12 else "")
-
-
-def unknown_provider(name: str, found: Survey) -> Verdict:
-    known = nearest(name, (each.id for each in found.providers))
-    return Verdict(
-        "unknown",
-        f"There is no provider {name}",
-        f"Use one such as {known}, or add a server with {login_command(name, '--base-url', 'URL')}.",
-    )
-
-
-def judge(route: Route, found: Survey, catalogue: Catalogue) -> Verdict | None:
-    if (provider := found.find(route.provider)) is None:
-        return unknown_provider(route.provider, found)
-    if not provider.is_signed_in or not provider.is_on:
-        return _signed_out(provider.id)
-    models = [model.id for each in catalogue.providers if each.id == provider.id for model in each.models]
-    if models and route.model not in models:
-        lets_through = provider.id in (DEEPSEEK, ACCOUNT) or not (provider.model_ids or provider.vendor_key_names)
-        problem = f"{provider.id} lists no model {route.model}"
-        return Verdict(
-            "doubtful" if lets_through else "unknown", problem, f"Use one such as {nearest(route.model, models)}."
-        )
-    return None
-
-
 def explain(failure: Failure) -> tuple[str, str]:
     """What happened, which is the server's text in part, and the next step."""
     provider, code = failure.provider, failure.code
     if code in ("MISSING_CREDENTIAL", "ACCOUNT_SIGN_IN_REQUIRED"):
-        verdict = _signed_out(ACCOUNT if code.startswith("ACCOUNT") else provider)
+        verdict = signed_out(ACCOUNT if code.startswith("ACCOUNT") else provider)
         return f"{verdict.problem}.", verdict.fix
     place = f"{provider} at {failure.address}" if failure.address else provider
     said = headline(failure.message, 400).rstrip(".")
@@ -130,12 +67,3 @@ def of_the_window(model: ModelFacts, usage: Usage | None = None) -> str | None:
     if size and usage and size - usage.used < _NEARLY_FULL:
         return f"The context window of {size:,} tokens is nearly full. Run `/compact`, or start a new thread."
     return None
-
-
-def _signed_out(provider: str | None) -> Verdict:
-    problem = (
-        "You are not signed in to a DeepSeek account"
-        if provider == ACCOUNT
-        else f"There is no API key for {'DeepSeek' if provider in (None, DEEPSEEK) else provider}"
-    )
-    return Verdict("signed-out", problem, f"Run {login_command(provider)}.")

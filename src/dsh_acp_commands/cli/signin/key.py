@@ -10,7 +10,7 @@ from dsh_acp_commands.cli.with_dsh import with_dsh
 from dsh_acp_commands.dsh.credentials import is_shared, survey
 from dsh_acp_commands.dsh.providers import DEEPSEEK, ProviderFacts, Survey
 from dsh_acp_commands.dsh.supervisor import Supervisor
-from dsh_acp_commands.view.failures import unknown_provider
+from dsh_acp_commands.view.readiness import unknown_provider
 
 
 def known(found: Survey, name: str) -> ProviderFacts:
@@ -46,9 +46,7 @@ def sign_in(arguments: argparse.Namespace, name: str) -> None:
 
 def _key_name(found: Survey, provider: ProviderFacts) -> str:
     """Never one whose key another provider gets."""
-    usual = next((name for name in provider.key_names if name.endswith("_API_KEY")), None) or next(
-        iter(provider.key_names), None
-    )
+    usual = min(provider.key_names, key=lambda name: not name.endswith("_API_KEY"), default=None)
     if usual and (provider.id == DEEPSEEK or not is_shared(found, provider, usual)):
         return usual
     return private_key_name(provider.id, provider.address or "")

@@ -34,15 +34,14 @@ async def run(context: Context) -> str:
 
 
 def _line(job: Job) -> str:
+    return f"{code(headline(job.label, 200))}: {_state(job)}"
+
+
+def _state(job: Job) -> str:
+    if job.status == "killed":
+        return "stopped"
     exit_code = wording.job_ending(job.detail).code
-    state = (
-        "stopped"
-        if job.status == "killed"
-        else job.status
-        if exit_code is None
-        else f"ended with exit code {exit_code}"
-    )
-    return f"{code(headline(job.label, 200))}: {state}"
+    return job.status if exit_code is None else f"ended with exit code {exit_code}"
 
 
 COMMAND = Command(

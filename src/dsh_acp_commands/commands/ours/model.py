@@ -1,9 +1,9 @@
 """/model"""
 
 from dsh_acp_commands.commands.context import Command, Context, Group
-from dsh_acp_commands.view.failures import nearest
 from dsh_acp_commands.view.markdown import code, inline
 from dsh_acp_commands.view.options import model_value, providers
+from dsh_acp_commands.view.readiness import nearest
 
 MOST_LISTED = 30
 

@@ -22,6 +22,7 @@ _MARKER = (
     "(The user took back part of the conversation here, with its changes to files. Read a file before you rely on it.)"
 )
 _ACCOUNT = "(The user restored this earlier exchange, with its changes to files. It is done: do not repeat it.)"
+_WORKING = "The agent is still working, so nothing was changed. Stop it first."
 _LIMITS = (
     "Not taken back: whatever commands did outside the project's folders, to git's history, to ignored files, "
     "or in the background."
@@ -55,26 +56,27 @@ async def undo(context: Context, timeline: Timeline) -> str:
         starts, messages = [each.start for each in prompts], [each.message for each in prompts]
         return await context.thread.undo(starts, messages, prompts[0].forget_from, _MARKER)
 
-    if refusal := await _working(context):
-        return refusal
+    if await _is_working(context):  # Only now: a job that ended during the scan may have woken the model.
+        return _WORKING
     outcomes, summarised = await _apply(context, entries, forget, record_as=f"undo {prompts[0].start}")
     folder, goal = context.thread.project.folders[0], context.thread.state.goal
-    unwatched = _has_gaps(timeline, prompts, entries)
+    notes = []
+    if has_gaps := _has_gaps(timeline, prompts, entries):
+        notes.append("**Some changes have no snapshot, and are still there.**")
+    elif not outcomes:
+        notes.append("No file was changed.")
+    if summarised:
+        notes.append("**The model still remembers** what has been compacted into its summary.")
+    if goal and goal.phase != "complete" and any(each.is_goal for each in prompts):
+        notes.append("`/goal clear` drops the goal itself.")
+    if has_gaps or entries:
+        notes.append(_LIMITS)
+    not_ours = (report.short(path, folder) for path in others)
     return _paragraphs(
         report.listed("**Took back**", (each.title for each in prompts)),
         *report.of_files(outcomes, folder),
-        report.listed(
-            "Left alone, because the agent did not change it", (report.short(path, folder) for path in others)
-        ),
-        "**Some changes have no snapshot, and are still there.**"
-        if unwatched
-        else not outcomes and "No file was changed.",
-        summarised and "**The model still remembers** what has been compacted into its summary.",
-        any(each.is_goal for each in prompts)
-        and goal
-        and goal.phase != "complete"
-        and "`/goal clear` drops the goal itself.",
-        (unwatched or entries) and _LIMITS,
+        report.listed("Left alone, because the agent did not change it", not_ours),
+        *notes,
         "`/redo` reverses this, until your next prompt.",
     )
 
@@ -82,8 +84,8 @@ async def undo(context: Context, timeline: Timeline) -> str:
 async def redo(context: Context, timeline: Timeline) -> str:
     if not timeline.undone:
         return "There is nothing to redo. `/redo` reverses an `/undo`, until your next prompt."
-    if refusal := await _working(context):
-        return refusal
+    if await _is_working(context):
+        return _WORKING
     prompts = timeline.undone[-1]
 
     async def remember() -> list[int]:
@@ -105,16 +107,16 @@ async def diff(context: Context, timeline: Timeline) -> str:
     found, total = await context.workspace.use_journal(
         lambda journal: restore.differences(journal, entries, MOST_DIFFS)
     )
-    unwatched = _has_gaps(timeline, timeline.standing, entries)
     for each in found:
         context.show(Heading(report.short(each.path, folder), "edit"), [report.of_difference(each)])
-    return _paragraphs(
-        report.listed("This thread changed", dict.fromkeys(report.short(each.path, folder) for each in found)),
-        total > len(found) and f"These are the first {len(found)} of {total:,} changes.",
-        "Some changes have no snapshot, and are not shown."
-        if unwatched
-        else not found and "This thread has changed no file.",
-    )
+    parts = [report.listed("This thread changed", dict.fromkeys(report.short(each.path, folder) for each in found))]
+    if total > len(found):
+        parts.append(f"These are the first {len(found)} of {total:,} changes.")
+    if _has_gaps(timeline, timeline.standing, entries):
+        parts.append("Some changes have no snapshot, and are not shown.")
+    elif not found:
+        parts.append("This thread has changed no file.")
+    return _paragraphs(*parts)
 
 
 def _has_gaps(timeline: Timeline, prompts: list[Asked], entries: list[Entry]) -> bool:
@@ -130,13 +132,9 @@ async def _entries(context: Context, timeline: Timeline, prompts: list[Asked]) -
     ]
 
 
-async def _working(context: Context) -> str | None:
+async def _is_working(context: Context) -> bool:
     occupation = await context.thread.occupation()
-    return (
-        "The agent is still working, so nothing was changed. Stop it first."
-        if occupation and not occupation.job
-        else None
-    )
+    return occupation is not None and not occupation.job
 
 
 async def _apply(
@@ -167,5 +165,5 @@ async def _apply(
     return work.result()
 
 
-def _paragraphs(*parts: object) -> str:
-    return "\n\n".join(part for part in parts if part and isinstance(part, str))
+def _paragraphs(*parts: str) -> str:
+    return "\n\n".join(filter(None, parts))

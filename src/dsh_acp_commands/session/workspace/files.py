@@ -8,8 +8,7 @@ import re
 from collections.abc import Awaitable
 from pathlib import Path
 
-from dsh_acp_commands.dsh.asks import FileChanging, FileWanted
-from dsh_acp_commands.dsh.records import FileAnswer, FileOutcome
+from dsh_acp_commands.dsh.asks import FileAnswer, FileChanging, FileOutcome, FileWanted
 from dsh_acp_commands.session.editor import EditorFailed
 from dsh_acp_commands.session.workspace import text
 from dsh_acp_commands.session.workspace.buffers import BothChanged, Buffers, Current
