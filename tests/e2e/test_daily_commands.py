@@ -63,6 +63,13 @@ def test_model_and_effort_move_the_pickers(thread, model):
     assert not model.requests
 
 
+def test_model_says_when_it_has_moved_the_effort(thread):
+    thread.prompt("/effort low")
+    assert "effort" not in thread.prompt("/model deepseek-flash").text and thread.value("reasoning_effort") == "low"
+    assert "effort is back at its default, `high`" in thread.prompt("/model deepseek-v4-pro").text
+    assert thread.value("reasoning_effort") == "high" and "effort" not in thread.prompt("/model deepseek-flash").text
+
+
 def test_init_review_and_a_focus_reach_the_model_and_replay_as_typed(thread, model):
     model.script(*[[say("lorem ipsum " * 3000)]] * 2)
     lines = ["/init", "/review the locking", "/compact the schema"]

@@ -26,7 +26,10 @@ async def run(context: Context) -> str:
     if not found:
         return f"There is no model {code(wanted)}. Use one such as {inline(nearest(wanted, routes))}"
     await context.choose("model", model_value(*routes[found[0]]))
-    return f"The model is now {code(found[0])}."
+    state, reply = context.thread.state, f"The model is now {code(found[0])}."
+    if route.reasoning_effort and state.model.reasoning and state.effort != route.reasoning_effort:
+        reply += " The effort is back at its default" + (f", {code(state.effort)}." if state.effort else ".")
+    return reply
 
 
 COMMAND = Command("model", run, "List the models, or set one", "[id]", group=Group.SETTINGS)
