@@ -174,3 +174,18 @@ def test_picking_the_same_model_again_keeps_the_effort(thread):
     thread.choose("reasoning_effort", "low")
     thread.choose("model", thread.value("model"))
     assert "effort low" in thread.prompt("/status").text
+
+
+def test_a_message_steered_in_during_a_command_is_in_the_replay(client, thread, model):
+    gate = threading.Event()
+    model.script(*[[say("lorem ipsum " * 3000)]] * 2, [hold(gate), say("A summary.")], [say("Tabs it is.")])
+    thread.prompt("one"), thread.prompt("two")
+    request = thread.begin("/compact")
+    assert eventually(lambda: len(model.requests) == 3)
+    client.finish(thread.begin("use tabs", method="_session/steering"))
+    gate.set()
+    thread.finish(request)
+    thread.await_text("Tabs it is.")
+    thread.prompt("/plan split it")
+    thread.request("session/close")
+    assert client.reopen(thread).replay.words("user_message_chunk") == "onetwo/compactuse tabs/plan split it"

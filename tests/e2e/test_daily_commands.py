@@ -86,6 +86,15 @@ def test_a_servers_prompt_is_a_command(client, model):
     assert typed(thread)[-1] == '/my-tracker:triage "47 11" it\'s  urgent'
 
 
+def test_mcp_brings_the_servers_prompts_up_to_date(client, work):
+    (work / "old").touch()
+    thread = client.new(mcpServers=[stdio_server("docs", MCP_PROMPTS=str(work))])
+    assert eventually(lambda: "docs:old" in thread.menu())
+    (work / "old").rename(work / "new")
+    thread.prompt("/mcp")
+    assert eventually(lambda: "docs:new" in thread.menu()) and "docs:old" not in thread.menu()
+
+
 def test_a_later_command_yields_to_a_skill_and_help_groups_them(client, model, work):
     add_skill(work, "review")
     thread = client.new()

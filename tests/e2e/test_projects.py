@@ -146,6 +146,14 @@ def test_a_subagent_works_in_the_renamed_project(client, thread, model, work):
     assert (moved / "by-child").exists()
 
 
+def test_the_working_directory_follows_a_renamed_project(client, thread, model, work):
+    (work / "..dots").mkdir()
+    model.script([call("working_directory", cd="..dots")])
+    thread.prompt("go")
+    moved = work.rename(work.with_name(f"{work.name} moved"))
+    assert str(moved / "..dots") in client.reopen(thread, "session/resume", cwd=str(moved)).prompt("/status").text
+
+
 def test_links_and_binary_files_reach_the_model_as_paths(client, thread, model, work):
     blocks = [
         link(work / "草稿 1.md"),
@@ -182,7 +190,8 @@ def test_rules_join_the_users_own_list_and_a_skipped_skill_is_named_once(world):
     said = thread.prompt("hi").text + thread.prompt("hi").text
     assert world.model.heard("Rule of MINE.md") and world.model.heard("Rule of .rules")
     assert said.count("tidy/SKILL.md`: invalid YAML") == 1
-    assert thread.client.new(cwd=str(world.home)).prompt("hi").text == "pong"
+    (neighbour := world.work.with_name(f"{world.work.name}-2")).mkdir()
+    assert thread.client.new(cwd=str(neighbour)).prompt("hi").text == "pong"
 
 
 def test_an_unwritable_cache_folder_is_no_obstacle(world):

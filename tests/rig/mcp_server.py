@@ -4,6 +4,7 @@ import json
 import os
 import sys
 import time
+from pathlib import Path
 
 
 def answer(message):
@@ -12,6 +13,9 @@ def answer(message):
     version = message.get("params", {}).get("protocolVersion")
     given = message.get("params", {}).get("arguments")
     seen = [os.environ.get(name) for name in ("GIT_CONFIG_KEY_0", "NO_PROXY", "FROM_DOTENV")]
+    prompts = [{"name": "Triage", "arguments": [{"name": "issue", "required": True}, {"name": "note"}]}]
+    if folder := os.environ.get("MCP_PROMPTS"):
+        prompts += [{"name": path.name} for path in Path(folder).iterdir()]
     result = {
         "initialize": {
             "protocolVersion": version,
@@ -20,9 +24,7 @@ def answer(message):
         },
         "tools/list": {"tools": [{"name": "ping", "description": "Ping", "inputSchema": {"type": "object"}}]},
         "tools/call": {"content": [{"type": "text", "text": f"mcp-pong {os.environ.get('MCP_TOKEN', '')} {seen}"}]},
-        "prompts/list": {
-            "prompts": [{"name": "Triage", "arguments": [{"name": "issue", "required": True}, {"name": "note"}]}]
-        },
+        "prompts/list": {"prompts": prompts},
         "prompts/get": {"messages": [{"role": "user", "content": {"type": "text", "text": f"TRIAGE {given}"}}]},
     }.get(message["method"])
     outcome = {"result": result} if result else {"error": {"code": -32601, "message": "no such method"}}

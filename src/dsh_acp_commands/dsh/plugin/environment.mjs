@@ -6,14 +6,9 @@ export function corrections() {
   const pairs = Object.entries(process.env).filter(([name]) => /^GIT_CONFIG_KEY_\d+$/.test(name))
   for (const [name, hosts] of Object.entries(modules['dsh-subprocess'].scrubbedParentEnv())) {
     // dsh adds this entry for its own client. httpx and others cannot parse it.
-    if (/^no_proxy$/i.test(name) && hosts.includes('[::1]'))
-      pairs.push([
-        name,
-        hosts
-          .split(',')
-          .filter((host) => host !== '[::1]')
-          .join(','),
-      ])
+    if (!/^no_proxy$/i.test(name) || !hosts.includes('[::1]')) continue
+    const kept = hosts.split(',').filter((host) => host !== '[::1]')
+    pairs.push([name, kept.join(',')])
   }
   return Object.fromEntries(pairs)
 }

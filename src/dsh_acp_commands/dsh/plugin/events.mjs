@@ -29,6 +29,7 @@ function ownRecord(event) {
 export function translator(agent) {
   const calls = new Map()
   const sentByCommands = new Set()
+  const typed = new Set()
   const jobs = new Map()
   const lines = new Map()
   let commandsRunning = 0
@@ -97,7 +98,7 @@ export function translator(agent) {
       return undefined
     },
     'user/message': ({ id, content, source }) => {
-      const byCommand = sentByCommands.delete(id)
+      const byCommand = sentByCommands.delete(id) && !typed.delete(id)
       if (source.kind === 'user') return { type: 'user-message', blocks: content.map(withPath), byCommand }
       if (source.kind === ATTACHED_FILES) return { type: 'attached-files', blocks: content }
       if (source.kind === 'goal' && source.round > 0) return { type: 'goal-round', round: source.round }
@@ -161,6 +162,7 @@ export function translator(agent) {
     // A replacement rewrites what the model sees after a compaction. It is not something that happened.
     if (event.surfaceOp?.op === 'replace') return undefined
     if (recordIn(event, 'line')) lines.set(event.data.callId, event.data.line)
+    if (recordIn(event, 'typed')) typed.add(event.data.messageId)
     if (recordIn(event, 'stop')) wasStopped = true
     const slim = translations[event.type]?.(event.data, event) ?? ownRecord(event)
     return slim && { ...cutShort(slim), seq: event.seq }

@@ -23,13 +23,14 @@ import { watchShellOutput } from './shell.mjs'
 import { watchSkippedSkills } from './skills.mjs'
 import * as state from './state.mjs'
 import { watchSteps } from './steps.mjs'
+import * as stopping from './stopping.mjs'
 import { installTaps, lateTaps } from './taps/index.mjs'
 import * as work from './work.mjs'
 
 export const name = 'dsh-acp-commands'
 export const inject = ['loader']
 
-const PARTS = [account, checks, history, jobs, listing, mcp, opening, patches, providers, rewind, state, work]
+const PARTS = [account, checks, history, jobs, listing, mcp, opening, patches, providers, rewind, state, stopping, work]
 const WATCHERS = [
   ...[watchCatalogue, watchAgents, watchCalls, watchSteps, watchShellOutput, watchSkippedSkills, briefModels],
   ...[asking, listing, state, work].map((part) => part.watch),

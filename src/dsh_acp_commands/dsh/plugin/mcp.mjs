@@ -2,9 +2,10 @@
 import { corrections, NO_EDITOR } from './environment.mjs'
 import { describe } from './link.mjs'
 import { load, rows } from './services.mjs'
-import { briefly, sendState } from './state.mjs'
+import { sendState } from './state.mjs'
 import { clientOf } from './taps/mcp.mjs'
 import { threadOf } from './threads.mjs'
+import { briefly } from './waiting.mjs'
 
 /** @typedef {import('./threads.mjs').Thread} Thread */
 
@@ -21,6 +22,9 @@ async function listPrompts(/** @type {Thread} */ thread, server) {
   sendState(thread)
 }
 
+/** A server whose prompts are slow or broken still has its tools. */
+const refreshPrompts = (thread, server) => briefly(listPrompts(thread, server).catch(() => {}))
+
 export function connectServers(/** @type {Thread} */ thread, agentCtx, configs) {
   async function start({ label, ...config }) {
     const mcp = await load('dsh-mcp-client')
@@ -31,7 +35,7 @@ export function connectServers(/** @type {Thread} */ thread, agentCtx, configs) 
     const server = { name, label, state: 'connecting' }
     thread.servers.push(server)
     server.started = starting
-      .then(() => briefly(listPrompts(thread, server).catch(() => {})))
+      .then(() => refreshPrompts(thread, server))
       .then(
         () => Object.assign(server, { state: 'connected' }),
         (error) => Object.assign(server, { state: 'failed', error: describe(error) }),
@@ -48,7 +52,7 @@ async function awaitServers({ threadId }) {
   await Promise.all(threadOf(threadId).servers.map((server) => server.started))
 }
 
-/** dsh says nothing when a server dies or comes back, so each is asked. */
+/** dsh says nothing when a server dies, comes back or changes its prompts, so each is asked. */
 async function probeServers({ threadId }) {
   const thread = threadOf(threadId)
   async function probe(server) {
@@ -57,6 +61,7 @@ async function probeServers({ threadId }) {
       // Any error that the server itself sends shows that it lives.
       await client?.ping({ timeout: PING_MS }).catch((error) => typeof error.code === 'number' || Promise.reject(error))
       if (client) Object.assign(server, { state: 'connected', error: undefined })
+      await refreshPrompts(thread, server)
     } catch (error) {
       Object.assign(server, { state: 'failed', error: server.error ?? describe(error) })
     }

@@ -10,10 +10,11 @@ import { findInFolder, followProject } from './project.mjs'
 import { defaultRoute, loggedRoute } from './routes.mjs'
 import { checked, modules, service } from './services.mjs'
 import { listSkills } from './skills.mjs'
-import { briefly, findSkills, sendState } from './state.mjs'
+import { findSkills, sendState } from './state.mjs'
+import { halt, occupation } from './stopping.mjs'
 import { store } from './storing.mjs'
 import { threadOf, threads } from './threads.mjs'
-import { halt, occupation } from './work.mjs'
+import { briefly } from './waiting.mjs'
 
 async function creation({ threadId, how, source, cwd, mayMigrate }) {
   if (how === 'new') return { sessionId: threadId, meta: { cwd } }

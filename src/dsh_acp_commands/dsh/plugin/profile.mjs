@@ -1,10 +1,10 @@
 // What we add to the user's rows, in memory. A patch would replace their whole config.
-import { setTimeout as sleep } from 'node:timers/promises'
 import { isDeepStrictEqual } from 'node:util'
 import { corrections } from './environment.mjs'
 import { userServers } from './mcp.mjs'
 import { reloadProviders, userPatches } from './patches.mjs'
 import { rows } from './services.mjs'
+import { atMost } from './waiting.mjs'
 
 const ZED_RULES = '.rules'
 const TITLES = 'session-title-llm'
@@ -36,8 +36,5 @@ export async function extendRows() {
     extend(instructions, { instructionFileCandidates: [...new Set([...names, ZED_RULES])] }),
     ...servers.map((row) => extend(row, { env: { ...corrections(), ...row.config().env } })),
   ]
-  await Promise.race([
-    Promise.all(changes.map((change) => change.catch(console.error))),
-    sleep(RESTART_MS, undefined, { ref: false }),
-  ])
+  await atMost(RESTART_MS, Promise.all(changes.map((change) => change.catch(console.error))))
 }

@@ -1,16 +1,13 @@
 // Which folder a thread belongs to, and what the model is told of it.
 import { existsSync } from 'node:fs'
-import { realpath } from 'node:fs/promises'
-import { isAbsolute, join, relative } from 'node:path'
+import { join, relative } from 'node:path'
 import { findThread, readLog } from './history.mjs'
 import { refusal } from './link.mjs'
+import { holds, isSame } from './paths.mjs'
 import { appendRecord, recordIn } from './records.mjs'
 import { service } from './services.mjs'
 import { cwdOf } from './state.mjs'
 import { threadServedBy } from './threads.mjs'
-
-const canonical = (path) => realpath(path).catch(() => path)
-const isSame = async (one, other) => (await canonical(one)) === (await canonical(other))
 
 const folderOf = (header, events) =>
   events.map((event) => recordIn(event, 'folder')).findLast(Boolean)?.folder ?? header.cwd
@@ -29,9 +26,9 @@ export async function followProject(/** @type {import('./threads.mjs').Thread} *
   const folder = folderOf(agent.session.header, agent.session.snapshotEvents())
   thread.hasMoved = !(await isSame(agent.session.header.cwd, cwd))
   if ((await isSame(folder, cwd)) || !existsSync(cwd)) return
-  const inside = relative(folder, cwdOf(agent.session))
-  const carriesOver = !inside.startsWith('..') && !isAbsolute(inside) && existsSync(join(cwd, inside))
-  await service('workingDirectory')?.set(agent, carriesOver ? join(cwd, inside) : cwd)
+  const moved = join(cwd, relative(folder, cwdOf(agent.session)))
+  const carriesOver = holds(folder, cwdOf(agent.session)) && existsSync(moved)
+  await service('workingDirectory')?.set(agent, carriesOver ? moved : cwd)
   appendRecord(agent.session, 'folder', { folder: cwd })
 }
 

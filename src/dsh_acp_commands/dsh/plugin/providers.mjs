@@ -54,15 +54,13 @@ async function described(listed, config, records) {
   if (record) keepSecret((await service('credentials').readRecord(record.key))?.payload?.token)
   const needsNoKey = !ownKeyName && (headers.length > 0 || AMBIENT.includes(id))
   return {
-    ...{
-      id,
-      name,
-      isOn,
-      keyNames,
-      vendorKeyNames: nativeAuth?.env,
-      isBuiltIn: !declared,
-      address: addressIn(listed, settings),
-    },
+    id,
+    name,
+    isOn,
+    keyNames,
+    vendorKeyNames: nativeAuth?.env,
+    isBuiltIn: !declared,
+    address: addressIn(listed, settings),
     keySources: Object.fromEntries(keyNames.map((keyName, index) => [keyName, sources[index]])),
     isSignedIn: Boolean(record) || sources.some(Boolean) || needsNoKey,
     modelIds: settings?.models?.map?.((model) => model.id),

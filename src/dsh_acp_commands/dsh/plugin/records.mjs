@@ -4,7 +4,7 @@ import { modules } from './services.mjs'
 const PREFIX = 'plugin:dsh-acp-commands/'
 const VERSION = 1
 
-/** @typedef {'undo' | 'redo' | 'folder' | 'focus' | 'line' | 'stop'} RecordName */
+/** @typedef {'undo' | 'redo' | 'folder' | 'focus' | 'line' | 'stop' | 'typed'} RecordName */
 
 export function appendRecord(session, /** @type {RecordName} */ name, data) {
   modules['dsh-session'].appendPluginRecord(session, PREFIX + name, { version: VERSION, ...data })

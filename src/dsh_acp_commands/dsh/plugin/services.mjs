@@ -38,7 +38,7 @@ export const OPTIONAL = /** @type {const} */ ({
 })
 
 /** The profile has none. `login` mounts it. */
-export const MOUNTED = /** @type {const} */ ({ webServer: ['port'] })
+const MOUNTED = /** @type {const} */ ({ webServer: ['port'] })
 
 /** Packages that dsh has loaded by the time it is ready. */
 export const MODULES = /** @type {const} */ ({

@@ -2,6 +2,7 @@
 import { statSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { attempt } from './link.mjs'
+import { holds } from './paths.mjs'
 import { onWarning, service } from './services.mjs'
 
 const skipped = new Map()
@@ -18,7 +19,7 @@ export function watchSkippedSkills() {
 export function skippedSkills(cwd) {
   const applies = ([path, { stamp }]) => {
     const [, owner] = /^(.*)[\\/]\.(?:agents|dsh)[\\/]/.exec(path) ?? []
-    return (!owner || owner === homedir() || cwd.startsWith(owner)) && stamp === stampOf(path)
+    return (!owner || owner === homedir() || holds(owner, cwd)) && stamp === stampOf(path)
   }
   return Object.fromEntries([...skipped].filter(applies).map(([path, { reason }]) => [path, reason]))
 }

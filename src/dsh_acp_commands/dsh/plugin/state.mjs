@@ -1,5 +1,4 @@
 // What a thread is set to: mode, preset, model, and what its menu offers. Each change goes out in the feed.
-import { setTimeout as sleep } from 'node:timers/promises'
 import { catalogueSent, modelFacts } from './catalogue.mjs'
 import { attempt, emit } from './link.mjs'
 import { reloadProviders } from './patches.mjs'
@@ -14,7 +13,6 @@ import { threadOf, threads } from './threads.mjs'
 
 /** @type {import('./services.mjs').LoggedType[]} */
 const CHANGES_STATE = ['plan/mode', 'permission/preset', 'command/done', 'working-directory/change']
-const SKILLS_WAIT_MS = 2000
 
 const due = new WeakSet()
 const skillSearches = new WeakMap()
@@ -33,12 +31,8 @@ export function usageOf(session) {
 function stateOf({ agent, route, model, skills, servers, folders }) {
   const { session } = agent
   const plan = service('planMode')?.get(agent)
-  const tools =
-    servers.length > 0
-      ? service('tools')
-          .schemas(agent)
-          .map((tool) => tool.name)
-      : []
+  const schemas = servers.length > 0 ? service('tools').schemas(agent) : []
+  const tools = schemas.map((tool) => tool.name)
   const toolsOf = (prefix) => tools.filter((tool) => tool.startsWith(prefix)).map((tool) => tool.slice(prefix.length))
   return {
     type: 'state',
@@ -63,9 +57,6 @@ export function sendState(/** @type {Thread} */ thread) {
   due.add(thread)
   emit(thread.id, () => due.delete(thread) && threads.get(thread.id) === thread && stateOf(thread))
 }
-
-/** For opening a thread, which does not wait long for what it can do without. */
-export const briefly = (work) => Promise.race([work, sleep(SKILLS_WAIT_MS, undefined, { ref: false })])
 
 /** A source of skills can take any time, so nothing but the menu waits for this. */
 export async function findSkills(/** @type {Thread} */ thread) {

@@ -31,13 +31,8 @@ export function fitCompaction({ provider, model }, { contextWindow, maxTokens = 
   if (!engine || !(budget < 2 * engine.config.headroomTokens)) return
   const { modelPolicies } = engine.config
   const isSet = modelPolicies.some((policy) => policy.provider === provider && policy.model === model)
-  if (
-    isSet ||
-    rows()
-      .find(({ id }) => id === 'compaction-basic')
-      ?.config().headroomTokens !== undefined
-  )
-    return
+  const row = rows().find(({ id }) => id === 'compaction-basic')
+  if (isSet || row?.config().headroomTokens !== undefined) return
   const headroomTokens = Math.ceil(Math.max(budget / 4, Math.min(LEAST_HEADROOM - maxTokens, budget - BARE_PROMPT), 1))
   const policy = { provider, model, headroomTokens, maxTokens: maxTokens || headroomTokens }
   engine.config = { ...engine.config, modelPolicies: [...modelPolicies, policy] }

@@ -1,7 +1,7 @@
 // An editor kills the Python side without warning. dsh would then exit at once, and lose a reply that is streaming.
-import { setTimeout as sleep } from 'node:timers/promises'
 import { close } from '../opening.mjs'
 import { threads } from '../threads.mjs'
+import { atMost } from '../waiting.mjs'
 
 const LAST_CLOSE_MS = 2000
 
@@ -10,7 +10,7 @@ export function tapExit() {
   if (exits.length === 0) throw new Error('dsh does not exit at the end of its input')
   process.stdin.removeAllListeners('end').once('end', async () => {
     const closing = [...threads.keys()].map((threadId) => close({ threadId }))
-    await Promise.race([Promise.allSettled(closing), sleep(LAST_CLOSE_MS, undefined, { ref: false })])
+    await atMost(LAST_CLOSE_MS, Promise.allSettled(closing))
     for (const exit of exits) exit.call(process.stdin)
   })
 }

@@ -1,8 +1,8 @@
 // dsh's sandbox has one writable folder a thread, fixed when the thread is made. This gives it the project's folders.
 // Whatever is not found stays as dsh has it, so the sandbox can only be too tight.
 import { realpathSync } from 'node:fs'
-import { isAbsolute, relative } from 'node:path'
 import { attempt } from '../link.mjs'
+import { holds } from '../paths.mjs'
 import { insist, internalsOf, service } from '../services.mjs'
 import { threadServedBy } from '../threads.mjs'
 
@@ -22,8 +22,6 @@ function moreFolders(policy) {
   // One that has been replaced by a link would open up wherever that leads.
   return folders.filter((folder) => attempt(() => realpathSync.native(folder)) === folder)
 }
-
-const holds = (folder, path) => !relative(folder, path).startsWith('..') && !isAbsolute(relative(folder, path))
 
 export function tapFolders() {
   const policies = insist('sandboxPolicy', internalsOf('sandboxPolicy'), ['resolve'])
