@@ -195,6 +195,16 @@ def test_auto_is_on_for_zed_alone(world, name, flags, used):
     assert (world.work / "new.txt").exists() and bool(buffers.written) == used
 
 
+@pytest.mark.parametrize(("name", "first"), [("zed", 0), ("other", 1)])
+def test_a_cards_line_is_counted_as_the_client_counts(world, name, first):
+    (world.work / "a.py").write_text("one\ntwo\nthree\n")
+    client = world.spawn().initialize(clientInfo={"name": name, "version": "1"})
+    thread = client.new()
+    world.model.script([call("read", file_path="a.py", offset=0)], *edit("a.py", "three", "3"))
+    lines = [card["locations"][0]["line"] for card in thread.prompt("go").cards]
+    assert lines == [0, first, first + 2]
+
+
 @pytest.mark.parametrize("method", ["session/load", "session/resume", "session/fork"])
 def test_the_latest_list_of_folders_is_the_whole_list(client, model, buffers, work, method):
     first, second = (work.with_name(f"{work.name} {name}") for name in ("一", "二"))

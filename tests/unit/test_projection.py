@@ -18,7 +18,9 @@ STEP = {"turn": 1, "step": 1}
 def project(*events):
     projection = Projection(Client(), str(Path.cwd()), id_prefix="n")
     updates = [update for event in events for update in projection.project(TypeAdapter(Event).validate_python(event))]
-    return Updates(v1.notification("s", update, str)[1]["update"] for update in updates + projection.wrap_up())
+    return Updates(
+        v1.notification("s", update, lambda heading: heading)[1]["update"] for update in updates + projection.wrap_up()
+    )
 
 
 def reply(*blocks, **more):

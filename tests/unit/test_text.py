@@ -55,7 +55,8 @@ def test_a_stored_prompt_gives_back_its_blocks(name, body):
     files = stored_files([Block(type="text", text=text) for text in prompt.files])
     stored = stored_message([Block(**part.model_dump()) for part in prompt.parts], files)
     assert [
-        v1.notification("s", Message("user", block, "m"), str)[1]["update"]["content"] for block in stored
+        v1.notification("s", Message("user", block, "m"), lambda heading: heading)[1]["update"]["content"]
+        for block in stored
     ] == blocks
 
 

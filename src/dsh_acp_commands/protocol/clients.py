@@ -1,20 +1,40 @@
 """What the client at hand offers, and its quirks."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
+
+from dsh_acp_commands.protocol.requests import ContentBlock, Text
+
+_CODECOMPANION = "CodeCompanion.nvim"
+_SHARED_FILE = "Sharing the following file as context: "
 
 
 class Client(NamedTuple):
+    name: str = ""
     terminals: bool = False
     compaction: bool = False
     forms: bool = False
     terminal_auth: bool = False
     files: bool = False
-    is_zed: bool = False
+
+    @property
+    def is_zed(self) -> bool:
+        return self.name == "zed"
+
+    @property
+    def shows_button_names(self) -> bool:
+        """CodeCompanion gives a button the label and the key of its kind, so two of one kind cannot be told apart."""
+        return self.name != _CODECOMPANION
 
     @property
     def reads_titles_as_markdown(self) -> bool:
         """Zed, whose extension the terminal cards are, does. Others show a card's title as it is."""
         return self.terminals
+
+    @property
+    def counts_lines_from_zero(self) -> bool:
+        """ACP counts from one, but Zed takes a card's line as a row, and would land on the line below."""
+        return self.is_zed
 
     @property
     def menu_repeat_seconds(self) -> tuple[float, ...]:
@@ -23,3 +43,14 @@ class Client(NamedTuple):
         It sends nothing when the view is ready, so this has to go by the clock.
         """
         return (0.25, 1, 3, 10) if self.is_zed else ()
+
+    def as_meant(self, prompt: Sequence[ContentBlock]) -> Sequence[ContentBlock]:
+        """CodeCompanion sends rules and other context as unmarked text blocks, before and after the typed one."""
+        texts = [block for block in prompt if isinstance(block, Text)]
+        if self.name != _CODECOMPANION or len(texts) < 2:
+            return prompt
+        others = [block for block in prompt if not isinstance(block, Text)]
+        maybe_typed = texts[:1] + [each for each in texts if not each.text.startswith(_SHARED_FILE)][-1:]
+        if command := next((each for each in maybe_typed if each.text.lstrip().startswith(("/", "／"))), None):
+            return [*(each if each is command else each.for_the_model() for each in texts), *others]
+        return [Text(type="text", text="\n\n".join(each.text for each in texts)), *others]

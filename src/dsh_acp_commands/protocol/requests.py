@@ -16,6 +16,9 @@ class Text(Record):
     def is_for_the_model(self) -> bool:
         return isinstance(self.annotations, dict) and self.annotations.get("audience") == ["assistant"]
 
+    def for_the_model(self) -> "Text":
+        return self.replacing(annotations={"audience": ["assistant"]})
+
 
 class Media(Record):
     type: Literal["image", "audio"]

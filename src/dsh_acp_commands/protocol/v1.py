@@ -10,7 +10,7 @@ from dsh_acp_commands.protocol.clients import Client
 
 Json = dict[str, Any]
 Call = tuple[str, Json]
-TitleFilter = Callable[[str], str]
+HeadingFilter = Callable[[u.Heading], u.Heading]
 
 _CHUNKS = {"user": "user_message_chunk", "agent": "agent_message_chunk", "thought": "agent_thought_chunk"}
 _CAPABILITIES = {
@@ -37,12 +37,12 @@ def client_offering(capabilities: object, info: object) -> Client:
         return value is not None and value is not False  # An empty object means yes.
 
     return Client(
+        name=str(info.get("name")) if isinstance(info, dict) else "",
         terminals=offers("_meta", "terminal_output"),
         compaction=offers("session", "compaction"),
         forms=offers("elicitation", "form"),
         terminal_auth=offers("auth", "terminal"),
         files=offers("fs", "readTextFile") and offers("fs", "writeTextFile"),
-        is_zed=isinstance(info, dict) and info.get("name") == "zed",
     )
 
 
@@ -85,14 +85,14 @@ def listed(threads: Sequence[u.ListedThread], cursor: str | None) -> Json:
     return _given(sessions=[entry(thread) for thread in threads], nextCursor=cursor)
 
 
-def notification(session_id: str, update: u.Update, safe: TitleFilter) -> Call:
-    kind, fields = _update(update, safe)
+def notification(session_id: str, update: u.Update, suited: HeadingFilter) -> Call:
+    kind, fields = _update(update, suited)
     return "session/update", {"sessionId": session_id, "update": {"sessionUpdate": kind, **fields}}
 
 
-def permission_request(session_id: str, card: u.CardChange, buttons: Sequence[u.Button], safe: TitleFilter) -> Call:
+def permission_request(session_id: str, card: u.CardChange, buttons: Sequence[u.Button], suited: HeadingFilter) -> Call:
     options = [{"optionId": button.id, "name": button.name, "kind": button.kind} for button in buttons]
-    return "session/request_permission", {"sessionId": session_id, "toolCall": _card(card, safe), "options": options}
+    return "session/request_permission", {"sessionId": session_id, "toolCall": _card(card, suited), "options": options}
 
 
 def pressed_button(response: object) -> str | None:
@@ -135,17 +135,17 @@ def _given(**fields: object) -> Json:
     return {name: value for name, value in fields.items() if value is not None}
 
 
-def _update(update: u.Update, safe: TitleFilter) -> tuple[str, Json]:
+def _update(update: u.Update, suited: HeadingFilter) -> tuple[str, Json]:
     match update:
         case u.Message():
             return _CHUNKS[update.voice], {"content": _block(update.block), "messageId": update.id}
         case u.Card():
-            fields = _card(u.CardChange(update.id, update.heading, update.status, update.content), safe)
+            fields = _card(u.CardChange(update.id, update.heading, update.status, update.content), suited)
             if update.terminal_folder is not None:
                 fields["_meta"] = {"terminal_info": {"terminal_id": update.id, "cwd": update.terminal_folder}}
             return "tool_call", fields
         case u.CardChange():
-            return "tool_call_update", _card(update, safe)
+            return "tool_call_update", _card(update, suited)
         case u.Plan():
             entries = [{"content": each.text, "priority": "medium", "status": each.status} for each in update.entries]
             return "plan", {"entries": entries}
@@ -181,12 +181,14 @@ def _block(block: u.Block) -> Json:
             assert_never(block)
 
 
-def _card(card: u.CardChange, safe: TitleFilter) -> Json:
+def _card(card: u.CardChange, suited: HeadingFilter) -> Json:
     fields = _given(toolCallId=card.id, status=card.status)
-    if heading := card.heading:
-        title = heading.title if heading.kind == "execute" else safe(heading.title)
+    if card.heading:
+        heading = suited(card.heading)
         locations = [_given(path=place.path, line=place.line) for place in heading.locations]
-        fields |= _given(title=title, kind=heading.kind, locations=locations or None, rawInput=heading.raw_input)
+        fields |= _given(
+            title=heading.title, kind=heading.kind, locations=locations or None, rawInput=heading.raw_input
+        )
     if card.content is not None:
         fields["content"] = [_card_content(item) for item in card.content]
     if card.terminal_output is not None:

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 from dsh_acp_commands.protocol import v1
 from dsh_acp_commands.protocol.clients import Client
-from dsh_acp_commands.protocol.updates import Button, CardChange, Form, Update
+from dsh_acp_commands.protocol.updates import Button, CardChange, Form, Heading, Location, Update
 from dsh_acp_commands.view.markdown import inline
 from dsh_acp_commands.wire.rpc import RequestError
 
@@ -31,15 +31,14 @@ class Editor:
     def __init__(self, peer: Peer, session_id: str) -> None:
         self.client, self.room = peer.client, peer.room
         self._peer, self._id = peer, session_id
-        self._safe: v1.TitleFilter = inline if self.client.reads_titles_as_markdown else str
 
     def show(self, updates: Iterable[Update]) -> None:
         for update in updates:
-            self._peer.notify(*v1.notification(self._id, update, self._safe))
+            self._peer.notify(*v1.notification(self._id, update, self._suited))
 
     async def choose(self, card: CardChange, buttons: Sequence[Button]) -> str | None:
         """Only a button that we offered counts as an answer."""
-        choice = v1.pressed_button(await self._answer_to(v1.permission_request(self._id, card, buttons, self._safe)))
+        choice = v1.pressed_button(await self._answer_to(v1.permission_request(self._id, card, buttons, self._suited)))
         return choice if any(button.id == choice for button in buttons) else None
 
     async def fill(self, form: Form) -> dict[str, object] | None:
@@ -58,6 +57,14 @@ class Editor:
 
     async def write(self, path: str, text: str) -> None:
         await self._in_time(v1.write_request(self._id, path, text))
+
+    def _suited(self, heading: Heading) -> Heading:
+        if self.client.reads_titles_as_markdown and heading.kind != "execute":
+            heading = heading._replace(title=inline(heading.title))
+        if self.client.counts_lines_from_zero:
+            places = [Location(path, line and line - 1) for path, line in heading.locations]
+            heading = heading._replace(locations=places)
+        return heading
 
     async def _in_time(self, call: v1.Call) -> object:
         try:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from dsh_acp_commands.dsh import asks
 from dsh_acp_commands.dsh.launch import DshUnavailable
 from dsh_acp_commands.dsh.thread import Thread
+from dsh_acp_commands.session.approvals import Approvals
 from dsh_acp_commands.session.asking import Asking
 from dsh_acp_commands.session.editor import Editor
 from dsh_acp_commands.session.inbox import Inbox
@@ -18,8 +19,11 @@ if TYPE_CHECKING:
 
 
 class Relay:
-    def __init__(self, thread: Thread, editor: Editor, inbox: Inbox, asking: Asking, folders: list[str]) -> None:
-        self._thread, self._editor, self._inbox, self._asking, self._folders = thread, editor, inbox, asking, folders
+    def __init__(
+        self, thread: Thread, editor: Editor, inbox: Inbox, asking: Asking, approvals: Approvals, folders: list[str]
+    ) -> None:
+        self._thread, self._editor, self._inbox, self._folders = thread, editor, inbox, folders
+        self._asking, self._approvals = asking, approvals
         self._tasks = Tasks()
         self._open: dict[int, asyncio.Task[None]] = {}
         self._workspace: Workspace | None = None
@@ -60,7 +64,7 @@ class Relay:
     async def _answer(self, ask: asks.Ask) -> object:
         match ask:
             case asks.Approval():
-                return await self._asking.approve(ask)
+                return await self._approvals.decide(ask)
             case asks.Questions():
                 return await self._asking.answer(ask)
             case asks.CallStarting():

@@ -15,6 +15,7 @@ from dsh_acp_commands.protocol.requests import ContentBlock
 from dsh_acp_commands.protocol.updates import Menu, Mode, Pickers, StopReason, Update
 from dsh_acp_commands.session import turns
 from dsh_acp_commands.session.admission import Admission
+from dsh_acp_commands.session.approvals import Approvals
 from dsh_acp_commands.session.asking import Asking
 from dsh_acp_commands.session.conductor import Conductor
 from dsh_acp_commands.session.editor import Editor, Peer
@@ -62,7 +63,8 @@ class Session:
         self._view = Projection(client, project.cwd, id_prefix=f"{uuid.uuid4().hex[:8]}-")
         self._ownership = Ownership(thread, shared.handover, self._inbox, self._tasks, lambda: self.is_busy)
         asking = Asking(self._editor, self._inbox, self._view.cards)
-        self._relay = Relay(thread, self._editor, self._inbox, asking, folders)
+        approvals = Approvals(asking, self._view.cards, client)
+        self._relay = Relay(thread, self._editor, self._inbox, asking, approvals, folders)
         means = Means(thread, self._ownership, self._inbox, asking, self._relay, servers, shared.background_goals)
         self._admission = Admission(means)
         self._conductor = Conductor(means, self._tasks, self._admission)
@@ -108,7 +110,7 @@ class Session:
             self._ownership.catch_up_with_dsh()
 
     async def prompt(self, blocks: Sequence[ContentBlock], *, steers: bool = False) -> StopReason:
-        prompt = read_prompt(blocks, self._ownership.state.cwd)
+        prompt = read_prompt(self._editor.client.as_meant(blocks), self._ownership.state.cwd)
         return await self._conductor.serve(self._admission.classify(prompt, steers=steers))
 
     def cancel(self) -> None:
