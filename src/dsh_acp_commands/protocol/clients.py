@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from dsh_acp_commands.protocol.requests import ContentBlock, Text
+from dsh_acp_commands.protocol.requests import ContentBlock, Text, starts_with_slash
 
 _CODECOMPANION = "CodeCompanion.nvim"
 _SHARED_FILE = "Sharing the following file as context: "
@@ -51,6 +51,6 @@ class Client(NamedTuple):
             return prompt
         others = [block for block in prompt if not isinstance(block, Text)]
         maybe_typed = texts[:1] + [each for each in texts if not each.text.startswith(_SHARED_FILE)][-1:]
-        if command := next((each for each in maybe_typed if each.text.lstrip().startswith(("/", "／"))), None):
+        if command := next((each for each in maybe_typed if starts_with_slash(each.text)), None):
             return [*(each if each is command else each.for_the_model() for each in texts), *others]
         return [Text(type="text", text="\n\n".join(each.text for each in texts)), *others]

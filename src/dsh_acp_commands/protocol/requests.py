@@ -7,6 +7,11 @@ from pydantic import Field
 from dsh_acp_commands.dsh.records import Record
 
 
+def starts_with_slash(text: str) -> bool:
+    """A Chinese input method types the full-width one."""
+    return text.lstrip().startswith(("/", "／"))
+
+
 class Text(Record):
     type: Literal["text"]
     text: str

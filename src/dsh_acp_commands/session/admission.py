@@ -5,6 +5,7 @@ from typing import NamedTuple
 from dsh_acp_commands.commands.context import Entry
 from dsh_acp_commands.commands.menu import menu_of
 from dsh_acp_commands.commands.recognise import recognise, respell
+from dsh_acp_commands.protocol.requests import starts_with_slash
 from dsh_acp_commands.session.verbs import Means, Verbs
 from dsh_acp_commands.view.markdown import code
 from dsh_acp_commands.view.prompt import Prompt
@@ -29,7 +30,7 @@ class Admission:
     async def admit(self, ticket: int, request: Request) -> bool:
         """Returns whether it started work that the prompt should wait for."""
         await self._means.ownership.own()
-        if request.prompt.line.lstrip().startswith(("/", "／")) and not self._command_in(request.prompt)[0]:
+        if starts_with_slash(request.prompt.line) and not self._command_in(request.prompt)[0]:
             await self._means.thread.await_servers()  # It may be the prompt of one that is still connecting.
         # Again, because the menu may have been a remembered one, or another window's.
         entry, argument = self._command_in(prompt := request.prompt)
