@@ -55,31 +55,34 @@ export function watchAgents() {
     }
   })
 
-  on('agent/assistant-stream', ({ agent, frame }) => {
-    const thread = threads.get(agent.id)
-    if (!thread) return
-    if (frame.type !== 'chunk') clearTimeout(thread.stream?.silence)
-    if (frame.type === 'start') {
-      const silence = setTimeout(
-        () => emit(thread.id, { type: 'model-silent', seconds: SILENCE_MS / 1000 }),
-        SILENCE_MS,
-      ).unref()
-      thread.stream = { turn: frame.turn, step: frame.step, half: '', named: new Set(), silence }
-    }
-    if (frame.type !== 'chunk') return
-    const { chunk } = frame
-    const { stream } = thread
-    const { turn, step } = stream
-    stream.silence.refresh()
-    if (chunk.type in DELTA_KINDS) {
-      // An emoji can be split between two deltas, and half of one is not text.
-      const joined = stream.half + chunk.text
-      stream.half = /[\ud800-\udbff]/.test(joined.slice(-1)) ? joined.slice(-1) : ''
-      const text = stream.half ? joined.slice(0, -1) : joined
-      if (text) emit(thread.id, { type: 'delta', turn, step, kind: DELTA_KINDS[chunk.type], text })
-    } else if (chunk.type === 'tool-call-delta' && chunk.name && !stream.named.has(chunk.index)) {
-      stream.named.add(chunk.index)
-      emit(thread.id, { type: 'call-announced', turn, step, name: chunk.name })
-    }
-  })
+  // `global` spares each piece of a reply dsh's check of our scope, which costs more than the listener does.
+  on('agent/assistant-stream', followStream, { global: true })
+}
+
+function followStream({ agent, frame }) {
+  const thread = threads.get(agent.id)
+  if (!thread) return
+  if (frame.type !== 'chunk') clearTimeout(thread.stream?.silence)
+  if (frame.type === 'start') {
+    const silence = setTimeout(
+      () => emit(thread.id, { type: 'model-silent', seconds: SILENCE_MS / 1000 }),
+      SILENCE_MS,
+    ).unref()
+    thread.stream = { turn: frame.turn, step: frame.step, half: '', named: new Set(), silence }
+  }
+  if (frame.type !== 'chunk') return
+  const { chunk } = frame
+  const { stream } = thread
+  const { turn, step } = stream
+  stream.silence.refresh()
+  if (chunk.type in DELTA_KINDS) {
+    // An emoji can be split between two deltas, and half of one is not text.
+    const joined = stream.half + chunk.text
+    stream.half = /[\ud800-\udbff]/.test(joined.slice(-1)) ? joined.slice(-1) : ''
+    const text = stream.half ? joined.slice(0, -1) : joined
+    if (text) emit(thread.id, { type: 'delta', turn, step, kind: DELTA_KINDS[chunk.type], text })
+  } else if (chunk.type === 'tool-call-delta' && chunk.name && !stream.named.has(chunk.index)) {
+    stream.named.add(chunk.index)
+    emit(thread.id, { type: 'call-announced', turn, step, name: chunk.name })
+  }
 }
