@@ -32,6 +32,15 @@ def test_usage_adds_up_and_survives_a_reopening(client, thread):
     assert "not cached: 3,600" in text and "Output: 120" in text and "Tools: 0" not in text and "account" not in text
 
 
+def test_the_gauge_and_the_commands_agree_on_the_context_after_a_reopening(client, thread):
+    live = thread.prompt("hi").of("usage_update")[-1]
+    start = len(client.wire)
+    reopened = client.reopen(thread, "session/resume")
+    assert client.until(lambda: reopened.updates(start).of("usage_update")) == [live]
+    for command in ("/status", "/usage"):
+        assert f"{live['used']:,} of {live['size']:,} tokens" in reopened.prompt(command).text
+
+
 def test_the_model_titles_a_thread_until_it_is_renamed(client, thread, model):
     model.title = "By the model"
     thread.prompt("hi")

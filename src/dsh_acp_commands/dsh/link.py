@@ -84,13 +84,12 @@ class Link:
             raise DshGone(await asyncio.shield(self.ended)) from None
 
     async def fetch(self, shape: type[T], method: Method, **params: Any) -> T:
-        result = await self.call(method, **params)
-        try:
-            decoded: T = _adapter(shape).validate_python(result, context=self._log.secrets.scrub)
-        except ValidationError as error:
-            problem = error.errors(include_input=False)[0]
-            raise DshRefused("Malformed", f"its {method} data is malformed at {problem['loc']}") from None
+        decoded: T = self._decode(shape, method, await self.call(method, **params))
         return decoded
+
+    async def fetch_events(self, method: Method, **params: Any) -> list[Event]:
+        """One by one, with the feed's decoder: building another for the list would hold up a reopening."""
+        return [self._decode(Event, method, raw) for raw in await self.call(method, **params)]
 
     def stderr(self) -> str:
         return "\n".join(self._stderr.copy())
@@ -110,6 +109,13 @@ class Link:
             if not (await asyncio.wait([self._exited], timeout=_EXIT_SECONDS))[0]:
                 end(self._process, gently=gently)
         closing.cancel()
+
+    def _decode(self, shape: object, method: Method, raw: object) -> Any:
+        try:
+            return _adapter(shape).validate_python(raw, context=self._log.secrets.scrub)
+        except ValidationError as error:
+            problem = error.errors(include_input=False)[0]
+            raise DshRefused("Malformed", f"its {method} data is malformed at {problem['loc']}") from None
 
     async def _deliver(self, method: str, params: Any, is_notification: bool) -> None:
         for thread_id, raw in params if method == "feed" else []:

@@ -50,4 +50,5 @@ Method = Literal[
     "storeKey",
     "tokens",
     "undo",
+    "usage",
 ]

@@ -178,7 +178,6 @@ class ThreadState(Record):
     preset: str | None = None
     goal: Goal | None = None
     title: str | None = None
-    usage: Usage | None = None
     commands: list[Command] = []
     skills: list[Command] = []
     skipped_skills: dict[str, str] = {}

@@ -23,6 +23,7 @@ from dsh_acp_commands.dsh.records import (
     Record,
     ThreadState,
     Tokens,
+    Usage,
 )
 from dsh_acp_commands.dsh.supervisor import Supervisor
 
@@ -126,6 +127,11 @@ class Thread:
     async def tokens(self) -> Tokens:
         return Tokens.model_validate(await self._call("tokens"))
 
+    async def usage(self) -> Usage | None:
+        """The first call after an opening goes through the whole log."""
+        found = await self._call("usage")
+        return found and Usage.model_validate(found)
+
     async def jobs(self) -> list[Job]:
         return [Job.model_validate(job) for job in await self._call("jobs")]
 
@@ -162,9 +168,7 @@ class Thread:
     async def history(self, seen: dict[str, int] | None = None) -> AsyncIterator[events.Event]:
         assert self._link
         reader = next(_readers)
-        while page := await self._link.fetch(
-            list[events.Event], "history", threadId=self.id, reader=reader, seen=seen or {}
-        ):
+        while page := await self._link.fetch_events("history", threadId=self.id, reader=reader, seen=seen or {}):
             for event in page:
                 yield event
 

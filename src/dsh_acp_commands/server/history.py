@@ -8,7 +8,6 @@ import os.path
 import re
 
 from dsh_acp_commands.disk import folders
-from dsh_acp_commands.dsh.events import Event
 from dsh_acp_commands.dsh.link import DshRefused, Link
 from dsh_acp_commands.dsh.records import StoredThread
 from dsh_acp_commands.dsh.supervisor import Supervisor
@@ -65,7 +64,7 @@ class History:
         if read_at != thread.updated_ms:
             titles = Titles()
             with contextlib.suppress(DshRefused):  # One unreadable log must not hide the others.
-                for event in await link.fetch(list[Event], "namingEvents", threadId=thread.id):
+                for event in await link.fetch_events("namingEvents", threadId=thread.id):
                     titles.follow(event)
             title = titles.current
             self._read_titles[thread.id] = (thread.updated_ms, title)

@@ -1,6 +1,7 @@
 """One open thread. Handlers only put things in its inbox; one pump changes its state and writes its updates."""
 
 import asyncio
+import contextlib
 import logging
 import uuid
 from collections.abc import Sequence
@@ -8,6 +9,8 @@ from typing import NamedTuple
 
 from dsh_acp_commands.commands.menu import menu_of
 from dsh_acp_commands.dsh import asks, events
+from dsh_acp_commands.dsh.launch import DshUnavailable
+from dsh_acp_commands.dsh.link import DshRefused
 from dsh_acp_commands.dsh.records import Catalogue, Failure, ThreadState, Usage
 from dsh_acp_commands.dsh.supervisor import Supervisor
 from dsh_acp_commands.dsh.thread import Opening, Thread
@@ -97,8 +100,6 @@ class Session:
             self._view.skip_to(state)
             if reminder:
                 self._inbox.note(reminder)
-        if state.usage:
-            self._inbox.put(state.usage)
         self._published = {Mode: Mode(options.mode_id(state)), Pickers: self._pickers()}
         return self._pickers()
 
@@ -108,6 +109,8 @@ class Session:
             self._pump = self._tasks.spawn(self._run())
             self._tasks.spawn(self._repeat_menu())
             self._ownership.catch_up_with_dsh()
+        if self._ownership.hold is Hold.OWNED:
+            self._tasks.spawn(self._show_usage())
 
     async def prompt(self, blocks: Sequence[ContentBlock], *, steers: bool = False) -> StopReason:
         prompt = read_prompt(self._editor.client.as_meant(blocks), self._ownership.state.cwd)
@@ -141,6 +144,11 @@ class Session:
             self._ownership.crashed()
         loading = self._tasks.spawn(self.thread.load_images(event)) if events.images_in(event) else None
         self._inbox.put(event, after=loading)
+
+    async def _show_usage(self) -> None:
+        with contextlib.suppress(DshRefused, DshUnavailable):  # The thread has closed, or the crash has its own note.
+            if usage := await self.thread.usage():
+                self._inbox.put(usage)
 
     async def _repeat_menu(self) -> None:
         for pause in self._editor.client.menu_repeat_seconds:

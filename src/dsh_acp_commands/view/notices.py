@@ -1,7 +1,7 @@
 """The words for a turn's trouble, a retry and a command's reply."""
 
 from dsh_acp_commands.dsh import events, wording
-from dsh_acp_commands.dsh.records import ThreadState
+from dsh_acp_commands.dsh.records import ModelFacts, Usage
 from dsh_acp_commands.view.failures import explain
 from dsh_acp_commands.view.markdown import clip, code, inline, literal
 
@@ -49,6 +49,6 @@ def folder_gone(folder: str) -> str:
     )
 
 
-def context_use(state: ThreadState) -> str:
-    used, size = (state.usage.used, state.usage.size) if state.usage else (0, state.model.context_window)
+def context_use(model: ModelFacts, usage: Usage | None) -> str:
+    used, size = (usage.used, usage.size) if usage else (0, model.context_window)
     return f"{used:,} of {size:,} tokens ({used / size:.0%})" if size else "unknown"

@@ -19,7 +19,7 @@ async def run(context: Context) -> str:
         "Mode": mode_id(state),
         "Permission": inline(state.preset or "no presets in this profile"),
         "Goal": _goal(state.goal),
-        "Context": context_use(state),
+        "Context": context_use(state.model, await context.thread.usage()),
         "Folder": code(state.cwd),
         "Thread": code(context.thread.id),
         "Versions": f"dsh-acp-commands {__version__}, dsh {inline(version)}{untested}",

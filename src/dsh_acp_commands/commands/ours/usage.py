@@ -13,7 +13,7 @@ _BALANCE_SECONDS = 5
 
 
 async def run(context: Context) -> str:
-    tokens = await context.thread.tokens()
+    tokens, usage = await context.thread.tokens(), await context.thread.usage()
     written = [f"- Input written to the cache: {tokens.cache_write_tokens:,}"] if tokens.cache_write_tokens else []
     lines = [
         "**Tokens of this thread's replies**, without its subagents'\n",
@@ -21,7 +21,7 @@ async def run(context: Context) -> str:
         f"- Input read from the cache: {tokens.cache_read_tokens:,}",
         *written,
         f"- Output: {tokens.output_tokens:,}",
-        f"\n**Context:** {context_use(context.thread.state)}. By dsh's estimate:\n",
+        f"\n**Context:** {context_use(context.thread.state.model, usage)}. By dsh's estimate:\n",
         f"- System prompt: {tokens.system_tokens:,}",
         f"- Tools: {tokens.tools_tokens:,}",
         f"- Messages: {tokens.message_tokens:,}",

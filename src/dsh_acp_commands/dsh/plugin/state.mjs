@@ -43,7 +43,6 @@ function stateOf({ agent, route, model, skills, servers, folders }) {
     preset: service('permissionPresets')?.current(session),
     goal: service('goals')?.get(agent),
     title: service('sessionProjections').stateOf(session, 'title'),
-    usage: usageOf(session),
     commands: service('commands').list(agent),
     skills,
     skippedSkills: { ...skippedSkills(cwdOf(session)), ...skippedSkills(folders[0]) },
@@ -137,5 +136,6 @@ export const methods = {
   followSignIn,
   tokens,
   rename,
+  usage: ({ threadId }) => usageOf(threadOf(threadId).agent.session),
   refresh: ({ threadId }) => sendState(threadOf(threadId)),
 }
