@@ -1,0 +1,66 @@
+"""What 0.2.0 stored still works. That release wrote every file in samples/stored-0.2.0."""
+
+import json
+import re
+import shutil
+import tarfile
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from rig.chat import Chat
+from rig.samples import posix_only
+
+SAMPLES = Path(__file__).parent.parent / "samples" / "stored-0.2.0"
+THREADS = {name: SimpleNamespace(id=each) for name, each in json.loads((SAMPLES / "threads.json").read_bytes()).items()}
+
+
+@pytest.fixture
+def unpacked(world):
+    with tarfile.open(SAMPLES / "threads.tar.gz") as archive:
+        archive.extractall(world.root, filter="tar")
+    (world.root / "sessions").rename(world.dsh_home / "sessions")
+    (state := world.home / ".local/state/dsh-acp-commands").mkdir(parents=True)
+    (world.root / "snapshots").rename(state / "snapshots")
+    for ledger in state.glob("snapshots/*/ledger.jsonl"):
+        ledger.touch()  # Or it would have expired.
+    world.work = world.root / "project"
+    return world
+
+
+@posix_only
+def test_a_thread_keeps_its_redo_diff_and_undo(unpacked):
+    def files():
+        return {path.name: path.read_text(encoding="utf-8") for path in unpacked.work.iterdir()}
+
+    thread = unpacked.connect().reopen(THREADS["undone"])
+    thread.prompt("/redo")
+    assert files() == {"a.py": "three\n", "made.txt": "made\n"}
+    shown = {
+        Path(item["path"]).name: item["newText"] for card in thread.prompt("/diff").cards for item in card["content"]
+    }
+    assert shown == {"a.py": "three\n", "made.txt": "made\n", "旧.txt": ""}
+    thread.prompt("/undo 2")
+    assert files() == {"a.py": "one\n", "旧.txt": "old\n"}
+    thread.prompt("/redo")
+    assert files() == {"a.py": "three\n", "made.txt": "made\n"}
+
+
+@posix_only
+def test_its_plugin_records_shape_the_replay(unpacked):
+    client = unpacked.connect()
+    assert client.listed()[THREADS["records"].id]["cwd"] == "/srv/sample/after"
+    replay = client.reopen(THREADS["records"]).replay
+    assert all(said in replay.words("user_message_chunk") for said in ["/compact the tests", "typed meanwhile"])
+    assert "Cancelled." in json.dumps(replay.cards)
+    assert any(card.get("locations", [{}])[0].get("line") for card in client.reopen(THREADS["undone"]).replay.cards[1:])
+
+
+def test_the_provider_and_key_that_login_wrote_serve(world):
+    with Chat() as chat:
+        patch = (SAMPLES / "cordis.patch.yml").read_text(encoding="utf-8")
+        world.patch_file("acp").write_text(re.sub(r"http://\S+", chat.url, patch), encoding="utf-8")
+        Path(shutil.copy(SAMPLES / "credentials.yaml", world.dsh_home / ".credentials.yaml")).chmod(0o600)
+        assert "chat-pong" in world.open("--provider", "local").prompt("hi").text
+    assert {key for _, key, _ in chat.visits} == {"Bearer sample-key"}
