@@ -1,5 +1,5 @@
 // Corrects the environment of every command that dsh runs, in either kind of shell.
-import { corrections, NO_EDITOR } from '../environment.mjs'
+import { corrections, NO_EDITOR } from '../tools/environment.mjs'
 import { insist, internalsOf } from '../services.mjs'
 
 const STARTERS = ['spawn', 'spawnTerminal']

@@ -1,8 +1,8 @@
 // Lets the Python side serve the file tools: from the editor's buffers, and with each untouched byte kept.
 import { writeFile } from 'node:fs/promises'
-import { currentCall, tappedTools } from '../calls.mjs'
-import { ask } from '../link.mjs'
-import { appendRecord } from '../records.mjs'
+import { currentCall, tappedTools } from '../tools/calls.mjs'
+import { ask } from '../link/link.mjs'
+import { appendRecord } from '../log/records.mjs'
 import { insist, internalsOf, modules } from '../services.mjs'
 
 const FILE_TOOLS = ['read', 'write', 'edit', 'str_replace_editor']
@@ -15,8 +15,8 @@ function fileCall() {
 }
 
 async function put(
-  /** @type {import('../calls.mjs').Call} */ call,
-  /** @type {import('../link.mjs').FeedEvent} */ event,
+  /** @type {import('../tools/calls.mjs').Call} */ call,
+  /** @type {import('../link/link.mjs').FeedEvent} */ event,
 ) {
   const answer = await ask(call.thread.id, event, call.signal)
   if (!answer) throw failure('stopped', 'FS_ABORTED')

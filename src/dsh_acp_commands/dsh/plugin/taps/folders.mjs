@@ -1,10 +1,10 @@
 // dsh's sandbox has one writable folder a thread, fixed when the thread is made. This gives it the project's folders.
 // Whatever is not found stays as dsh has it, so the sandbox can only be too tight.
 import { realpathSync } from 'node:fs'
-import { attempt } from '../link.mjs'
-import { holds } from '../paths.mjs'
+import { attempt } from '../link/link.mjs'
+import { holds } from '../thread/paths.mjs'
 import { insist, internalsOf, service } from '../services.mjs'
-import { threadServedBy } from '../threads.mjs'
+import { threadServedBy } from '../thread/threads.mjs'
 
 const seatbeltText = (path) => `"${path.replace(/[\\"]/g, '\\$&')}"`
 const GRANTS = {

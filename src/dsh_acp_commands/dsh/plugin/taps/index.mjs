@@ -1,6 +1,6 @@
 // Each place where we wrap one of dsh's internals. A tap that cannot find what it wraps throws before it changes
 // anything: its feature goes, `doctor` names it, and the rest works.
-import { describe } from '../link.mjs'
+import { describe } from '../link/link.mjs'
 import { tapCharacters } from './characters.mjs'
 import { tapChildren } from './children.mjs'
 import { tapCompaction } from './compaction.mjs'

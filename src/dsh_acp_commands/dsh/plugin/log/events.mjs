@@ -1,0 +1,170 @@
+// Turns dsh's durable events into the slim ones of dsh/events.py, the same way live and in replay.
+import { attempt, cutShort } from '../link/link.mjs'
+import { addressOf } from '../providers/facts.mjs'
+import { recordIn } from './records.mjs'
+import { modules, service } from '../services.mjs'
+
+/** @typedef {import('../link/link.mjs').FeedEvent} FeedEvent */
+
+export const ATTACHED_FILES = 'attached-files'
+
+/** What a failed or interrupted model call streamed. Its message, if there is one, leaves some of that out. */
+function streamedBlocks(stream) {
+  const blocks = new Map()
+  for (const { chunk } of modules['dsh-llm'].expandAssistantStream(stream)) {
+    if (!chunk.type.endsWith('-delta')) continue
+    const block = blocks.get(chunk.index) ?? { type: chunk.type.slice(0, -6), text: '', id: chunk.id }
+    blocks.set(chunk.index, { ...block, name: block.name || chunk.name, text: block.text + (chunk.text ?? '') })
+  }
+  return [...blocks.values()]
+}
+
+/** @returns {FeedEvent | undefined} */
+function ownRecord(event) {
+  const [undo, redo] = [recordIn(event, 'undo'), recordIn(event, 'redo')]
+  return undo ? { ...undo, type: 'undone' } : redo && { ...redo, type: 'redone' }
+}
+
+/** Returns a function to call with each event of one session, in order. */
+export function translator(agent) {
+  const calls = new Map()
+  const sentByCommands = new Set()
+  const typed = new Set()
+  const jobs = new Map()
+  const lines = new Map()
+  let commandsRunning = 0
+  let wasStopped = false
+  let provider
+  let focus
+  const present = (name, side, ...inputs) =>
+    attempt(() =>
+      service('tools')
+        .get(name, agent)
+        [side](...inputs),
+    )
+  const parse = (text) => attempt(() => JSON.parse(text))
+
+  function block(content) {
+    if (content.type !== 'tool-call') return content
+    const input = parse(content.arguments)
+    const { type, id, name } = content
+    return { type, id, name, input, view: present(name, 'presentCall', input) }
+  }
+
+  const withPath = (content) =>
+    content.type === 'file'
+      ? { ...content, path: attempt(() => service('attachments').fileHostPath(content.attachment)) }
+      : content
+
+  /** @returns {FeedEvent} */
+  function result(callId, name, input, { content, isError, meta }) {
+    const view = present(name, 'presentResult', input, { content, isError, meta })
+    const [job, line] = [jobs.get(callId), lines.get(callId)]
+    jobs.delete(callId)
+    lines.delete(callId)
+    return {
+      type: 'tool-result',
+      callId,
+      blocks: content,
+      isError,
+      view,
+      job,
+      line,
+      overwrote: meta?.operation === 'update',
+    }
+  }
+
+  /** @returns {FeedEvent} */
+  function unfinished({ turn, step, stream }) {
+    return { type: 'reply', turn, step, failed: true, blocks: streamedBlocks(stream ?? []) }
+  }
+
+  /** @type {{ [Type in import('../services.mjs').LoggedType]?: (data: any, event: any) => FeedEvent | undefined }} */
+  const translations = {
+    'turn/start': () => ({ type: 'turn-started' }),
+    'turn/end': ({ reason }) => {
+      // dsh aborts the turn of an account whose sign-in has run out, with no error.
+      const signedOut = reason.reason?.reason === 'deepseek-account/signed-out' && { code: 'ACCOUNT_SIGN_IN_REQUIRED' }
+      const error = reason.error ?? signedOut
+      return {
+        type: 'turn-ended',
+        reason: reason.kind,
+        error: error ? { ...error, provider, address: addressOf(provider) } : undefined,
+      }
+    },
+    'request/header': ({ header }) => void (provider = header.config.provider),
+    'agent/inbox/spliced': ({ inserted = [] }) => {
+      if (commandsRunning > 0) for (const message of inserted) sentByCommands.add(message.id)
+      return undefined
+    },
+    'user/message': ({ id, content, source }) => {
+      const byCommand = sentByCommands.delete(id) && !typed.delete(id)
+      if (source.kind === 'user') return { type: 'user-message', blocks: content.map(withPath), byCommand }
+      if (source.kind === ATTACHED_FILES) return { type: 'attached-files', blocks: content }
+      if (source.kind === 'goal' && source.round > 0) return { type: 'goal-round', round: source.round }
+    },
+    'assistant/attempt': unfinished,
+    'assistant/message': (data) => {
+      if (data.interrupted && data.stream?.length) return unfinished(data)
+      return { type: 'reply', turn: data.turn, step: data.step, blocks: data.message.content.map(block) }
+    },
+    'tool/call': (call, { seq }) => {
+      calls.set(seq, call)
+      return { type: 'tool-started', callId: call.callId }
+    },
+    'tool/result': ({ message: { toolCallId, content, isError }, meta }, { sourceEventSeqs: [seq] = [] }) => {
+      const call = calls.get(seq)
+      calls.delete(seq)
+      return result(toolCallId, call?.name, parse(call?.arguments), { content, isError, meta })
+    },
+    'tool/ptc-dispatch-start': ({ subCallId: id, name, arguments: input }) => ({
+      type: 'nested-call',
+      call: { type: 'tool-call', id, name, input, view: present(name, 'presentCall', input) },
+    }),
+    'tool/ptc-dispatch': (data) => result(data.subCallId, data.name, data.arguments, data),
+    'job/registered': ({ jobId: id, toolCall }) =>
+      void (toolCall && jobs.set(toolCall.callId, { id, status: 'running' })),
+    'job/settled': ({ jobId: id, toolCall, status, detail }) => {
+      // Until its call has a result, the ending goes with that.
+      if (jobs.get(toolCall?.callId)?.id !== id) return { type: 'job-ended', job: { id, status, detail } }
+      jobs.set(toolCall.callId, { id, status, detail })
+    },
+    'todo/write': ({ todos }) => ({ type: 'todos', todos }),
+    'goal/change': ({ goal }) => ({ type: 'goal-changed', goal }),
+    'command/run': ({ commandId, name, args }) => {
+      commandsRunning += 1
+      const typed = name === 'compact' && focus ? ` ${focus}` : args
+      focus = undefined
+      return { type: 'command-started', id: commandId, name, args: typed }
+    },
+    'command/done': ({ commandId, kind, text }) => {
+      commandsRunning = 0
+      return { type: 'command-done', id: commandId, failed: kind === 'error', text }
+    },
+    // dsh logs this at each reopening. A crash may have left a command with no end.
+    'session/end-seed': () => void (commandsRunning = 0),
+    'feedback/record': ({ text }) => ({ type: 'feedback', text }),
+    'compaction/start': ({ compactionId }) => {
+      wasStopped = false
+      return { type: 'compaction-started', id: compactionId }
+    },
+    'compaction/summary': ({ summary }) => ({ type: 'compaction-summary', blocks: summary }),
+    'compaction/end': ({ error }) => ({ type: 'compaction-ended', error, wasStopped }),
+    'session/title': ({ title }) => ({ type: 'title', title }),
+    'llm/retry': ({ retry, maxRetries, delayMs, failure }) => ({ type: 'retry', retry, maxRetries, delayMs, failure }),
+    'subagent/catalog': ({ childId, label }) => ({ type: 'subagent-started', child: childId, label }),
+    'working-directory/change': ({ cwd }) => ({ type: 'moved', cwd }),
+  }
+
+  return (/** @type {import('../services.mjs').Logged} */ event, liveProvider = provider) => {
+    provider = liveProvider
+    focus = recordIn(event, 'focus')?.text ?? focus
+    // A replacement rewrites what the model sees after a compaction. It is not something that happened.
+    if (event.surfaceOp?.op === 'replace') return undefined
+    if (recordIn(event, 'line')) lines.set(event.data.callId, event.data.line)
+    if (recordIn(event, 'typed')) typed.add(event.data.messageId)
+    if (recordIn(event, 'stop')) wasStopped = true
+    const slim = translations[event.type]?.(event.data, event) ?? ownRecord(event)
+    return slim && { ...cutShort(slim), seq: event.seq }
+  }
+}

@@ -1,0 +1,84 @@
+// The stored threads, each with its title and its time of last use.
+import { stat } from 'node:fs/promises'
+import { translator } from './events.mjs'
+import { readLog } from './history.mjs'
+import { recordIn } from './records.mjs'
+import { service } from '../services.mjs'
+import { threads } from '../thread/threads.mjs'
+
+const LAST_USED = 'acpCommandsLastUsed'
+const MARKS_USE = new Set(['user/message', 'assistant/message', 'command/run'])
+const NAMES_A_THREAD = new Set(['session/title', 'command/run', 'goal/change', 'user/message'])
+// dsh writes an event to the log up to 200 ms after its time.
+const WRITE_LAG_MS = 500
+
+const NEVER = { usedMs: 0, seenMs: 0 }
+function advance(state, event) {
+  const folder = recordIn(event, 'folder')?.folder
+  return {
+    ...state,
+    ...(folder && { folder }),
+    ...(MARKS_USE.has(event.type) && { usedMs: event.time }),
+    seenMs: event.time,
+  }
+}
+
+const reread = new Map()
+
+/** Merely opening a thread touches its file, so dsh's cache keeps the time of real use for us. */
+export function watch() {
+  const anyValue = { parse: (value) => value }
+  service('sessionProjections').register({
+    key: LAST_USED,
+    stateVersion: 1,
+    stateSchema: anyValue,
+    init: () => NEVER,
+    apply: advance,
+    wire: { viewSchema: anyValue, view: (state) => state },
+  })
+}
+
+async function fromLog({ header, revision }) {
+  if (reread.get(header.id)?.revision !== revision) {
+    const { events } = await readLog(header.id)
+    const title = events.findLast(({ type }) => type === 'session/title')?.data.title
+    reread.set(header.id, { revision, title, ...events.reduce(advance, NEVER) })
+  }
+  return reread.get(header.id)
+}
+
+async function summary(stored, writtenMs) {
+  const { header } = stored
+  const live = threads.get(header.id)?.agent.session
+  const projections = service('sessionProjections')
+  if (live) return { title: projections.stateOf(live, 'title'), ...projections.stateOf(live, LAST_USED) }
+  const cached = service('sessionProjectionCache')?.cachedSnapshot(header, ['title', LAST_USED])?.values ?? {}
+  const known = { title: cached.title, usedMs: writtenMs, ...cached[LAST_USED] }
+  // The cache falls behind the log after a crash, or when another window uses the thread.
+  const behind = LAST_USED in cached && writtenMs > known.seenMs + WRITE_LAG_MS
+  return behind ? fromLog(stored).catch(() => known) : known
+}
+
+async function list() {
+  const store = service('sessionPersistence')
+  const stored = (await store.list()).filter(({ header }) => header.origin !== 'subagent' && header.cwd)
+  const files = await Promise.all(stored.map(({ header }) => stat(store.locate(header).path).catch(() => undefined)))
+  const listed = []
+  // One at a time, so that at most one log is in memory.
+  for (const [index, each] of stored.entries()) {
+    const { id, cwd, createdAt } = each.header
+    const { title, usedMs, folder } = await summary(each, files[index]?.mtimeMs ?? 0)
+    listed.push({ id, cwd: folder ?? cwd, title, updatedMs: Math.max(usedMs, createdAt) })
+  }
+  return listed
+}
+
+/** The events that can name a thread whose title is not cached. None means that it was never used. */
+async function namingEvents({ threadId }) {
+  const { events } = await readLog(threadId)
+  const translate = translator()
+  const naming = events.filter(({ type }) => NAMES_A_THREAD.has(type)).map((event) => translate(event))
+  return naming.filter(Boolean).map((event) => ({ ...event, blocks: [] }))
+}
+
+export const methods = { list, namingEvents }

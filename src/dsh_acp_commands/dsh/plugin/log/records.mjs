@@ -1,0 +1,17 @@
+// What we ourselves write into a thread's log. dsh keeps these and ignores them; docs/protocol.md has the format.
+import { modules } from '../services.mjs'
+
+const PREFIX = 'plugin:dsh-acp-commands/'
+const VERSION = 1
+
+/** @typedef {'undo' | 'redo' | 'folder' | 'focus' | 'line' | 'stop' | 'typed'} RecordName */
+
+export function appendRecord(session, /** @type {RecordName} */ name, data) {
+  modules['dsh-session'].appendPluginRecord(session, PREFIX + name, { version: VERSION, ...data })
+}
+
+/** The event's data, if it is a record of this name. */
+export function recordIn(event, /** @type {RecordName} */ name) {
+  const data = event.type === PREFIX + name ? modules['dsh-session'].pluginRecordOf(event)?.data : undefined
+  return data?.version === VERSION ? data : undefined
+}

@@ -1,0 +1,20 @@
+// dsh stores a log before each step, but not after the last. Nothing is answered until this has run.
+import { describe, refusal } from '../link/link.mjs'
+import { service } from '../services.mjs'
+
+/** A mode that was picked during a turn waits in memory for a next step, which may never come. */
+function commitPlanMode(agent) {
+  const { active, pending } = service('planMode')?.get(agent) ?? {}
+  if (pending === undefined || agent.status !== 'idle') return
+  service('planMode').set(agent, active)
+  service('planMode').set(agent, pending)
+}
+
+export async function store(/** @type {import('../services.mjs').Agent} */ agent) {
+  commitPlanMode(agent)
+  await service('sessions')
+    .flush(agent.session)
+    .catch((error) => {
+      throw refusal('NotStored', describe(error))
+    })
+}

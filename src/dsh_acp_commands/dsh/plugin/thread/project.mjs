@@ -1,0 +1,44 @@
+// Which folder a thread belongs to, and what the model is told of it.
+import { existsSync } from 'node:fs'
+import { join, relative } from 'node:path'
+import { findThread, readLog } from '../log/history.mjs'
+import { refusal } from '../link/link.mjs'
+import { holds, isSame } from './paths.mjs'
+import { appendRecord, recordIn } from '../log/records.mjs'
+import { service } from '../services.mjs'
+import { cwdOf } from './state.mjs'
+import { threadServedBy } from './threads.mjs'
+
+const folderOf = (header, events) =>
+  events.map((event) => recordIn(event, 'folder')).findLast(Boolean)?.folder ?? header.cwd
+
+/** A thread whose own folder has gone may be opened in another: that is how a renamed project looks. */
+export async function findInFolder({ threadId, cwd }) {
+  const header = await findThread(threadId)
+  if (await isSame(header.cwd, cwd)) return header
+  const folder = folderOf(header, (await readLog(threadId)).events)
+  if ((await isSame(folder, cwd)) || (!existsSync(folder) && existsSync(cwd))) return header
+  throw refusal('OtherFolder', folder)
+}
+
+export async function followProject(/** @type {import('./threads.mjs').Thread} */ thread, cwd) {
+  const { agent } = thread
+  const folder = folderOf(agent.session.header, agent.session.snapshotEvents())
+  thread.hasMoved = !(await isSame(agent.session.header.cwd, cwd))
+  if ((await isSame(folder, cwd)) || !existsSync(cwd)) return
+  const moved = join(cwd, relative(folder, cwdOf(agent.session)))
+  const carriesOver = holds(folder, cwdOf(agent.session)) && existsSync(moved)
+  await service('workingDirectory')?.set(agent, carriesOver ? moved : cwd)
+  appendRecord(agent.session, 'folder', { folder: cwd })
+}
+
+export function briefModels() {
+  const prompt = service('systemPrompt')
+  const text = ({ agent }) => threadServedBy(agent?.session)?.briefing ?? ''
+  prompt.context({
+    name: 'acp-commands:project',
+    order: prompt.getContextOrder('SANDBOX_POLICY') + 1,
+    interpolate: false,
+    text,
+  })
+}

@@ -1,0 +1,129 @@
+// Gives a thread work, and waits for all of it to end.
+import { ATTACHED_FILES } from '../log/events.mjs'
+import { refusal } from '../link/link.mjs'
+import { message, textMessage } from '../log/messages.mjs'
+import { appendRecord } from '../log/records.mjs'
+import { on, service } from '../services.mjs'
+import { armedGoal } from './stopping.mjs'
+import { store } from '../log/storing.mjs'
+import { focuses, takesFocus } from '../taps/compaction.mjs'
+import { threadOf } from './threads.mjs'
+
+/** @typedef {import('./threads.mjs').Thread} Thread */
+
+const watchers = new Set()
+
+export function watch() {
+  function wakeAll() {
+    for (const wake of watchers) wake()
+    watchers.clear()
+  }
+  on('agent/status', wakeAll)
+  on('goal/changed', wakeAll)
+  on('goal/activation-changed', wakeAll)
+}
+
+/** Makes `action` abortable under the ticket that the Python side gave it. */
+const admission = (action) => async (request) => {
+  const thread = threadOf(request.threadId)
+  const controller = new AbortController()
+  const done = action(thread, request, controller.signal)
+  thread.admissions.set(request.ticket, { controller, done })
+  return done.finally(() => thread.admissions.delete(request.ticket))
+}
+
+// Not from the user: dsh runs any skill that a user's message names, even deep inside a file.
+function injectFiles(agent, files) {
+  if (files.length === 0) return
+  const attached = textMessage(ATTACHED_FILES, ...files)
+  agent.inject(attached)
+  return attached
+}
+
+async function admit(parts) {
+  const attachments = service('attachments')
+  const stored = async (part) =>
+    part.type === 'file' ? { type: 'file', attachment: await attachments.admitEncodedFile(part) } : part
+  try {
+    return await attachments.admitPromptContent(await Promise.all(parts.map(stored)))
+  } catch (error) {
+    throw refusal(`Attachment:${error.code}`, error.message)
+  }
+}
+
+async function prompt(/** @type {Thread} */ { agent, admissions }, { parts, files, steer }, signal) {
+  const content = parts.every(({ type }) => type === 'text') ? parts : await admit(parts)
+  signal.throwIfAborted()
+  injectFiles(agent, files)
+  const typed = message('user', content)
+  // In the log, a message that comes while a command runs looks like one that the command sent.
+  const isBesideAnother = [...admissions.values()].some(({ controller }) => controller.signal !== signal)
+  if (isBesideAnother) appendRecord(agent.session, 'typed', { messageId: typed.id })
+  agent[steer ? 'steer' : 'followup'](typed)
+}
+
+async function command(/** @type {Thread} */ thread, { line, images, files }, signal) {
+  const { agent } = thread
+  const before = { armed: armedGoal(agent), idle: agent.status === 'idle', seq: agent.session.seq }
+  // First, because the command may start its turn before it returns.
+  const attached = injectFiles(agent, files)
+  const outcome = await service('commands')
+    .execute(agent, line, images, signal)
+    .catch((error) => {
+      // dsh has logged a handler's failure as the command's reply.
+      if (!agent.session.snapshotEvents(before.seq).some(({ type }) => type === 'command/done')) throw error
+      return { result: { kind: 'error' } }
+    })
+  const failed = outcome?.result.kind !== 'success'
+  if (failed && attached) agent.inbox.remove(attached.id)
+  if (!outcome) throw refusal('UnknownCommand', line)
+  await store(agent)
+  if (!before.armed && armedGoal(agent)) return 'goal'
+  const events = agent.session.snapshotEvents(before.seq)
+  const sent = events.some(({ data }) => data.inserted?.some(({ source }) => source.kind === 'user'))
+  const woke = before.idle && !before.armed && agent.status !== 'idle'
+  return sent || woke || events.some(({ type }) => type === 'subagent/catalog') ? 'turn' : 'none'
+}
+
+/** dsh's /compact takes no argument, so the focus goes to its summary by another way. */
+async function compact(/** @type {Thread} */ thread, { focus, instruction }, signal) {
+  if (!takesFocus()) throw refusal('Lacking', 'compaction.summarize')
+  appendRecord(thread.agent.session, 'focus', { text: focus })
+  focuses.set(thread.agent, instruction)
+  return command(thread, { line: '/compact', images: [], files: [] }, signal).finally(() =>
+    focuses.delete(thread.agent),
+  )
+}
+
+/** Resolves once the agent and its subagents are idle. Tells whether a goal will go on regardless. */
+async function settle({ threadId, awaitGoal }) {
+  const thread = threadOf(threadId)
+  const { agent } = thread
+  for (;;) {
+    await agent.whenIdle()
+    if (!awaitGoal && armedGoal(agent)) return store(agent).then(() => true)
+    const { seq } = agent.session
+    const waited = await service('subagents')?.waitForChildren(agent)
+    if (waited || agent.status !== 'idle' || agent.session.seq !== seq) continue
+    await (armedGoal(agent) ? new Promise((wake) => watchers.add(wake)) : store(agent))
+    if (agent.status === 'idle' && !armedGoal(agent) && agent.session.seq === seq) break
+  }
+  thread.busySince = undefined
+  return false
+}
+
+/** Logs one of our own commands as dsh logs its own, so that a reopened thread shows it. */
+function recordCommand({ threadId, commandId, name, args, text }) {
+  const { agent } = threadOf(threadId)
+  agent.session.append('command/run', { commandId, name, args, source: { kind: 'user' } })
+  agent.session.append('command/done', { commandId, kind: 'success', text })
+  return store(agent)
+}
+
+export const methods = {
+  prompt: admission(prompt),
+  command: admission(command),
+  compact: admission(compact),
+  settle,
+  recordCommand,
+}

@@ -1,0 +1,17 @@
+// What makes a child of dsh behave like one of the user's own.
+import { modules } from '../services.mjs'
+
+export function corrections() {
+  // dsh takes these for secrets and leaves their count, which git then refuses.
+  const pairs = Object.entries(process.env).filter(([name]) => /^GIT_CONFIG_KEY_\d+$/.test(name))
+  for (const [name, hosts] of Object.entries(modules['dsh-subprocess'].scrubbedParentEnv())) {
+    // dsh adds this entry for its own client. httpx and others cannot parse it.
+    if (!/^no_proxy$/i.test(name) || !hosts.includes('[::1]')) continue
+    const kept = hosts.split(',').filter((host) => host !== '[::1]')
+    pairs.push([name, kept.join(',')])
+  }
+  return Object.fromEntries(pairs)
+}
+
+/** Nobody could close an editor that git opened. */
+export const NO_EDITOR = { GIT_EDITOR: 'true', GIT_SEQUENCE_EDITOR: 'true' }

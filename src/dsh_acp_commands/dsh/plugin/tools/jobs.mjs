@@ -1,0 +1,41 @@
+// A thread's background jobs.
+import { textMessage } from '../log/messages.mjs'
+import { service } from '../services.mjs'
+import { threadOf } from '../thread/threads.mjs'
+
+const END_MS = 5000
+
+export const jobsOf = (agent) =>
+  service('jobs')
+    ?.list(agent.id)
+    .filter(({ owner }) => owner) ?? []
+
+/** A job that ends with nobody waiting for it would start a turn. The model hears of this one with its next. */
+export async function endJob(agent, { id, label }) {
+  const ended = service('jobs').wait(id, END_MS, agent.id)
+  service('jobs').kill(id, agent.id)
+  await ended.catch(() => {})
+  return () => agent.inject(textMessage('acp-commands-job', `The user stopped the background job ${id}: ${label}`))
+}
+
+async function stopJob({ threadId, id }) {
+  const { agent } = threadOf(threadId)
+  const tellModel = await endJob(
+    agent,
+    jobsOf(agent).find((job) => job.id === id),
+  )
+  tellModel()
+}
+
+/** The model's own cursor stays where it is. */
+function jobOutput({ threadId, id, most }) {
+  const { agent } = threadOf(threadId)
+  const { total } = jobsOf(agent).find((job) => job.id === id).output
+  const { chunks } = service('jobs').readAt(id, Math.max(0, total - most), agent.id)
+  return chunks
+    .map(({ text }) => text)
+    .join('')
+    .slice(-most)
+}
+
+export const methods = { jobs: ({ threadId }) => jobsOf(threadOf(threadId).agent), jobOutput, stopJob }

@@ -1,0 +1,78 @@
+// A thread's MCP servers: the editor's, which we start, and those of the user's dsh configuration.
+import { corrections, NO_EDITOR } from './environment.mjs'
+import { describe } from '../link/link.mjs'
+import { load, rows } from '../services.mjs'
+import { sendState } from '../thread/state.mjs'
+import { clientOf } from '../taps/mcp.mjs'
+import { threadOf } from '../thread/threads.mjs'
+import { briefly } from '../link/waiting.mjs'
+
+/** @typedef {import('../thread/threads.mjs').Thread} Thread */
+
+const PING_MS = 2000
+const PROMPT_MS = 30_000
+
+export const userServers = () =>
+  rows().filter(({ name, entry }) => name === '@deepseek-ai/dsh-mcp-client' && entry.fiber)
+
+async function listPrompts(/** @type {Thread} */ thread, server) {
+  const client = await clientOf(server.name, thread.agent)
+  if (!client?.getServerCapabilities()?.prompts) return
+  server.prompts = (await client.listPrompts(undefined, { timeout: PROMPT_MS })).prompts
+  sendState(thread)
+}
+
+/** A server whose prompts are slow or broken still has its tools. */
+const refreshPrompts = (thread, server) => briefly(listPrompts(thread, server).catch(() => {}))
+
+export function connectServers(/** @type {Thread} */ thread, agentCtx, configs) {
+  async function start({ label, ...config }) {
+    const mcp = await load('dsh-mcp-client')
+    const env = config.env && { env: { ...corrections(), ...NO_EDITOR, ...config.env } }
+    await agentCtx.plugin(mcp, mcp.Config({ ...config, ...env, failOnStartupError: true }))
+  }
+  function add(name, label, starting) {
+    const server = { name, label, state: 'connecting' }
+    thread.servers.push(server)
+    server.started = starting
+      .then(() => refreshPrompts(thread, server))
+      .then(
+        () => Object.assign(server, { state: 'connected' }),
+        (error) => Object.assign(server, { state: 'failed', error: describe(error) }),
+      )
+      .then(() => sendState(thread))
+  }
+  for (const config of configs) add(config.serverName, config.label, start(config))
+  for (const name of userServers().map((row) => row.config().serverName)) {
+    if (configs.every(({ serverName }) => serverName !== name)) add(name, name, clientOf(name, thread.agent))
+  }
+}
+
+async function awaitServers({ threadId }) {
+  await Promise.all(threadOf(threadId).servers.map((server) => server.started))
+}
+
+/** dsh says nothing when a server dies, comes back or changes its prompts, so each is asked. */
+async function probeServers({ threadId }) {
+  const thread = threadOf(threadId)
+  async function probe(server) {
+    try {
+      const client = await clientOf(server.name, thread.agent)
+      // Any error that the server itself sends shows that it lives.
+      await client?.ping({ timeout: PING_MS }).catch((error) => typeof error.code === 'number' || Promise.reject(error))
+      if (client) Object.assign(server, { state: 'connected', error: undefined })
+      await refreshPrompts(thread, server)
+    } catch (error) {
+      Object.assign(server, { state: 'failed', error: server.error ?? describe(error) })
+    }
+  }
+  await Promise.all(thread.servers.filter(({ state }) => state !== 'connecting').map(probe))
+  sendState(thread)
+}
+
+async function serverPrompt({ threadId, server, name, values }) {
+  const client = await clientOf(server, threadOf(threadId).agent)
+  return (await client.getPrompt({ name, arguments: values }, { timeout: PROMPT_MS })).messages
+}
+
+export const methods = { awaitServers, probeServers, serverPrompt }
