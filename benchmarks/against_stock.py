@@ -7,7 +7,7 @@ import time
 import dsh_acp_commands
 from benchmarks.meters import Figures, chat, first_token, flood, megabytes, milliseconds
 
-from rig.client import Thread
+from rig.client import Thread, eventually
 from rig.world import OURS, World, stock
 
 TARGETS = {
@@ -21,11 +21,14 @@ TARGETS = {
     "Reopening 200 turns, ms": 2.0,
     "A short turn after 200, ms": None,
     "Memory after 200 turns, MB": None,
+    "Memory of a sleeping window, MB": 0.12,
+    "Three windows, one of them awake, MB": 0.27,
+    "A message to a sleeping window, ms": 0.7,
 }
 
 
 def _one_run(argv: list[str], reopening: str) -> Figures:
-    with World() as world:
+    with World(shares_compiled_code=False) as world:
         world.model.keeps_requests = False
         first = milliseconds(lambda: world.open(argv=argv).prompt("hi"))  # It makes dsh's profile, and our caches.
         world.clients[0].close()
@@ -44,7 +47,29 @@ def _one_run(argv: list[str], reopening: str) -> Figures:
         client.new().prompt("hi")  # So that dsh's boot is not counted.
         reopened = milliseconds(lambda: client.reopen(long, reopening))
         figures += [statistics.median(turns[:20]), reopened, statistics.median(turns[-20:]), memory]
+        client.close()
+        if argv is OURS:
+            figures += _asleep(world)
+        else:  # Its windows never sleep, and the nearest thing to waking one is a launch.
+            figures += [figures[3], _three_windows(world, argv), figures[2]]
     return dict(zip(TARGETS, figures, strict=True))
+
+
+def _three_windows(world: World, argv: list[str]) -> float:
+    threads = [world.open(argv=argv) for _ in range(3)]
+    for thread in threads:
+        thread.prompt("hi")
+    return sum(megabytes(thread.client) for thread in threads)
+
+
+def _asleep(world: World) -> list[float]:
+    threads = [world.open("--sleep-after", "1") for _ in range(3)]
+    for thread in threads:
+        thread.prompt("hi")
+    assert eventually(lambda: all(len(thread.client.family()) == 1 for thread in threads))
+    sleeping = megabytes(threads[0].client)
+    waking = milliseconds(lambda: threads[0].prompt("hi"))
+    return [sleeping, sum(megabytes(thread.client) for thread in threads), waking]
 
 
 def run(rounds: int) -> bool:

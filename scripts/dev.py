@@ -1,6 +1,6 @@
 """Runs the checkout's program, tests, checks or benchmark, after setting up .venv for them.
 
-usage: python3 scripts/dev.py probe|test|check|bench [ARGUMENT ...]
+usage: python3 scripts/dev.py probe|quick|test|check|bench [ARGUMENT ...]
 """
 
 import os
@@ -10,9 +10,12 @@ import sys
 from environments import CHECKOUT, install, program, works
 
 ENVIRONMENT = CHECKOUT / ".venv"
+# One more than the cores, because a test spends part of its time waiting.
+PYTEST = ["pytest", "-n", str(min(6, (os.cpu_count() or 1) + 1)), "--dist", "worksteal"]
 TASKS = {
     "probe": [["dsh-acp-commands", "probe"]],
-    "test": [["pytest", "-n", str(min(4, os.cpu_count() or 1))]],
+    "quick": [[*PYTEST, "tests/unit", *(f"tests/e2e/test_{name}.py" for name in ("asking", "cards", "own_commands"))]],
+    "test": [PYTEST],
     "bench": [["python", "-m", "benchmarks"]],
     "check": [
         ["ruff", "check", "."],
@@ -20,6 +23,7 @@ TASKS = {
         ["mypy"],
         ["mypy", "--platform", "win32"],
         ["lint-imports"],
+        ["python", "scripts/link_types.py", "--check"],
     ],
 }
 

@@ -1,7 +1,10 @@
+import compileall
 import itertools
 
 import pytest
 from hypothesis import settings
+
+import dsh_acp_commands
 
 pytest.register_assert_rewrite("rig")
 
@@ -11,6 +14,10 @@ from rig.world import World  # noqa: E402
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=300)
 settings.load_profile("seeded")
 _folders = itertools.count()
+
+
+def pytest_configure():
+    compileall.compile_dir(dsh_acp_commands.__path__[0], quiet=1)  # Or each launch may compile the program again.
 
 
 def _checked_world():
@@ -27,7 +34,7 @@ def world():
     yield from _checked_world()
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def shared():
     yield from _checked_world()
 
@@ -47,10 +54,8 @@ def work(shared):
 
 @pytest.fixture
 def client(shared, model, work):
-    """An editor on the dsh that a module's tests share, each in its own folder."""
-    client = shared.clients[0] if shared.clients else shared.connect()
-    client.cwd, client.answers = work, {}
-    return client
+    """An editor on a dsh that many tests share, each in its own folder."""
+    return shared.lend(work)
 
 
 @pytest.fixture

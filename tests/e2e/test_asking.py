@@ -189,3 +189,12 @@ def test_a_message_steered_in_during_a_command_is_in_the_replay(client, thread, 
     thread.prompt("/plan split it")
     thread.request("session/close")
     assert client.reopen(thread).replay.words("user_message_chunk") == "onetwo/compactuse tabs/plan split it"
+
+
+def test_an_allowed_command_is_allowed_at_that_level_alone(client, thread, model):
+    thread.choose("permission", "read-only")
+    client.on_permission(pick("Allow this exact command in this thread"))
+    for level, asked in [("workspace-write", 1), ("workspace-write", 1), ("danger-full-access", 2)]:
+        model.script([shell("true", **escalate(level))])
+        thread.prompt("go")
+        assert len(thread.permissions) == asked

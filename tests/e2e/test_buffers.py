@@ -8,15 +8,14 @@ from rig.buffers import WITH_FILES, Buffers
 from rig.client import RpcError, pick
 from rig.model import call, edit, escalate, say, shell, write
 from rig.samples import posix_only
+from rig.world import impatient
 
 pytestmark = posix_only
 
 
 @pytest.fixture
 def client(shared, model, work):
-    client = shared.clients[0] if shared.clients else shared.connect("--editor-files", "on", capabilities=WITH_FILES)
-    client.cwd, client.answers = work, {}
-    return client
+    return shared.lend(work, "--editor-files", "on", capabilities=WITH_FILES)
 
 
 @pytest.fixture
@@ -159,7 +158,8 @@ def test_a_refusal_is_a_failed_card_with_the_cause(thread, model, buffers, path)
     assert card["status"] == "failed" and "Buffer is locked" in json.dumps(card) and path.read_text() == "one\ntwo\n"
 
 
-def test_a_silent_editor_can_be_stopped_and_runs_out_of_time(thread, model, path):
+def test_a_silent_editor_can_be_stopped_and_runs_out_of_time(shared, model, work, path):
+    thread = shared.lend(work, "--editor-files", "on", argv=impatient(EDITOR_FILE=1.5), capabilities=WITH_FILES).new()
     thread.client.answers["fs/read_text_file"] = lambda _: None
     model.script([call("read", file_path="a.py")], [call("read", file_path="a.py")])
     request = thread.begin("go")

@@ -37,7 +37,7 @@ def test_probe_reports_json_and_names_a_timeout(world):
         ("你好", "pong"),
     ]
     world.model.script([hold()])
-    done = world.run("probe", "hi", "--timeout", "12")
+    done = world.run("probe", "hi", "--timeout", "8")
     assert done.returncode == 1 and "session/prompt timed out" in done.stderr and world.connect().listed() == {}
 
 

@@ -12,11 +12,8 @@ SHARED = "Sharing the following file as context: /src/a.py"
 
 @pytest.fixture
 def client(shared, model, work):
-    if not shared.clients:
-        files = {"fs": {"readTextFile": True, "writeTextFile": True}}
-        shared.spawn().initialize(files, clientInfo={"name": "CodeCompanion.nvim", "version": "1.0.0"})
-    shared.clients[0].cwd = work
-    return shared.clients[0]
+    files = {"fs": {"readTextFile": True, "writeTextFile": True}}
+    return shared.lend(work, capabilities=files, clientInfo={"name": "CodeCompanion.nvim", "version": "1.0.0"})
 
 
 @pytest.mark.parametrize(("before", "after"), [([RULES], []), ([RULES, SHARED], [SHARED]), ([], [SHARED, "2 errors"])])

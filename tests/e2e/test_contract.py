@@ -1,40 +1,49 @@
 """The two sides of the link agree, and a dsh that differs from the tested one is found out."""
 
-import asyncio
 import json
 import os
 import shutil
 import subprocess
 import sys
 from pathlib import Path
-from typing import get_args
-from unittest import mock
 
 import pytest
 
 import dsh_acp_commands
-from dsh_acp_commands.dsh.events import Event
-from dsh_acp_commands.dsh.launch import Launch
-from dsh_acp_commands.dsh.methods import Method
-from dsh_acp_commands.dsh.supervisor import Supervisor
-from dsh_acp_commands.wire.log import WireLog
 
 from rig.client import RpcError, pick
+from rig.world import CHECKOUT
 
 
-def test_python_and_the_plugin_list_the_same_calls_and_events(world):
-    async def contract():
-        supervisor = Supervisor(Launch(), WireLog(), route={})
-        try:
-            return await (await supervisor.link()).call("contract")
-        finally:
-            await supervisor.close()
+@pytest.mark.skipif("TSC" not in os.environ, reason="set TSC to TypeScript's compiler, as .ci/run does")
+def test_a_field_or_parameter_renamed_in_javascript_alone_fails_the_type_check(tmp_path):
+    plugin = shutil.copytree(Path(dsh_acp_commands.__file__).parent / "dsh" / "plugin", tmp_path / "plugin")
+    renamed = {
+        "log/events.mjs": ("error, wasStopped }", "error, wrongOptional: wasStopped }"),
+        "thread/feed.mjs": ("step, name: chunk.name", "step, wrongField: chunk.name"),
+        "thread/work.mjs": ("{ threadId, awaitGoal }", "{ threadId, wrongParameter: awaitGoal }"),
+        "log/listing.mjs": ("title, updatedMs:", "title, wrongResult:"),
+        "tools/asking.mjs": ("{ toolName, callId, reason }", "{ toolName, wrongQuestion: callId, reason }"),
+        "taps/files.mjs": ("const { text, version } =", "const { wrongAnswer: text, version } ="),
+    }
+    for name, (old, new) in renamed.items():
+        (plugin / name).write_text((plugin / name).read_text(encoding="utf-8").replace(old, new), encoding="utf-8")
+    (tmp_path / "tsconfig.json").write_text(json.dumps({"extends": str(CHECKOUT / "tsconfig.json"), "include": ["."]}))
+    types = Path(os.environ["TSC"]).parent.parent / "@types"
+    said = subprocess.run([os.environ["TSC"], "-p", tmp_path, "--typeRoots", types], capture_output=True, text=True)
+    assert all(
+        f"'wrong{kind}'" in said.stdout for kind in ("Optional", "Field", "Parameter", "Result", "Question", "Answer")
+    )
 
-    with mock.patch.dict(os.environ, world.env, clear=True):
-        theirs = asyncio.run(contract())
-    assert sorted(theirs["methods"]) == sorted(get_args(Method))
-    types = [get_args(event.model_fields["type"].annotation)[0] for event in get_args(get_args(Event)[0])]
-    assert sorted(theirs["feed"]) == sorted(types)
+
+def test_the_overlays_are_found_under_their_next_name(world):
+    (patch := world.root / "flag.yml").write_text("- {id: session-title-llm, disabled: true}")
+    world.plugin(f"""export const inject = ['profileContext']
+    export function apply(ctx) {{
+      const context = ctx.get('profileContext')
+      Object.assign(context, {{ overlays: undefined, overlayPaths: [{json.dumps(str(patch))}] }})
+    }}""")
+    assert world.open().prompt("hi").text == "pong" and world.model.titles == 0
 
 
 @pytest.mark.parametrize(

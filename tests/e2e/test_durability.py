@@ -11,7 +11,7 @@ import pytest
 from rig.client import RpcError, eventually, is_alive
 from rig.model import hold, say, shell, write
 from rig.samples import posix_only
-from rig.world import CHECKOUT, stock
+from rig.world import CHECKOUT, impatient, stock
 
 pytestmark = posix_only
 SLOW_DISK = """import { pbkdf2 } from 'node:crypto'
@@ -55,12 +55,13 @@ def test_a_failure_to_store_is_told(world):
 def test_a_dsh_that_computes_is_not_taken_for_frozen(world):
     world.plugin(
         """export const apply = (ctx) => ctx.on('tools/execute', (_, next) => {
-          for (const end = Date.now() + 42000; Date.now() < end; );
+          for (const end = Date.now() + 3500; Date.now() < end; );
           return next()
         })"""
     )
     world.model.script([write("done", "x")])
-    assert world.open().prompt("go").stop == "end_turn" and (world.work / "done").exists()
+    thread = world.open(argv=impatient(DSH_SILENCE=2, DSH_PING=0.4))
+    assert thread.prompt("go").stop == "end_turn" and (world.work / "done").exists()
 
 
 def test_no_tool_outlives_a_crash_of_dsh(world):

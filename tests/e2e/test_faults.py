@@ -11,7 +11,7 @@ import pytest
 from rig.client import RpcError, eventually
 from rig.model import call, hold, refuse, say, shell
 from rig.samples import http_server, posix_only, resource, stdio_server
-from rig.world import KEY
+from rig.world import KEY, impatient
 
 PRO = '["deepseek-official","deepseek-v4-pro"]'
 
@@ -68,12 +68,12 @@ def test_a_crash_loop_stops_and_says_so(world):
     ("script", "cause"),
     [
         ("echo 'libfoo is missing' >&2; exit 7", r"status 7.*libfoo"),
-        ("echo stuck >&2; exec sleep 90", r"25 seconds.*stuck"),
+        ("echo stuck >&2; exec sleep 90", r"2 seconds.*stuck"),
     ],
     ids=["exits", "mute"],
 )
 def test_a_dsh_that_cannot_start_is_explained(world, script, cause):
-    client = world.connect("--dsh", fake_dsh(world, script))
+    client = world.connect("--dsh", fake_dsh(world, script), argv=impatient(DSH_START=2))
     with pytest.raises(RpcError, match=cause):
         client.new()
     family = client.family()
@@ -88,7 +88,7 @@ def test_a_missing_dsh_or_patch_is_named(world):
 
 @posix_only
 def test_a_frozen_dsh_is_replaced(world):
-    thread = world.open()
+    thread = world.open(argv=impatient(DSH_SILENCE=2, DSH_PING=0.4))
     thread.prompt("hi")
     thread.client.dsh().suspend()
     with pytest.raises(RpcError, match="did not answer"):
@@ -171,7 +171,8 @@ def test_the_shell_sees_none_of_our_tuning(world, own):
     assert world.open().prompt("run").terminal.split() == [*(f"{k}={v}" for k, v in own.items()), "end"]
 
 
-def test_broken_mcp_servers_are_named_once_and_block_nothing(client, model):
+def test_broken_mcp_servers_are_named_once_and_block_nothing(world):
+    client, model = world.connect(argv=impatient(MCP_CONNECT=4)), world.model
     broken = [
         stdio_server("gone", "no-such-program"),
         stdio_server("mute", MCP_DELAY="90"),
@@ -220,3 +221,38 @@ def test_no_secret_reaches_the_log_or_a_reply(world):
     assert [secret for secret in (KEY, "header-secret", "env-secret", "sk-0123") if secret in text] == []
     links = {json.loads(line)["link"] for line in text.splitlines()}
     assert links >= {"from editor", "to editor", "from dsh", "to dsh"} and "mcp-pong" in text
+
+
+def test_a_stop_that_dsh_refuses_is_not_answered_as_done(world):
+    world.plugin("""export const inject = ['subagents']
+    export function apply(ctx) {
+      const subagents = ctx.subagents[Symbol.for('cordis.original')]
+      const { drainChildren } = subagents
+      subagents.drainChildren = () => ((subagents.drainChildren = drainChildren), Promise.reject(new Error('jammed')))
+    }""")
+    thread = world.open()
+    world.model.script([say("Working"), hold()])
+    request = thread.begin("go")
+    thread.await_text("Working")
+    thread.cancel()
+    with pytest.raises(RpcError, match="could not stop: jammed"):
+        thread.finish(request)
+    assert thread.prompt("again").text.endswith("pong")
+
+
+def test_a_question_that_cannot_cross_the_link_holds_nothing_up_and_takes_nothing_with_it(world):
+    world.plugin("""export const inject = ['userQuestions']
+    export function apply(ctx) {
+      const spoilt = [{ id: 1n }, { id: 'q', question: 7 }]
+      ctx.on('tools/execute', async ({ agent }, next) => {
+        await ctx.userQuestions.ask({ agent, questions: [spoilt.shift()] }).catch(() => {})
+        return next()
+      })
+    }""")
+    thread = world.open()
+    for cause in ("BigInt", "malformed"):
+        world.model.script([call("glob", pattern="*")])
+        turn = thread.prompt("go")
+        assert cause in turn.text and [card["status"] for card in turn.cards] == ["completed"]
+    world.clients.remove(thread.client)  # The rules take a malformed event for a fault of ours.
+    thread.client.close()

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from rig.client import RpcError, eventually
-from rig.model import call
+from rig.model import call, say
 from rig.samples import add_skill, posix_only
 from rig.world import KEY
 
@@ -69,7 +69,9 @@ def test_what_was_misremembered_is_corrected_before_the_model_is_asked(world, fl
     thread = world.open(*flags)
     assert thread.value("permission") == "read-only" and "plan" not in thread.menu()
     seen = []
-    world.model.default = lambda _: seen.append(eventually(lambda: thread.value("permission") != "read-only", 2)) or []
+    world.model.default = lambda _: (
+        seen.append(eventually(lambda: thread.value("permission") != "read-only", 2)) or [say("ok")]
+    )
     request = thread.begin("/plan tidy up")
     world.gate.touch()
     thread.client.position(request)
@@ -100,30 +102,23 @@ def test_the_first_prompt_says_why_dsh_did_not_start(world, flags):
     assert thread.prompt("hi").text == "pong"
 
 
-def test_any_change_to_what_dsh_reads_drops_the_memory(world, flags):
-    def opens_at_once(*more, **params):
-        client = world.connect(*flags, *more)
-        request = client.begin("session/new", **{"cwd": str(world.work), "mcpServers": [], **params})
-        answered = eventually(lambda: client.answered(request), 1)
+def test_a_change_to_what_dsh_reads_drops_the_memory(world, flags):
+    """unit/test_last_run.py tries each kind of change."""
+
+    def opens_at_once(seconds):
+        client = world.connect(*flags)
+        request = client.begin("session/new", cwd=str(world.work), mcpServers=[])
+        answered = eventually(lambda: client.answered(request), seconds)
         client.close()
         return answered
 
-    assert not opens_at_once("--private") and not opens_at_once(cwd=str(world.home))
-    for name in ("DSH_PERMISSION_MODE", "DEEPSEEK_BASE_URL", "OPENAI_API_KEY"):
-        before, world.env = world.env, world.env | {name: "changed"}
-        assert not opens_at_once(), name
-        world.env = before
-    for name in ("cordis.patch.yml", ".credentials.yaml", ".env"):
-        (world.dsh_home / name).write_text("[]")
-        assert not opens_at_once(), name
-        (world.dsh_home / name).unlink()
-    world.env["UNRELATED"] = "changed"
-    assert opens_at_once()
+    assert opens_at_once(20)
     (world.root / "gated-dsh").touch()
-    assert not opens_at_once()
+    assert not opens_at_once(1)
 
 
 def test_damaged_or_unwritable_caches_change_nothing(world):
+    (world.dsh_home / "cache" / "dsh-acp-commands" / "compiled").unlink()  # Other tests share it.
     world.open().prompt("hi")
     world.clients[0].close()
     files = [*caches(world), *(path for path in (world.dsh_home / "cache").rglob("*") if path.is_file())]
@@ -141,5 +136,5 @@ def test_start_up_loads_only_what_it_needs(world, flags):
     client = world.connect(*flags, argv=[sys.executable, "-X", "importtime", "-m", "dsh_acp_commands"])
     client.new()
     loaded = {line.rpartition("|")[2].strip() for line in client.stderr().splitlines()}
-    later = {"acp.schema", "difflib", "psutil", "rich", "dsh_acp_commands.changes", "dsh_acp_commands.editors"}
+    later = {"acp.schema", "difflib", "psutil", "rich", "dsh_acp_commands.undo", "dsh_acp_commands.editors"}
     assert "dsh_acp_commands.session.session" in loaded and not later & loaded

@@ -207,10 +207,11 @@ def test_a_failure_names_the_provider_the_address_and_the_next_step_but_no_store
 
 
 @pytest.mark.parametrize(("status", "step"), [(402, "Top up"), (404, "base URL")])
-def test_deepseeks_own_failures_have_a_next_step_too(thread, model, status, step):
-    model.default = [refuse(status, "No")]
-    with pytest.raises(RpcError, match=f"deepseek-official at {model.url}.*{step}"):
-        thread.prompt("hi")
+def test_deepseeks_own_failures_have_a_next_step_too(world, status, step):
+    world.patch({"id": "llm-deepseek", "config": {"retryPolicy": {"mode": "normal", "maxRetries": 0}}})
+    world.model.default = [refuse(status, "No")]
+    with pytest.raises(RpcError, match=f"deepseek-official at {world.model.url}.*{step}"):
+        world.open().prompt("hi")
 
 
 def test_a_window_too_small_is_explained_and_a_small_one_is_compacted_in_time(world, chat):

@@ -28,6 +28,7 @@ WEIGHTS = {
     "window": 2,
     "kill_us": 1,
     "kill_dsh": 1,
+    "doze": 2,
 }
 COMMANDS = [
     "/status",
@@ -51,14 +52,25 @@ PICKS = [
 ]
 
 
+SLEEP_AFTER = 0.4
+
+
 class Walk:
     def __init__(self, world, dice):
         self.world, self.dice, self.numbers = world, dice, itertools.count()
         world.model.default = self.reply
-        self.thread, self.other = world.open(), None
+        self.thread, self.other = self.connect().new(), None
         self.open, self.answered, self.crashes = [], [], collections.Counter()
         self.prompt()
         self.settle()
+
+    def connect(self):
+        return self.world.connect("--sleep-after", str(SLEEP_AFTER))
+
+    def doze(self):
+        """The next action comes just before a sleep, in it, or after it."""
+        self.settle()
+        time.sleep(SLEEP_AFTER + self.dice.uniform(-0.05, 0.2))
 
     def reply(self, request):
         asked = re.findall(r"question-(\d+)", json.dumps(request["messages"]))
@@ -99,7 +111,7 @@ class Walk:
         assert [answer for answer in answers if answer not in self.thread.replay.text] == []
 
     def window(self):
-        self.thread, self.other = self.other or self.world.connect().reopen(self.thread), self.thread
+        self.thread, self.other = self.other or self.connect().reopen(self.thread), self.thread
 
     def kill_us(self):
         client, family = self.thread.client, self.thread.client.family()
@@ -109,7 +121,7 @@ class Walk:
         assert eventually(lambda: not any(map(is_alive, family)))
         client.until(lambda: client.ended)
         self.open = [each for each in self.open if each[0].client is not client or client.answered(each[1])]
-        self.thread = self.world.connect().reopen(self.thread)
+        self.thread = self.connect().reopen(self.thread)
         self.load()
 
     def kill_dsh(self):

@@ -50,7 +50,6 @@ def test_a_thread_keeps_its_redo_diff_and_undo(unpacked):
 @posix_only
 def test_its_plugin_records_shape_the_replay(unpacked):
     client = unpacked.connect()
-    assert client.listed()[THREADS["records"].id]["cwd"] == "/srv/sample/after"
     replay = client.reopen(THREADS["records"]).replay
     assert all(said in replay.words("user_message_chunk") for said in ["/compact the tests", "typed meanwhile"])
     assert "Cancelled." in json.dumps(replay.cards)

@@ -7,6 +7,7 @@ import time
 from rig.client import EDITOR, eventually, pick
 from rig.model import call, edit, escalate, hold, refuse, say, shell, write
 from rig.samples import posix_only, stdio_server
+from rig.world import impatient
 
 pytestmark = posix_only
 
@@ -143,10 +144,11 @@ def test_a_hook_that_blocks_is_named(world):
     assert "blocked" in thread.prompt("taboo").text and thread.prompt("hi").text.strip() == "pong"
 
 
-def test_a_silent_model_is_mentioned(thread, model):
+def test_a_silent_model_is_mentioned(world):
+    thread, model = world.open(argv=impatient(MODEL_SILENCE=1)), world.model
     model.script([hold(gate := threading.Event()), say("At last.")])
     request = thread.begin("go")
-    thread.await_text("said nothing for 30 seconds")
+    thread.await_text("said nothing for 1 seconds")
     gate.set()
     assert thread.finish(request).text.endswith("At last.")
 

@@ -8,7 +8,7 @@ import pytest
 from rig.client import RpcError, eventually
 from rig.model import call, hold, say, shell
 from rig.samples import posix_only
-from rig.world import stock
+from rig.world import impatient, stock
 
 
 def stored(world, thread):
@@ -84,7 +84,7 @@ def test_a_thread_that_another_program_holds_can_be_read(world):
 def test_a_frozen_window_is_named_and_only_its_user_can_ask(world):
     one = world.open()
     one.prompt("hi")
-    two, family = world.connect().reopen(one, "session/resume"), one.client.family()
+    two, family = world.connect(argv=impatient(HANDOVER_ANSWER=1.5)).reopen(one, "session/resume"), one.client.family()
     (held,) = world.dsh_home.rglob("*.held")
     assert {stat.S_IMODE(folder.stat().st_mode) for folder in held.parents[:2]} == {0o700}
     assert not [each for process in family for each in process.net_connections("all") if each.status == "LISTEN"]
@@ -111,3 +111,17 @@ def test_what_another_window_did_after_our_crash_is_shown_and_an_idle_one_lets_g
     two.request("session/delete")
     with pytest.raises(RpcError, match="no such thread"):
         one.prompt("still there?")
+
+
+def test_a_thread_that_is_busy_only_on_our_side_is_not_handed_over(world):
+    """dsh is idle while a command of ours waits for the user, so it would let go."""
+    del world.env["DSH_TELEMETRY_MODE"]  # The collector is on loopback.
+    one = world.open()
+    one.prompt("hi")
+    one.client.on_permission(lambda _: None)
+    request = one.begin("/feedback slow")
+    one.client.until(lambda: one.permissions)
+    with pytest.raises(RpcError, match="working in another window"):
+        world.connect().reopen(one).prompt("too soon")
+    one.cancel()
+    assert one.finish(request).stop == "cancelled"

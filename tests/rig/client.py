@@ -192,6 +192,11 @@ class Client:
     def dsh(self):
         return next(process for process in self.family()[1:] if "--profile" in process.cmdline())
 
+    def has_dsh(self):
+        with contextlib.suppress(StopIteration, psutil.Error):
+            return is_alive(self.dsh())
+        return False
+
     def close(self):
         with contextlib.suppress(OSError):
             self.process.stdin.close()

@@ -23,9 +23,19 @@ def stock():
     return [str(bundled_runtime_path()), "--profile", "acp"]
 
 
+def impatient(**seconds):
+    """Our program, with these of its deadlines shortened."""
+    code = f"""from dsh_acp_commands import deadlines
+from dsh_acp_commands.cli.main import main
+assert vars(deadlines).keys() >= {set(seconds)}
+vars(deadlines).update({seconds})
+raise SystemExit(main())"""
+    return [sys.executable, "-c", code]
+
+
 class World:
-    def __init__(self):
-        self.model, self.clients = Model(), []
+    def __init__(self, *, shares_compiled_code=True):
+        self.model, self.clients, self._lent = Model(), [], {}
         # Not under the temp folder, where dsh's sandbox lets every thread write.
         parent = Path.home() / ".cache" / "dsh-acp-commands-tests"
         parent.mkdir(parents=True, exist_ok=True)
@@ -34,6 +44,10 @@ class World:
         self.dsh_home = self.home / ".dsh"
         self.work.mkdir()
         self.dsh_home.mkdir(parents=True)
+        if shares_compiled_code and sys.platform != "win32":
+            (parent / "compiled").mkdir(exist_ok=True)
+            (self.dsh_home / "cache" / "dsh-acp-commands").mkdir(parents=True)
+            (self.dsh_home / "cache" / "dsh-acp-commands" / "compiled").symlink_to(parent / "compiled")
         foreign = ("DSH_", "DEEPSEEK_", "XDG_", "FLATPAK_", "NODE_")
         inherited = {
             k: v
@@ -58,6 +72,14 @@ class World:
 
     def connect(self, *arguments, argv=OURS, capabilities=EDITOR):
         return self.spawn(*arguments, argv=argv).initialize(capabilities)
+
+    def lend(self, work, *arguments, argv=OURS, capabilities=EDITOR, **more):
+        """An editor that is started once for all the tests that ask for the same one."""
+        key = repr((arguments, argv, capabilities, more))
+        if key not in self._lent:
+            self._lent[key] = self.spawn(*arguments, argv=argv).initialize(capabilities, **more)
+        self._lent[key].cwd, self._lent[key].answers = work, {}
+        return self._lent[key]
 
     def open(self, *arguments, **how):
         return self.connect(*arguments, **how).new()

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from dsh_acp_commands.buffers.text import BadEdit, edited, in_the_style_of, plain
 from dsh_acp_commands.dsh.asks import Edit
-from dsh_acp_commands.session.workspace.text import BadEdit, edited, in_the_style_of, plain
 
 lines = st.lists(st.sampled_from(["a", "文", " ", "\\1", ".*", "\n", "\r\n"])).map("".join)
 

@@ -7,10 +7,10 @@ import threading
 
 import pytest
 
-from dsh_acp_commands.changes import restore, snapshot
-from dsh_acp_commands.changes.git import Off
-from dsh_acp_commands.changes.journal import Journal
 from dsh_acp_commands.disk import folders
+from dsh_acp_commands.undo import restore, snapshot
+from dsh_acp_commands.undo.git import Off
+from dsh_acp_commands.undo.journal import Journal
 
 from rig.samples import posix_only
 

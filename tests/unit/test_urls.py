@@ -2,8 +2,8 @@
 
 import pytest
 
-from dsh_acp_commands.cli.flags import Failed
-from dsh_acp_commands.cli.signin.server import candidates, models_in
+from dsh_acp_commands.signin.credentials import SignInFailed
+from dsh_acp_commands.signin.server import candidates, models_in
 
 
 @pytest.mark.parametrize("end", ["", "/", "/v1", "/v1/", "/v1/chat/completions", "/v1/models/ "])
@@ -21,7 +21,7 @@ def test_a_gateways_own_path_is_kept():
     "text", ["", "ftp://host", "http://host:port", "http://me:secret@host", "http://host/?key=secret"]
 )
 def test_anything_else_is_refused_without_quoting_a_secret(text):
-    with pytest.raises(Failed) as refused:
+    with pytest.raises(SignInFailed) as refused:
         candidates(text)
     assert "secret" not in str(refused.value)
 

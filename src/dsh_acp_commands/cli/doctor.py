@@ -14,15 +14,15 @@ from rich.text import Text
 from dsh_acp_commands import __version__
 from dsh_acp_commands.cli.flags import Failed
 from dsh_acp_commands.cli.with_dsh import with_dsh
-from dsh_acp_commands.dsh.credentials import survey
 from dsh_acp_commands.dsh.launch import TESTED_VERSION, locate
-from dsh_acp_commands.dsh.providers import ACCOUNT, ProviderFacts, Survey
-from dsh_acp_commands.dsh.records import Catalogue, Hello
 from dsh_acp_commands.dsh.supervisor import Supervisor, lacks
+from dsh_acp_commands.dsh.values import ACCOUNT, Hello, ProviderFacts
 from dsh_acp_commands.editors import entry, places, record, setup
 from dsh_acp_commands.editors.files import SettingsError
+from dsh_acp_commands.signin.credentials import survey
+from dsh_acp_commands.signin.default_model import default_route
+from dsh_acp_commands.signin.readiness import judge
 from dsh_acp_commands.view.failures import of_the_window
-from dsh_acp_commands.view.readiness import judge
 
 _COMMANDS = ("compact", "feedback", "goal", "permission", "plan")
 _COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
@@ -58,19 +58,19 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 async def _dsh_checks(supervisor: Supervisor) -> list[Check]:
-    hello, link = await supervisor.hello(), await supervisor.link()
-    if lacking := await link.fetch(list[str], "audit"):
+    hello = await supervisor.hello()
+    if lacking := await supervisor.calls.audit():
         raise Failed(lacks(f"dsh {hello.version}", ", ".join(lacking)))
-    taps = hello.taps | await link.fetch(dict[str, str | None], "lateTaps")
+    taps = hello.taps | await supervisor.calls.late_taps()
     checks = [_version_check(hello, locate(supervisor.launch.executable)), _services_check(hello), _taps_check(taps)]
-    names = await link.call("commandNames")
+    names = await supervisor.calls.command_names()
     if missing := [f"/{name}" for name in _COMMANDS if name not in names]:
         checks.append(Check("commands", "failed", f"dsh has no {', '.join(missing)}", _TURN_ON))
     else:
         checks.append(Check("commands", "ok", ", ".join(f"/{name}" for name in names)))
     if "credentials" not in hello.absent:
-        checks += _model_checks(await survey(supervisor), supervisor.catalogue)
-    if fault := await link.call("sandboxFault"):
+        checks += await _model_checks(supervisor)
+    if fault := await supervisor.calls.sandbox_fault():
         # Not a failure: everything else works, and the model can ask to run a command unconfined.
         checks.append(Check("sandbox", "warning", fault, "On Linux, install bubblewrap with your package manager."))
     else:
@@ -98,9 +98,10 @@ def _taps_check(taps: dict[str, str | None]) -> Check:
     return Check("taps", "ok", ", ".join(taps))
 
 
-def _model_checks(found: Survey, catalogue: Catalogue) -> list[Check]:
-    route, verdict = found.route, judge(found.route, found, catalogue)
-    provider = found.find(route.provider)
+async def _model_checks(supervisor: Supervisor) -> list[Check]:
+    found = await survey(supervisor)
+    route = default_route(supervisor.model_flags, found, supervisor.catalogue)
+    verdict, provider = judge(route, found, supervisor.catalogue), found.find(route.provider)
     model = Check(
         "model",
         "ok",
@@ -110,7 +111,7 @@ def _model_checks(found: Survey, catalogue: Catalogue) -> list[Check]:
         return [model, Check("key", "failed", verdict.problem, verdict.fix)]
     if verdict:
         model = Check("model", "failed" if verdict.status == "unknown" else "warning", verdict.problem, verdict.fix)
-    elif trouble := of_the_window(found.model):
+    elif trouble := of_the_window(await supervisor.calls.model_facts(route=route)):
         model = Check("model", "warning", model.detail, trouble)
     return [model, Check("key", "ok", _key_source(provider))] if provider else [model]
 

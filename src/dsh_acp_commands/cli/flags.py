@@ -9,6 +9,8 @@ from pathlib import Path
 from dsh_acp_commands.dsh.launch import Launch
 from dsh_acp_commands.wire.log import WireLog
 
+SLEEP_AFTER = 900
+
 
 class Failed(Exception):
     """Ends the program with this message, which names the cause and the next step."""
@@ -28,6 +30,12 @@ def add_serving_flags(parser: argparse.ArgumentParser) -> None:
         choices=["auto", "on", "off"],
         help="file tools use the editor's buffers, with its review (default: auto, which is on for Zed)",
     )
+    flags.add_argument(
+        "--sleep-after",
+        type=_idle_seconds,
+        metavar="SECONDS",
+        help=f"end an idle dsh after this long, until it is needed (default {SLEEP_AFTER}; 0 is never)",
+    )
     flags.add_argument("--private", action="store_true", help="no telemetry, no title request, no extra request fields")
     flags.add_argument("--log-file", type=_path, metavar="FILE", help="record both links, without keys")
 
@@ -35,6 +43,13 @@ def add_serving_flags(parser: argparse.ArgumentParser) -> None:
 def _path(text: str) -> str:
     """Absolute, because an editor starts us in the project's folder."""
     return str(Path(text).expanduser().absolute())
+
+
+def _idle_seconds(text: str) -> str:
+    """It stays text, because `install` writes it into the editor's entry."""
+    if not (text.isascii() and len(text) < 10 and text.replace(".", "", 1).isdecimal()):
+        raise argparse.ArgumentTypeError("give a number of seconds, or 0 for never")
+    return text
 
 
 def _program(text: str) -> str:
@@ -52,7 +67,7 @@ def open_log(arguments: argparse.Namespace, *, echo: bool = False) -> WireLog:
         raise Failed(f"Cannot write {arguments.log_file}: {error.strerror}. Give --log-file another path.") from None
 
 
-def route_of(arguments: argparse.Namespace) -> dict[str, str]:
+def model_flags(arguments: argparse.Namespace) -> dict[str, str]:
     return {name: value for name in ("provider", "model") if (value := getattr(arguments, name))}
 
 
@@ -61,7 +76,7 @@ def own_command(arguments: argparse.Namespace) -> list[str]:
     script = Path(sysconfig.get_path("scripts"), "dsh-acp-commands" + (".exe" if sys.platform == "win32" else ""))
     # -P: a project's own json.py must not be imported in place of Python's.
     command = [str(script)] if script.is_file() else [sys.executable, "-P", "-m", "dsh_acp_commands"]
-    for name in ("dsh", "provider", "model", "log_file", "editor_files"):
+    for name in ("dsh", "provider", "model", "log_file", "editor_files", "sleep_after"):
         if value := getattr(arguments, name):
             command += [f"--{name.replace('_', '-')}", value]
     for patch in arguments.patch:

@@ -7,7 +7,7 @@ from dsh_acp_commands.cli.flags import Failed, own_command
 from dsh_acp_commands.editors import entry, setup
 from dsh_acp_commands.editors.files import SettingsError
 from dsh_acp_commands.editors.places import settings_of
-from dsh_acp_commands.view.readiness import login_command
+from dsh_acp_commands.view.failures import login_command
 
 
 def settings_path(arguments: argparse.Namespace) -> Path:

@@ -1,13 +1,15 @@
 """login"""
 
 import argparse
+import functools
 import sys
 
 from dsh_acp_commands.cli.flags import Failed
-from dsh_acp_commands.cli.signin import account, key, server
-from dsh_acp_commands.cli.signin.terminal import read_line
 from dsh_acp_commands.cli.with_dsh import with_dsh
-from dsh_acp_commands.dsh.providers import ACCOUNT, DEEPSEEK
+from dsh_acp_commands.dsh.values import ACCOUNT, DEEPSEEK
+from dsh_acp_commands.signin import account, key, server
+from dsh_acp_commands.signin.credentials import SignInFailed
+from dsh_acp_commands.signin.terminal import read_line
 
 _MENU = """How do you want to sign in?
   1  A DeepSeek API key
@@ -20,15 +22,22 @@ def run(arguments: argparse.Namespace) -> int:
     name, url = chosen_provider(arguments), arguments.base_url
     if url is not None and name is None:
         raise Failed("Name the server too, as in `dsh-acp-commands --provider my-server login --base-url URL`.")
+    try:
+        _sign_in(arguments, name, url)
+    except SignInFailed as failure:
+        raise Failed(str(failure)) from None
+    return 0
+
+
+def _sign_in(arguments: argparse.Namespace, name: str | None, url: str | None) -> None:
     if name is None:
         name, url = _ask() if sys.stdin.isatty() else (DEEPSEEK, None)
     if url is not None:
-        server.sign_in(arguments, name, url)
+        server.sign_in(functools.partial(with_dsh, arguments), name, url)
     elif name == ACCOUNT:
         with_dsh(arguments, account.sign_in)
     else:
-        key.sign_in(arguments, name)
-    return 0
+        key.sign_in(functools.partial(with_dsh, arguments), name)
 
 
 def chosen_provider(arguments: argparse.Namespace) -> str | None:

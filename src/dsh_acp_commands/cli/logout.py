@@ -3,11 +3,11 @@
 import argparse
 
 from dsh_acp_commands.cli.login import chosen_provider
-from dsh_acp_commands.cli.signin.key import known
 from dsh_acp_commands.cli.with_dsh import with_dsh
-from dsh_acp_commands.dsh.credentials import sign_out, survey
-from dsh_acp_commands.dsh.providers import ACCOUNT, DEEPSEEK
 from dsh_acp_commands.dsh.supervisor import Supervisor
+from dsh_acp_commands.dsh.values import ACCOUNT, DEEPSEEK
+from dsh_acp_commands.signin.credentials import sign_out, survey
+from dsh_acp_commands.signin.key import known
 
 
 def run(arguments: argparse.Namespace) -> int:

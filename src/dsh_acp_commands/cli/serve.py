@@ -5,7 +5,7 @@ import contextlib
 import gc
 import sys
 
-from dsh_acp_commands.cli.flags import launch_of, open_log, own_command, route_of
+from dsh_acp_commands.cli.flags import SLEEP_AFTER, launch_of, model_flags, open_log, own_command
 from dsh_acp_commands.dsh.launch import DshUnavailable, start
 
 
@@ -20,20 +20,16 @@ def run(arguments: argparse.Namespace) -> int:
     gc.disable()
     import asyncio
 
-    from dsh_acp_commands.server.run import serve
+    from dsh_acp_commands.server.run import Options, serve
 
     gc.freeze()
     gc.enable()
-    route, command = route_of(arguments), own_command(arguments)
-    asyncio.run(
-        serve(
-            launch,
-            started,
-            log,
-            route=route,
-            own_command=command,
-            background_goals=arguments.background_goals,
-            editor_files=arguments.editor_files or "auto",
-        )
+    options = Options(
+        model_flags(arguments),
+        own_command(arguments),
+        arguments.background_goals,
+        arguments.editor_files or "auto",
+        float(arguments.sleep_after or SLEEP_AFTER),
     )
+    asyncio.run(serve(launch, started, log, options))
     return 0

@@ -5,17 +5,18 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
-from dsh_acp_commands.cli.flags import Failed, launch_of, open_log, route_of
+from dsh_acp_commands.cli.flags import Failed, launch_of, model_flags, open_log
 from dsh_acp_commands.dsh.launch import DshUnavailable
 from dsh_acp_commands.dsh.link import DshRefused
 from dsh_acp_commands.dsh.supervisor import Supervisor
+from dsh_acp_commands.signin.credentials import SignInFailed
 
 T = TypeVar("T")
 
 
 def with_dsh(arguments: argparse.Namespace, work: Callable[[Supervisor], Awaitable[T]]) -> T:
     async def supervised() -> T:
-        supervisor = Supervisor(launch_of(arguments), open_log(arguments), route=route_of(arguments))
+        supervisor = Supervisor(launch_of(arguments), open_log(arguments), model_flags=model_flags(arguments))
         try:
             return await work(supervisor)
         finally:
@@ -23,7 +24,7 @@ def with_dsh(arguments: argparse.Namespace, work: Callable[[Supervisor], Awaitab
 
     try:
         return asyncio.run(supervised())
-    except DshUnavailable as error:
+    except (DshUnavailable, SignInFailed) as error:
         raise Failed(str(error)) from None
     except DshRefused as error:
         raise Failed(f"dsh failed: {error}. Run `dsh-acp-commands doctor`.") from None

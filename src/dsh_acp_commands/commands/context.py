@@ -1,19 +1,17 @@
 """What a command declares, and what it is handed."""
 
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable
 from enum import StrEnum
-from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
-from dsh_acp_commands.dsh.records import Catalogue, McpStatus
-from dsh_acp_commands.dsh.thread import Thread
-from dsh_acp_commands.protocol.updates import Button, CardContent, Heading, MenuItem
+from dsh_acp_commands.dsh.calls import JobCalls, LogCalls, McpCalls, MeterCalls
+from dsh_acp_commands.dsh.events import Event
+from dsh_acp_commands.dsh.values import Catalogue, McpStatus, ThreadState, Wallet
+from dsh_acp_commands.protocol.updates import Button, MenuItem
 from dsh_acp_commands.view.prompt import Prompt
 
 if TYPE_CHECKING:
-    from dsh_acp_commands.changes.journal import Journal
-
-T = TypeVar("T")
+    from dsh_acp_commands.undo.actions import Actions
 
 
 def at_once(argument: str) -> bool:
@@ -49,7 +47,7 @@ class Command(NamedTuple):
     group: Group = Group.OTHER
 
 
-class Entry(NamedTuple):
+class MenuEntry(NamedTuple):
     """A line of the menu."""
 
     item: MenuItem
@@ -59,35 +57,39 @@ class Entry(NamedTuple):
     takes_attachments: bool = False
 
 
-class Workspace(Protocol):
-    async def use_journal(self, work: "Callable[[Journal], T]") -> T:
-        """Runs `work` off the event loop, after all that has been recorded. Raises Off."""
-
-    async def unsaved_among(self, paths: Iterable[Path]) -> set[Path]: ...
-
-
 class Context(Protocol):
+    """What a command may see and do. It cannot open, close, stop or configure its thread but through these."""
+
     argument: str
     prompt: Prompt
-    thread: Thread
+    thread_id: str
+    folder: str
+    """The project's main one. The agent may have moved to `state.cwd`."""
+    jobs: JobCalls
+    meter: MeterCalls
+    log: LogCalls
+    mcp: McpCalls
+
+    @property
+    def state(self) -> ThreadState: ...
 
     @property
     def catalogue(self) -> Catalogue: ...
 
     @property
-    def menu(self) -> list[Entry]: ...
+    def menu(self) -> list[MenuEntry]: ...
 
     @property
-    def workspace(self) -> Workspace: ...
+    def undo(self) -> "Actions": ...
+
+    def history(self) -> AsyncIterator[Event]: ...
+
+    async def dsh_version(self) -> str: ...
+
+    async def balance(self) -> list[Wallet]: ...
 
     async def servers(self) -> list[McpStatus]:
         """Once they have had their time to connect."""
-
-    def say(self, markdown: str) -> None:
-        """Words that a reopened thread does not show."""
-
-    def show(self, heading: Heading, content: Sequence[CardContent]) -> None:
-        """A card that a reopened thread does not show."""
 
     async def confirm(self, title: str, markdown: str, yes: Button, no: Button) -> bool: ...
 

@@ -4,9 +4,9 @@ import importlib
 import pkgutil
 from types import ModuleType
 
-from dsh_acp_commands.commands import ours, server_prompts, theirs
-from dsh_acp_commands.commands.context import Command, Entry, pass_on
-from dsh_acp_commands.dsh.records import ThreadState
+from dsh_acp_commands.commands import of_dsh, ours, server_prompts
+from dsh_acp_commands.commands.context import Command, MenuEntry, pass_on
+from dsh_acp_commands.dsh.values import ThreadState
 from dsh_acp_commands.protocol.updates import MenuItem
 
 
@@ -15,20 +15,22 @@ def _commands_in(package: ModuleType) -> dict[str, Command]:
     return {command.name: command for command in (importlib.import_module(name).COMMAND for name in names)}
 
 
-_OURS, _THEIRS = _commands_in(ours), _commands_in(theirs)
+_OURS, _OF_DSH = _commands_in(ours), _commands_in(of_dsh)
 
 
-def menu_of(state: ThreadState) -> dict[str, Entry]:
+def menu_of(state: ThreadState) -> dict[str, MenuEntry]:
     menu = {}
     for each in state.commands:
-        command = _THEIRS.get(each.name) or Command(each.name, pass_on)
+        command = _OF_DSH.get(each.name) or Command(each.name, pass_on)
         item = MenuItem(each.name, each.description, each.input.hint if each.input else command.hint)
-        menu[each.name] = Entry(
+        menu[each.name] = MenuEntry(
             item, command, in_dsh=True, takes_attachments=bool(each.input and each.input.attachments)
         )
-    skills = {skill.name: Entry(MenuItem(skill.name, skill.description, "[message]"), None) for skill in state.skills}
+    skills = {
+        skill.name: MenuEntry(MenuItem(skill.name, skill.description, "[message]"), None) for skill in state.skills
+    }
     prompts = (server_prompts.command(server, prompt) for server in state.servers for prompt in server.prompts)
     for name, own in (_OURS | {command.name: command for command in prompts}).items():
         if own.beats_skills or name not in skills:
-            menu.setdefault(name, Entry(MenuItem(name, own.description, own.hint), own))
+            menu.setdefault(name, MenuEntry(MenuItem(name, own.description, own.hint), own))
     return menu | {name: skill for name, skill in skills.items() if name not in menu}

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Container
 from typing import NamedTuple
 
-from dsh_acp_commands.dsh.records import TextPart
+from dsh_acp_commands.dsh.values import TextPart
 from dsh_acp_commands.view.prompt import Prompt
 
 # A zero-width space or a byte-order mark comes along with pasted text.

@@ -6,7 +6,7 @@ import unicodedata
 
 from dsh_acp_commands.commands.context import Command, Context, Group, in_its_turn
 from dsh_acp_commands.dsh.link import DshRefused
-from dsh_acp_commands.dsh.records import McpPrompt, McpStatus
+from dsh_acp_commands.dsh.values import McpPrompt, McpStatus
 from dsh_acp_commands.view.markdown import code, headline, inline
 
 # No escapes, as in paths.py.
@@ -48,7 +48,7 @@ async def _run(server: McpStatus, prompt: McpPrompt, usage: str, context: Contex
         named = (code(each.name) + (f" ({inline(each.description)})" if each.description else "") for each in missing)
         return f"This prompt needs {', '.join(named)}. Usage: {code(usage)}"
     try:
-        messages = await context.thread.server_prompt(server.name, prompt.name, values)
+        messages = await context.mcp.server_prompt(server=server.name, name=prompt.name, given=values)
     except DshRefused as error:
         return f"{code(server.label)} gave no prompt: {inline(headline(str(error), 400))}\n\n`/mcp` shows its state."
     context.prompt.files.append("The user's command stands for this prompt, from an MCP server:")

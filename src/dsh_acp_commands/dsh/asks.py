@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from dsh_acp_commands.dsh.records import Record
+from dsh_acp_commands.dsh.values import Record
 
 
 class Ask(Record):
@@ -113,3 +113,16 @@ class Questions(Ask):
 class AskWithdrawn(Record):
     type: Literal["ask-withdrawn"]
     id: int
+
+
+Decision = Literal["allowed-once", "rejected", "cancelled"]
+
+ANSWERS: dict[type[Ask], object] = {
+    CallStarting: bool,
+    CallEnded: None,
+    FileWanted: FileAnswer,
+    FileChanging: FileAnswer,
+    Approval: Decision,
+    Questions: list[Answer],
+}
+"""What answers each. The plugin must also cope with no answer, which is what a failure on our side gives."""

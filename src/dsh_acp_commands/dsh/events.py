@@ -1,11 +1,11 @@
-"""The feed of one thread. plugin/events.mjs makes the durable events; the others exist only live."""
+"""The feed of one thread. plugin/log/events.mjs makes the durable events; the others exist only live."""
 
 from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 
 from dsh_acp_commands.dsh import asks
-from dsh_acp_commands.dsh.records import Catalogue, ErrorText, Failure, Goal, Job, Record, ThreadState, Usage
+from dsh_acp_commands.dsh.values import Catalogue, ErrorText, Failure, Goal, Job, Record, ThreadState, Usage
 
 # The ids of the commands that we log in a thread. Their replies are Markdown; dsh's are plain text.
 OWN_COMMAND_PREFIX = "acp-"
@@ -160,7 +160,14 @@ class StepBlocked(Happening):
 
 class ModelSilent(Happening):
     type: Literal["model-silent"]
-    seconds: int
+    seconds: float
+
+
+class Undelivered(Happening):
+    """In place of an event that could not cross the link."""
+
+    type: Literal["undelivered"]
+    reason: ErrorText
 
 
 class Todo(Record):
@@ -283,6 +290,7 @@ Event = Annotated[
     | NestedCall
     | StepBlocked
     | ModelSilent
+    | Undelivered
     | Todos
     | GoalChanged
     | GoalRound

@@ -5,26 +5,26 @@ import collections
 import functools
 import logging
 import threading
+import time
+import typing
 from collections.abc import Awaitable, Callable
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from dsh_acp_commands.dsh.events import Crashed, Event
+from dsh_acp_commands import deadlines
+from dsh_acp_commands.dsh.asks import Ask
+from dsh_acp_commands.dsh.calls import HandshakeCalls, remote
+from dsh_acp_commands.dsh.events import Crashed, Event, Undelivered
 from dsh_acp_commands.dsh.launch import DshUnavailable, Process, end
-from dsh_acp_commands.dsh.methods import Method
-from dsh_acp_commands.dsh.records import Catalogue
+from dsh_acp_commands.dsh.values import Catalogue
 from dsh_acp_commands.wire.log import WireLog
 from dsh_acp_commands.wire.pipe import LinePipe
 from dsh_acp_commands.wire.rpc import Connection, RequestError
 from dsh_acp_commands.wire.transport import Json, JsonTransport
 
-SILENCE_SECONDS = 30
-BUSY_SECONDS = 600
-_PING_SECONDS = 5
 _EXIT_SECONDS = 4
 
-T = TypeVar("T")
 Feed = Callable[[Event | Crashed], None]
 Gate = Callable[[], Awaitable[None]]
 _adapter: Callable[[Any], TypeAdapter[Any]] = functools.cache(TypeAdapter)
@@ -61,6 +61,9 @@ class Link:
     def __init__(self, process: Process, log: WireLog, gate: Gate, on_catalogue: Callable[[Catalogue], None]) -> None:
         assert process.stdin and process.stdout and process.stderr
         self.feeds: dict[str, Feed] = {}
+        self.handshake = remote(HandshakeCalls, self.send)
+        self.last_used = time.monotonic()
+        self.open_calls = 0
         self._on_catalogue = on_catalogue
         self._process, self._log = process, log
         self._transport = _GatedTransport(LinePipe(process.stdout, process.stdin), log, gate)
@@ -74,22 +77,21 @@ class Link:
         self.ended = asyncio.create_task(self._run())
         """Resolves with the cause once the process has gone."""
 
-    async def call(self, method: Method, **params: Any) -> Any:
-        given = {name: value for name, value in params.items() if value is not None}
+    async def send(self, method: str, params: Json, result: object) -> Any:
+        self.open_calls += 1
         try:
-            return await self._connection.send_request(method, given)
+            raw = await self._connection.send_request(method, params)
         except RequestError as error:
             raise DshRefused(str(error.data), self._log.secrets.scrub(str(error))) from None
         except ConnectionError:
             raise DshGone(await asyncio.shield(self.ended)) from None
-
-    async def fetch(self, shape: type[T], method: Method, **params: Any) -> T:
-        decoded: T = self._decode(shape, method, await self.call(method, **params))
-        return decoded
-
-    async def fetch_events(self, method: Method, **params: Any) -> list[Event]:
-        """One by one, with the feed's decoder: building another for the list would hold up a reopening."""
-        return [self._decode(Event, method, raw) for raw in await self.call(method, **params)]
+        finally:
+            self.open_calls -= 1
+            self.last_used = time.monotonic()
+        try:
+            return self._decode(result, raw)
+        except ValidationError as error:
+            raise DshRefused("Malformed", f"its {method} data is {_fault_in(error)}") from None
 
     def stderr(self) -> str:
         return "\n".join(self._stderr.copy())
@@ -110,27 +112,30 @@ class Link:
                 end(self._process, gently=gently)
         closing.cancel()
 
-    def _decode(self, shape: object, method: Method, raw: object) -> Any:
-        try:
-            return _adapter(shape).validate_python(raw, context=self._log.secrets.scrub)
-        except ValidationError as error:
-            problem = error.errors(include_input=False)[0]
-            raise DshRefused("Malformed", f"its {method} data is malformed at {problem['loc']}") from None
+    def _decode(self, shape: object, raw: Any) -> Any:
+        if typing.get_origin(shape) is list:
+            # Building a decoder for a list of events, beside the feed's own, would hold up a reopening.
+            return [self._decode(typing.get_args(shape)[0], each) for each in raw]
+        return shape and _adapter(shape).validate_python(raw, context=self._log.secrets.scrub)
 
     async def _deliver(self, method: str, params: Any, is_notification: bool) -> None:
+        self.last_used = time.monotonic()
         for thread_id, raw in params if method == "feed" else []:
             try:
-                event = _adapter(Event).validate_python(raw, context=self._log.secrets.scrub)
+                event = self._decode(Event, raw)
             except ValidationError as error:
-                place = error.errors()[0]["loc"]
-                logging.getLogger(__name__).warning("Skipped an event from dsh that is malformed at %s", place)
-                continue
+                logging.getLogger(__name__).warning("Skipped an event from dsh that is %s", _fault_in(error))
+                event = Undelivered(type="undelivered", reason=f"it is {_fault_in(error)}")
             if isinstance(event, Catalogue):
                 self._on_catalogue(event)
                 for each in list(self.feeds.values()):
                     each(event)
             elif feed := self.feeds.get(thread_id):
                 feed(event)
+            # A question is the only event with a number for its id. dsh would wait for ever on one that nobody got.
+            is_question = type(raw.get("id")) is int and raw.get("type") != "ask-withdrawn"
+            if is_question and not (isinstance(event, Ask) and thread_id in self.feeds):
+                self._transport.post({"jsonrpc": "2.0", "id": "lost", "method": "answer", "params": {"id": raw["id"]}})
 
     async def _wait_for_exit(self) -> int:
         code = await asyncio.to_thread(self._process.wait)
@@ -159,21 +164,21 @@ class Link:
 
     async def _kill_if_frozen(self, pid: int) -> None:
         # Counted in ticks, not by the clock, so that a laptop's sleep is not taken for silence.
-        silent, idle, used = 0, 0, 0.0
-        while idle < SILENCE_SECONDS and silent < BUSY_SECONDS:
+        silent, idle, used, tick = 0.0, 0.0, 0.0, deadlines.DSH_PING
+        while idle < deadlines.DSH_SILENCE and silent < deadlines.DSH_COMPUTING:
             await self._transport.gate()
             heard = self._transport.lines_read
             self._transport.post({"jsonrpc": "2.0", "id": "ping", "method": "ping"})
-            await asyncio.sleep(_PING_SECONDS)
+            await asyncio.sleep(tick)
             if self._transport.lines_read != heard:
                 silent = idle = 0
                 continue
             from dsh_acp_commands.dsh.processes import cpu_seconds  # Not for start-up to import.
 
             before, used = used, cpu_seconds(pid)
-            computes = silent > 0 and used - before > _PING_SECONDS / 20
-            silent, idle = silent + _PING_SECONDS, 0 if computes else idle + _PING_SECONDS
-        self.kill(f"did not answer for {silent} seconds and was stopped")
+            computes = silent > 0 and used - before > tick / 20
+            silent, idle = silent + tick, 0 if computes else idle + tick
+        self.kill(f"did not answer for {silent:g} seconds and was stopped")
 
     def _read_stderr(self, stream: IO[bytes]) -> None:
         while raw := stream.readline(2000):
@@ -181,6 +186,10 @@ class Link:
             if line and not line.startswith("    at "):  # Stack frames would push the cause out of the tail.
                 self._stderr.append(line)
             self._log.record_stderr(line)
+
+
+def _fault_in(error: ValidationError) -> str:
+    return f"malformed at {error.errors(include_input=False)[0]['loc']}"
 
 
 def build_decoders() -> None:

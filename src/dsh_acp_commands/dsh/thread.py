@@ -1,41 +1,28 @@
-"""One thread in dsh, as typed calls. It knows how much of its log has been passed on."""
+"""One thread in dsh: its calls, its latest state, and how much of its log has been passed on."""
 
 import asyncio
 import contextlib
 import itertools
 import time
 import uuid
-from collections.abc import AsyncIterator, Sequence
-from typing import Any, Literal
+from collections.abc import AsyncIterator, Awaitable, Callable
+from typing import Any
 
+from dsh_acp_commands import deadlines
 from dsh_acp_commands.dsh import events
+from dsh_acp_commands.dsh.calls import Group, Opening, ThreadCalls, remote
+from dsh_acp_commands.dsh.compaction import reserve_for
 from dsh_acp_commands.dsh.launch import DshUnavailable
 from dsh_acp_commands.dsh.link import DshRefused, Feed, Link, build_decoders
-from dsh_acp_commands.dsh.methods import Method
-from dsh_acp_commands.dsh.records import (
-    Change,
-    ImagePart,
-    Job,
-    Occupation,
-    Part,
-    Project,
-    PromptMessage,
-    Record,
-    ThreadState,
-    Tokens,
-    Usage,
-)
 from dsh_acp_commands.dsh.supervisor import Supervisor
+from dsh_acp_commands.dsh.values import Project, Route, Settings, ThreadState
 
-MCP_WAIT_SECONDS = 10
 NOT_FOUND = "SessionPersistenceNotFoundError"
 OLD_FORMAT = "OldFormat"
 REFUSED_ATTACHMENT = "Attachment:"
 NOT_STORED = "NotStored"
 HELD_ELSEWHERE = "SessionAlreadyOwnedError"
 
-Opening = Literal["new", "resume", "fork"]
-Work = Literal["goal", "turn", "none"]
 _readers = itertools.count()
 
 
@@ -46,129 +33,85 @@ class Thread:
     def __init__(self, supervisor: Supervisor, thread_id: str, project: Project, feed: Feed) -> None:
         self.supervisor, self.id, self.cwd = supervisor, thread_id, project.cwd
         self.project, self._feed = project, feed
+        self.calls = self.only(ThreadCalls)
         self._link: Link | None = None
         self._servers_due = 0.0
         self._length = 0
         self._seen: dict[str, int] = {}
         """How many events of this log, and of each subagent's, have been passed on."""
 
-    async def open(self, how: Opening, source: str | None = None, *, may_migrate: bool = False) -> None:
-        """Takes dsh's lock, and so may write."""
+    def only(self, group: Callable[..., Group]) -> Group:
+        """This thread's calls of one group."""
+        return remote(group, self._send)
+
+    async def open(
+        self,
+        how: Opening,
+        route: Route,
+        *,
+        source: str | None = None,
+        may_migrate: bool = False,
+        files_read: dict[str, str] | None = None,
+    ) -> None:
+        """Takes dsh's lock, and so may write. `route` is for a thread whose log names no model."""
         await self._attach(
-            "open", how=how, source=source, mayMigrate=may_migrate, **self.project.model_dump(exclude={"cwd"})
+            lambda: self.calls.open(
+                how=how,
+                source=source,
+                may_migrate=may_migrate,
+                route=route,
+                project=self.project,
+                files_read=files_read or {},
+            )
         )
-        self._servers_due = time.monotonic() + MCP_WAIT_SECONDS
+        self._servers_due = time.monotonic() + deadlines.MCP_CONNECT
 
-    async def read(self) -> None:
+    async def read(self, route: Route) -> None:
         """Gets the state of a thread that somebody else may hold."""
-        await self._attach("read")
-
-    async def release(self) -> Occupation | None:
-        """Gives up the lock, unless something is still running."""
-        found = await self._call("release")
-        return found and Occupation.model_validate(found)
-
-    async def occupation(self) -> Occupation | None:
-        found = await self._call("occupation")
-        return found and Occupation.model_validate(found)
-
-    async def undo(self, prompts: list[int], messages: list[int], start: int, marker: str) -> list[int]:
-        """The model sees `marker` in place of all from `start` on. Returns the messages that a summary has kept."""
-        kept: list[int] = await self._call("undo", prompts=prompts, messages=messages, marker=marker, **{"from": start})
-        return kept
-
-    async def redo(self, prompts: list[int], accounts: list[str]) -> None:
-        await self._call("redo", prompts=prompts, accounts=accounts)
+        await self._attach(lambda: self.calls.read(cwd=self.cwd, route=route))
 
     async def close(self) -> None:
+        try:
+            with contextlib.suppress(DshUnavailable):
+                if self._link:
+                    await self.calls.close()
+        finally:
+            self.detach()
+
+    def detach(self) -> None:
         if self._link:
-            try:
-                with contextlib.suppress(DshUnavailable):
-                    await self._call("close")
-            finally:
-                self._link.feeds.pop(self.id, None)
+            self._link.feeds.pop(self.id, None)
 
-    async def refresh(self) -> None:
-        await self._call("refresh")
+    async def configure(self, settings: Settings) -> None:
+        await self.calls.configure(settings=settings)
+        await self.fit_compaction()
 
-    async def configure(self, change: Change) -> None:
-        await self._call("configure", **_plain(change))
+    async def fit_compaction(self) -> None:
+        """Needed before the model is asked anything."""
+        if reserve := reserve_for(self.state.model, (await self.supervisor.hello()).compaction_headroom):
+            await self.calls.fit_compaction(route=self.state.route, **reserve._asdict())
 
     async def await_servers(self) -> None:
         """Give MCP servers that are still connecting what is left of their time."""
-        remaining = self._servers_due - time.monotonic()
-        if remaining > 0 and any(server.state == "connecting" for server in self.state.servers):
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._call("awaitServers"), remaining)
+        await self._await_servers([server.name for server in self.state.servers], self._servers_due - time.monotonic())
 
-    async def probe_servers(self) -> None:
-        await self._call("probeServers")
-
-    async def prompt(self, ticket: int, parts: Sequence[Part], files: list[str], *, steer: bool) -> None:
-        await self._call("prompt", ticket=ticket, parts=list(map(_plain, parts)), files=files, steer=steer)
-
-    async def command(self, ticket: int, line: str, images: Sequence[ImagePart], files: list[str]) -> Work:
-        """Returns the work that the command started. Its reply comes in the feed."""
-        work: Work = await self._call(
-            "command", ticket=ticket, line=line, images=list(map(_plain, images)), files=files
-        )
-        return work
-
-    async def compact(self, ticket: int, focus: str, instruction: str) -> None:
-        await self._call("compact", ticket=ticket, focus=focus, instruction=instruction)
-
-    async def follow_sign_in(self) -> None:
-        await self._call("followSignIn", route=self.supervisor.route)
-
-    async def rename(self, title: str) -> str:
-        """Returns it as dsh keeps it."""
-        return str(await self._call("rename", title=title))
-
-    async def tokens(self) -> Tokens:
-        return Tokens.model_validate(await self._call("tokens"))
-
-    async def usage(self) -> Usage | None:
-        """The first call after an opening goes through the whole log."""
-        found = await self._call("usage")
-        return found and Usage.model_validate(found)
-
-    async def jobs(self) -> list[Job]:
-        return [Job.model_validate(job) for job in await self._call("jobs")]
-
-    async def job_output(self, job: Job, most: int) -> str:
-        return str(await self._call("jobOutput", id=job.id, most=most))
-
-    async def stop_job(self, job: Job) -> None:
-        await self._call("stopJob", id=job.id)
-
-    async def server_prompt(self, server: str, name: str, values: dict[str, str]) -> list[PromptMessage]:
-        found = await self._call("serverPrompt", server=server, name=name, values=values)
-        return [PromptMessage.model_validate(message) for message in found]
+    async def await_reconnection(self, before: ThreadState) -> None:
+        """A request without a server's tools would lose the provider's cache for the whole thread."""
+        settled = [server.name for server in before.servers if server.state != "connecting"]
+        await self._await_servers(settled, deadlines.MCP_RECONNECT)
+        self._servers_due = 0
 
     async def record_command(self, name: str, argument: str, reply: str) -> None:
         command_id = f"{events.OWN_COMMAND_PREFIX}{uuid.uuid4()}"
-        await self._call("recordCommand", commandId=command_id, name=name, args=f" {argument}".rstrip(), text=reply)
-
-    async def settle(self, *, await_goal: bool) -> bool:
-        """Returns when the work has ended. True means that a goal goes on in the background."""
-        return bool(await self._call("settle", awaitGoal=await_goal))
-
-    async def abort(self, ticket: int) -> None:
-        await self._call("abort", ticket=ticket)
-
-    async def stop(self) -> None:
-        await self._call("stop")
+        await self.calls.record_command(command_id=command_id, name=name, args=f" {argument}".rstrip(), text=reply)
 
     async def answer(self, ask_id: int, answer: object) -> None:
-        await self._call("answer", id=ask_id, answer=_plain(answer))
-
-    async def export_log(self, path: str) -> None:
-        await self._call("exportLog", path=path)
+        assert self._link
+        await self._link.handshake.answer(id=ask_id, answer=answer)
 
     async def history(self, seen: dict[str, int] | None = None) -> AsyncIterator[events.Event]:
-        assert self._link
         reader = next(_readers)
-        while page := await self._link.fetch_events("history", threadId=self.id, reader=reader, seen=seen or {}):
+        while page := await self.calls.history(reader=reader, seen=seen or {}):
             for event in page:
                 yield event
 
@@ -186,13 +129,18 @@ class Thread:
         """The log holds references to images. One that cannot be read stays without data."""
         for block in events.images_in(event):
             with contextlib.suppress(DshRefused, DshUnavailable):
-                block.data = await self._call("readImage", attachment=block.attachment)
+                block.data = await self.calls.read_image(attachment=block.attachment)
 
-    async def _attach(self, method: Method, **params: Any) -> None:
+    async def _await_servers(self, names: list[str], seconds: float) -> None:
+        if seconds > 0 and any(each.state == "connecting" and each.name in names for each in self.state.servers):
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self.calls.await_servers(names=names), seconds)
+
+    async def _attach(self, opening: Callable[[], Awaitable[int]]) -> None:
         build_decoders()
         self._link = await self.supervisor.link()
         self._link.feeds[self.id] = self._hear
-        call = asyncio.ensure_future(self._call(method, cwd=self.cwd, route=self.supervisor.route, **params))
+        call = asyncio.ensure_future(opening())
         try:
             self._length = await asyncio.shield(call)
         finally:
@@ -215,12 +163,6 @@ class Thread:
         if isinstance(event, events.Happening) and event.seq >= 0:
             self._seen[log] = event.seq + 1
 
-    async def _call(self, method: Method, **params: Any) -> Any:
+    async def _send(self, method: str, params: dict[str, Any], result: object) -> Any:
         assert self._link
-        return await self._link.call(method, threadId=self.id, **params)
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, list):
-        return list(map(_plain, value))
-    return value.model_dump(exclude_none=True) if isinstance(value, Record) else value
+        return await self._link.send(method, {"threadId": self.id, **params}, result)

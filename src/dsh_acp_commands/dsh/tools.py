@@ -4,6 +4,8 @@ SHELLS = ("bash", "pwsh")
 FILE_WRITERS = ("write", "edit", "str_replace_editor")
 PLAN = "exit_plan_mode"
 TODO = "todo_write"
+PROGRAM = "run_code"
+JOB_READERS = ("job_output",)
 
 HARMLESS = frozenset(
     {PLAN, TODO, "ask_user_question", "skill", "working_directory"}

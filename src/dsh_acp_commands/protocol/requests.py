@@ -4,7 +4,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from dsh_acp_commands.dsh.records import Record
+from dsh_acp_commands.dsh.values import Record
+
+
+class EditorFailed(Exception):
+    """Of a request of ours. The message completes a sentence that begins "The editor"."""
 
 
 def starts_with_slash(text: str) -> bool:

@@ -8,21 +8,21 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any
 
-from dsh_acp_commands.dsh.thread import Opening
+from dsh_acp_commands.dsh.calls import Opening
 from dsh_acp_commands.protocol import requests, v1
 from dsh_acp_commands.protocol.v1 import Json
 from dsh_acp_commands.server import auth, errors
 from dsh_acp_commands.server.history import History
 from dsh_acp_commands.server.transport import Followed
 from dsh_acp_commands.session.mcp_servers import read_servers
-from dsh_acp_commands.session.session import Session, Shared
+from dsh_acp_commands.session.session import Session, Window
 from dsh_acp_commands.wire.rpc import RequestError
 
 
 class Agent:
-    def __init__(self, shared: Shared, own_command: list[str]) -> None:
-        self._shared, self._supervisor, self._own_command = shared, shared.supervisor, own_command
-        self._history = History(shared.supervisor)
+    def __init__(self, window: Window, own_command: list[str]) -> None:
+        self._window, self._supervisor, self._own_command = window, window.supervisor, own_command
+        self._history = History(window.supervisor)
         self._sessions: dict[str, Session] = {}
         self._initialized = False
         # Opening and closing take turns, so that a thread is never opened while it is still closing.
@@ -59,15 +59,18 @@ class Agent:
         except Exception as error:
             if is_notification:
                 return None
-            raise errors.for_client(errors.as_request_error(error), self._shared.peer.client) from None
+            raise errors.for_client(errors.as_request_error(error), self._window.peer.client) from None
         return {} if result is None else result
+
+    def sessions(self) -> list[Session]:
+        return list(self._sessions.values())
 
     async def close(self) -> None:
         await asyncio.gather(*map(self._release, list(self._sessions)), return_exceptions=True)
 
     async def _initialize(self, params: Json) -> Json:
         request = requests.Initialize.model_validate(params)
-        client = self._shared.peer.client = v1.client_offering(request.client_capabilities, request.client_info)
+        client = self._window.peer.client = v1.client_offering(request.client_capabilities, request.client_info)
         self._initialized = True
         return v1.initialized(auth.methods(client, self._own_command))
 
@@ -107,7 +110,7 @@ class Agent:
     ) -> Json:
         servers = read_servers(project.mcp_servers or [], project.cwd)
         self._supervisor.secrets.learn(servers.secrets)
-        session = Session(self._shared, session_id, [project.cwd, *(project.additional_directories or [])], servers)
+        session = Session(self._window, session_id, [project.cwd, *(project.additional_directories or [])], servers)
         try:
             pickers = await session.open(how, source=source, replay=replay)
         except BaseException:
@@ -129,7 +132,7 @@ class Agent:
             # One that another window holds may be refused, and then stays open here.
             if (session := self._sessions.get(session_id)) and not session.only_reads:
                 await self._release(session_id)
-            await self._shared.handover.take(session_id, lambda: self._history.delete(session_id))
+            await self._window.handover.take(session_id, lambda: self._history.delete(session_id))
             await self._release(session_id)
 
     async def _release(self, session_id: str) -> None:

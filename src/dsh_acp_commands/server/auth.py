@@ -2,13 +2,14 @@
 
 import os
 
-from dsh_acp_commands.dsh.credentials import sign_out, survey
-from dsh_acp_commands.dsh.providers import DEEPSEEK
 from dsh_acp_commands.dsh.supervisor import Supervisor
+from dsh_acp_commands.dsh.values import DEEPSEEK
 from dsh_acp_commands.protocol.clients import Client
 from dsh_acp_commands.protocol.updates import SignIn
 from dsh_acp_commands.server import errors
-from dsh_acp_commands.view.readiness import Unusable, judge
+from dsh_acp_commands.signin.credentials import sign_out, survey
+from dsh_acp_commands.signin.default_model import default_route
+from dsh_acp_commands.signin.readiness import Unusable, judge
 
 _KEY_METHOD = "deepseek-api-key"
 _TERMINAL_METHOD = "deepseek-login"
@@ -27,13 +28,15 @@ async def authenticate(supervisor: Supervisor, method_id: str) -> None:
     if method_id not in (_KEY_METHOD, _TERMINAL_METHOD):
         raise errors.invalid(f"There is no sign-in method {method_id!r}. Use {_KEY_METHOD}.")
     found = await survey(supervisor)
-    if (verdict := judge(found.route, found, supervisor.catalogue)) and verdict.status != "doubtful":
+    route = default_route(supervisor.model_flags, found, supervisor.catalogue)
+    if (verdict := judge(route, found, supervisor.catalogue)) and verdict.status != "doubtful":
         raise Unusable(verdict)
 
 
 async def log_out(supervisor: Supervisor) -> None:
     """Of the provider that new threads use. With none named, a stored DeepSeek key goes first."""
     found = await survey(supervisor)
-    for name in [found.route.provider] if "provider" in supervisor.route else [DEEPSEEK, found.route.provider]:
+    in_use = default_route(supervisor.model_flags, found, supervisor.catalogue).provider
+    for name in [in_use] if "provider" in supervisor.model_flags else [DEEPSEEK, in_use]:
         if (provider := found.find(name)) and await sign_out(supervisor, found, provider):
             return

@@ -9,14 +9,15 @@ from dsh_acp_commands.dsh.link import DshGone, DshRefused
 from dsh_acp_commands.dsh.supervisor import lacks
 from dsh_acp_commands.dsh.thread import NOT_FOUND, NOT_STORED
 from dsh_acp_commands.protocol.clients import Client
+from dsh_acp_commands.session.conductor import NotStopped
 from dsh_acp_commands.session.handover import HeldElsewhere
 from dsh_acp_commands.session.session import TurnFailed
+from dsh_acp_commands.signin.readiness import Unusable
 from dsh_acp_commands.view.failures import explain
 from dsh_acp_commands.view.markdown import headline
 from dsh_acp_commands.view.notices import not_stored
 from dsh_acp_commands.view.options import BadOption
 from dsh_acp_commands.view.prompt import BadPrompt
-from dsh_acp_commands.view.readiness import Unusable
 from dsh_acp_commands.wire.rpc import RequestError
 
 INVALID_REQUEST = -32600
@@ -62,7 +63,7 @@ def as_request_error(error: Exception) -> RequestError:
             return _error(_AUTH_REQUIRED if error.verdict.status == "signed-out" else _INVALID_PARAMS, str(error))
         case DshGone():
             return _error(_INTERNAL, f"dsh stopped. Your next message starts it again, with the thread. {error}")
-        case DshUnavailable() | HeldElsewhere():
+        case DshUnavailable() | HeldElsewhere() | NotStopped():
             return _error(_INTERNAL, str(error))
         case DshRefused():
             return _refusal(error)

@@ -8,9 +8,9 @@ import os.path
 import re
 
 from dsh_acp_commands.disk import folders
-from dsh_acp_commands.dsh.link import DshRefused, Link
-from dsh_acp_commands.dsh.records import StoredThread
+from dsh_acp_commands.dsh.link import DshRefused
 from dsh_acp_commands.dsh.supervisor import Supervisor
+from dsh_acp_commands.dsh.values import StoredThread
 from dsh_acp_commands.protocol.updates import ListedThread
 from dsh_acp_commands.server import errors
 from dsh_acp_commands.view.titles import Titles, readable
@@ -31,18 +31,17 @@ class History:
         after = _CURSOR.fullmatch(cursor or "")
         if cursor and not after:
             raise errors.invalid("That cursor is not from session/list. List again without one.")
-        link = await self._supervisor.link()
         # Later pages reuse the first one's listing, which reads the header of every thread.
         if not after or self._listed is None:
-            stored, archived = await link.fetch(list[StoredThread], "list"), _archived()
+            stored, archived = await self._supervisor.calls.stored_threads(), await asyncio.to_thread(_archived)
             self._listed = sorted((each for each in stored if each.id not in archived), key=_place, reverse=True)
-        canonical = functools.cache(lambda path: os.path.normcase(os.path.realpath(path)))
+        listed = await asyncio.to_thread(_in_folder, self._listed, cwd) if cwd else self._listed
         sessions: list[ListedThread] = []
         last = None
-        for thread in self._listed:
+        for thread in listed:
             if after and _place(thread) >= (int(after[1]), after[2]):
                 continue
-            if (cwd and canonical(thread.cwd) != canonical(cwd)) or not (title := await self._title(link, thread)):
+            if not (title := await self._title(thread)):
                 continue
             if last and len(sessions) == PAGE_SIZE:
                 return sessions, "{}:{}".format(*last)
@@ -51,24 +50,29 @@ class History:
         return sessions, None
 
     async def delete(self, thread_id: str) -> None:
-        from dsh_acp_commands.changes.store import Store  # Not for start-up to import.
+        from dsh_acp_commands.undo.store import Store  # Not for start-up to import.
 
-        await (await self._supervisor.link()).call("remove", threadId=thread_id)
+        await self._supervisor.calls.remove(thread_id=thread_id)
         self._listed = None
         await asyncio.to_thread(Store(thread_id).delete)
 
-    async def _title(self, link: Link, thread: StoredThread) -> str | None:
+    async def _title(self, thread: StoredThread) -> str | None:
         if thread.title:
             return readable(thread.title)
         read_at, title = self._read_titles.get(thread.id, (None, None))
         if read_at != thread.updated_ms:
             titles = Titles()
             with contextlib.suppress(DshRefused):  # One unreadable log must not hide the others.
-                for event in await link.fetch_events("namingEvents", threadId=thread.id):
+                for event in await self._supervisor.calls.naming_events(thread_id=thread.id):
                     titles.follow(event)
             title = titles.current
             self._read_titles[thread.id] = (thread.updated_ms, title)
         return title
+
+
+def _in_folder(threads: list[StoredThread], cwd: str) -> list[StoredThread]:
+    canonical = functools.cache(lambda path: os.path.normcase(os.path.realpath(path)))
+    return [thread for thread in threads if canonical(thread.cwd) == canonical(cwd)]
 
 
 def _archived() -> set[str]:

@@ -5,13 +5,15 @@ import contextlib
 import os
 import signal
 import sys
+from typing import NamedTuple
 
 from dsh_acp_commands.dsh.launch import Launch, Process
+from dsh_acp_commands.dsh.sleep import sleep_when_idle
 from dsh_acp_commands.dsh.supervisor import Supervisor
 from dsh_acp_commands.server.agent import Agent
 from dsh_acp_commands.server.transport import EditorLink
 from dsh_acp_commands.session.handover import Handover
-from dsh_acp_commands.session.session import Shared
+from dsh_acp_commands.session.session import Window
 from dsh_acp_commands.wire.log import WireLog
 from dsh_acp_commands.wire.pipe import LinePipe
 
@@ -19,27 +21,35 @@ _CLOSE_SESSIONS_SECONDS = 4
 _LAST_ANSWERS_SECONDS = 2
 
 
-async def serve(
-    launch: Launch,
-    started: Process | None,
-    log: WireLog,
-    *,
-    route: dict[str, str],
-    own_command: list[str],
-    background_goals: bool,
-    editor_files: str,
-) -> None:
+class Options(NamedTuple):
+    model_flags: dict[str, str]
+    own_command: list[str]
+    background_goals: bool
+    editor_files: str
+    sleep_after: float
+
+
+async def serve(launch: Launch, started: Process | None, log: WireLog, options: Options) -> None:
     pipe = _take_stdio()
     editor = EditorLink(pipe, log)
-    supervisor = Supervisor(launch, log, route=route, gate=editor.room, started=started)
+    supervisor = Supervisor(launch, log, model_flags=options.model_flags, gate=editor.room, started=started)
     handover = Handover()
-    agent = Agent(Shared(editor, supervisor, handover, background_goals, editor_files), own_command)
+    agent = Agent(
+        Window(editor, supervisor, handover, options.background_goals, options.editor_files), options.own_command
+    )
+    sleeping = (
+        asyncio.create_task(sleep_when_idle(supervisor, options.sleep_after, agent.sessions))
+        if options.sleep_after
+        else None
+    )
     if sys.platform != "win32":
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             asyncio.get_running_loop().add_signal_handler(number, pipe.end_input)
     try:
         await editor.listen(agent.handle)
     finally:
+        if sleeping:
+            sleeping.cancel()
         pipe.stop_holding_back()
         # Sessions first: a turn that dsh's exit cuts off is stored as a crash.
         with contextlib.suppress(TimeoutError):

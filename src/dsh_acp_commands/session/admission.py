@@ -1,12 +1,16 @@
 """Takes one prompt from the editor to whoever serves it: the model, or a command."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
-from dsh_acp_commands.commands.context import Entry
+from dsh_acp_commands.commands.context import MenuEntry
 from dsh_acp_commands.commands.menu import menu_of
 from dsh_acp_commands.commands.recognise import recognise, respell
 from dsh_acp_commands.protocol.requests import starts_with_slash
-from dsh_acp_commands.session.verbs import Means, Verbs
+from dsh_acp_commands.session.command_context import CommandContext
+from dsh_acp_commands.session.features import Features
+from dsh_acp_commands.session.model_gate import ModelGate
+from dsh_acp_commands.session.ownership import Ownership
 from dsh_acp_commands.view.markdown import code
 from dsh_acp_commands.view.prompt import Prompt
 
@@ -19,8 +23,21 @@ class Request(NamedTuple):
 
 
 class Admission:
-    def __init__(self, means: Means) -> None:
-        self._means = means
+    def __init__(
+        self,
+        ownership: Ownership,
+        gate: ModelGate,
+        features: Features,
+        say: Callable[[str], None],
+        *,
+        background_goals: bool,
+    ) -> None:
+        self._thread, self._ownership, self._gate, self._features = ownership.thread, ownership, gate, features
+        self._say, self._background_goals = say, background_goals
+
+    @property
+    def menu(self) -> dict[str, MenuEntry]:
+        return menu_of(self._ownership.state)
 
     def classify(self, prompt: Prompt, *, steers: bool) -> Request:
         entry, argument = self._command_in(prompt)
@@ -29,28 +46,44 @@ class Admission:
 
     async def admit(self, ticket: int, request: Request) -> bool:
         """Returns whether it started work that the prompt should wait for."""
-        await self._means.ownership.own()
+        await self._ownership.own()
+        await self._thread.fit_compaction()
         if starts_with_slash(request.prompt.line) and not self._command_in(request.prompt)[0]:
-            await self._means.thread.await_servers()  # It may be the prompt of one that is still connecting.
-        # Again, because the menu may have been a remembered one, or another window's.
+            await self._thread.await_servers()  # It may be the prompt of one that is still connecting.
+        # The menu that classified it may have been a remembered one, or another window's.
         entry, argument = self._command_in(prompt := request.prompt)
-        verbs = Verbs(self._means, ticket, prompt, entry, argument, steers=request.steers)
         if entry is None or entry.command is None:
             if entry:
                 respell(prompt, entry.item.name)
-            await verbs.send(prompt)
-        elif entry.in_dsh:
-            if reply := await entry.command.run(verbs):
-                verbs.say(reply)
-        else:
-            await self._means.thread.refresh()
-            if (reply := await entry.command.run(verbs)) is not None:
-                if prompt.mentions or prompt.images:
-                    reply += f"\n\n{code('/' + entry.item.name)} did not use the attachments."
-                await self._means.thread.record_command(entry.item.name, argument, reply)
-        return verbs.started_work
+            await self._gate.send(ticket, prompt, steers=request.steers)
+            return True
+        if not entry.in_dsh:
+            await self._thread.calls.refresh()
+        context = CommandContext(
+            self._ownership,
+            self._gate,
+            self._features,
+            self._say,
+            ticket=ticket,
+            prompt=prompt,
+            steers=request.steers,
+            menu=list(self.menu.values()),
+            entry=entry,
+            argument=argument,
+        )
+        if (reply := await entry.command.run(context)) is not None:
+            await self._reply(entry, argument, prompt, reply)
+        return context.started == "turn" or (context.started == "goal" and not self._background_goals)
 
-    def _command_in(self, prompt: Prompt) -> tuple[Entry | None, str]:
-        menu = menu_of(self._means.ownership.state)
+    async def _reply(self, entry: MenuEntry, argument: str, prompt: Prompt, reply: str) -> None:
+        if entry.in_dsh:
+            self._say(reply)
+            return
+        if prompt.mentions or prompt.images:
+            reply += f"\n\n{code('/' + entry.item.name)} did not use the attachments."
+        await self._thread.record_command(entry.item.name, argument, reply)
+
+    def _command_in(self, prompt: Prompt) -> tuple[MenuEntry | None, str]:
+        menu = self.menu
         invocation = recognise(prompt, menu)
         return (menu[invocation.name], invocation.argument) if invocation else (None, "")

@@ -10,7 +10,7 @@ from dsh_acp_commands.dsh.asks import Approval
 from dsh_acp_commands.dsh.events import Diff
 from dsh_acp_commands.protocol.clients import Client
 from dsh_acp_commands.protocol.updates import Button, CardContent, Text
-from dsh_acp_commands.session.asking import Asking
+from dsh_acp_commands.session.questions import Questioner
 from dsh_acp_commands.view import presentation
 from dsh_acp_commands.view.cards import Cards, OpenCard
 from dsh_acp_commands.view.markdown import code, fence, headline, literal
@@ -19,8 +19,8 @@ _LARGEST_DIFFED_FILE = 4 * 1024 * 1024
 
 
 class Approvals:
-    def __init__(self, asking: Asking, cards: Cards, client: Client) -> None:
-        self._asking, self._cards, self._client = asking, cards, client
+    def __init__(self, questioner: Questioner, cards: Cards, client: Client) -> None:
+        self._questioner, self._cards, self._client = questioner, cards, client
         self._granted: set[tuple[str, ...]] = set()
         self._one_at_a_time = asyncio.Lock()
 
@@ -43,7 +43,7 @@ class Approvals:
             if self._granted.intersection(grants.values()):
                 return "allowed-once"
             content = [*(await _preview(card) if card else []), Text(why)]
-            choice = await self._asking.choose(card, tool, content, buttons)
+            choice = await self._questioner.choose(card, tool, content, buttons)
             if choice in grants:
                 self._granted.add(grants[choice])
         if choice is None:

@@ -1,11 +1,12 @@
 """Carries out what the turn state machine decides. Each slow step is a task that reports back through the inbox."""
 
 import asyncio
-import contextlib
 import itertools
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import assert_never
 
+from dsh_acp_commands import deadlines
 from dsh_acp_commands.dsh.launch import DshUnavailable
 from dsh_acp_commands.dsh.link import DshRefused
 from dsh_acp_commands.dsh.thread import NOT_STORED
@@ -13,12 +14,19 @@ from dsh_acp_commands.protocol.updates import StopReason
 from dsh_acp_commands.session import turns
 from dsh_acp_commands.session.admission import Admission, Request
 from dsh_acp_commands.session.hold import Hold
+from dsh_acp_commands.session.inbox import Inbox
+from dsh_acp_commands.session.ownership import Ownership
 from dsh_acp_commands.session.tasks import Tasks
-from dsh_acp_commands.session.verbs import Means
 from dsh_acp_commands.view.markdown import inline
 from dsh_acp_commands.view.notices import not_stored
 
-STOP_SECONDS = 10
+
+class NotStopped(Exception):
+    def __init__(self, refusal: DshRefused) -> None:
+        super().__init__(
+            f"dsh could not stop: {str(refusal).rstrip('.')}. It may still be working. "
+            "Close the thread or restart the agent to end that."
+        )
 
 
 @dataclass
@@ -29,9 +37,11 @@ class _Ticket:
 
 
 class Conductor:
-    def __init__(self, means: Means, tasks: Tasks, admission: Admission) -> None:
-        self._thread, self._ownership, self._inbox = means.thread, means.ownership, means.inbox
-        self._tasks, self._admission, self._background_goals = tasks, admission, means.background_goals
+    def __init__(
+        self, ownership: Ownership, inbox: Inbox, tasks: Tasks, admission: Admission, *, background_goals: bool
+    ) -> None:
+        self._calls, self._ownership, self._inbox = ownership.thread.calls, ownership, inbox
+        self._tasks, self._admission, self._background_goals = tasks, admission, background_goals
         self._tickets: dict[int, _Ticket] = {}
         self._numbers = itertools.count()
 
@@ -90,14 +100,12 @@ class Conductor:
 
     async def _abort(self, number: int, admissions: list[asyncio.Task[None]]) -> None:
         await asyncio.gather(*admissions, return_exceptions=True)
-        with contextlib.suppress(DshUnavailable, DshRefused, TimeoutError):
-            if self._ownership.hold is Hold.OWNED:
-                await asyncio.wait_for(self._thread.abort(number), STOP_SECONDS)
-        self._inbox.put(turns.Admitted(number, "cancelled"))
+        failure = await self._have_dsh_stop(lambda: self._calls.abort(ticket=number))
+        self._inbox.put(turns.Admitted(number, failure or "cancelled"))
 
     async def _watch(self, watch: turns.Watch) -> None:
         try:
-            goes_on = await self._thread.settle(await_goal=not (watch.attended and self._background_goals))
+            goes_on = await self._calls.settle(await_goal=not (watch.attended and self._background_goals))
             settled = turns.Settled(watch.epoch, goes_on)
         except (DshUnavailable, DshRefused) as error:
             settled = turns.Settled(watch.epoch, failure=error)
@@ -105,15 +113,23 @@ class Conductor:
 
     async def _stop(self, epoch: int, admissions: list[asyncio.Task[None]]) -> None:
         await asyncio.gather(*admissions, return_exceptions=True)
+        failure = await self._have_dsh_stop(self._calls.stop)
+        if failure:
+            self._inbox.note(f"**Error:** {inline(str(failure))}")  # No prompt may be open to carry it.
+        self._inbox.put(turns.Settled(epoch, goes_on=failure is not None, failure=failure))
+
+    async def _have_dsh_stop(self, stop: Callable[[], Awaitable[None]]) -> NotStopped | None:
         try:
             if self._ownership.hold is Hold.OWNED:
-                await asyncio.wait_for(self._thread.stop(), STOP_SECONDS)
+                await asyncio.wait_for(stop(), deadlines.STOP)
         except TimeoutError:
-            late = f"dsh has not finished stopping after {STOP_SECONDS} seconds. If it stays busy, restart the agent."
-            self._inbox.note(late)
+            self._inbox.note(
+                f"dsh has not finished stopping after {deadlines.STOP:g} seconds. If it stays busy, restart the agent."
+            )
         except DshRefused as error:
-            if error.kind == NOT_STORED:
-                self._inbox.note(inline(not_stored(str(error))))
+            if error.kind != NOT_STORED:
+                return NotStopped(error)
+            self._inbox.note(inline(not_stored(str(error))))
         except DshUnavailable:
             pass  # A thread that has gone has stopped.
-        self._inbox.put(turns.Settled(epoch))
+        return None

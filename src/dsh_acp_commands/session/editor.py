@@ -5,18 +5,15 @@ import contextlib
 from collections.abc import Iterable, Sequence
 from typing import Any, Protocol
 
+from dsh_acp_commands import deadlines
 from dsh_acp_commands.protocol import v1
 from dsh_acp_commands.protocol.clients import Client
+from dsh_acp_commands.protocol.requests import EditorFailed
 from dsh_acp_commands.protocol.updates import Button, CardChange, Form, Heading, Location, Update
 from dsh_acp_commands.view.markdown import inline
 from dsh_acp_commands.wire.rpc import RequestError
 
-FILE_SECONDS = 20
 _NOT_FOUND = -32002
-
-
-class EditorFailed(Exception):
-    """The message completes a sentence that begins "The editor"."""
 
 
 class Peer(Protocol):
@@ -68,9 +65,9 @@ class Editor:
 
     async def _in_time(self, call: v1.Call) -> object:
         try:
-            return await asyncio.wait_for(self._peer.request(*call), FILE_SECONDS)
+            return await asyncio.wait_for(self._peer.request(*call), deadlines.EDITOR_FILE)
         except TimeoutError:
-            raise EditorFailed(f"did not answer in {FILE_SECONDS} seconds") from None
+            raise EditorFailed(f"did not answer in {deadlines.EDITOR_FILE:g} seconds") from None
         except RequestError as error:
             raise EditorFailed(f"refused: {error}" + (f" ({error.data})" if error.data else "")) from error
         except ConnectionError:

@@ -14,14 +14,14 @@ import uuid
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 
+from dsh_acp_commands import deadlines
 from dsh_acp_commands.disk import folders
 from dsh_acp_commands.dsh.link import DshRefused
-from dsh_acp_commands.dsh.records import Occupation, Record
 from dsh_acp_commands.dsh.thread import HELD_ELSEWHERE
+from dsh_acp_commands.dsh.values import Occupation, Record
 from dsh_acp_commands.session.tasks import Tasks
 from dsh_acp_commands.view.markdown import code, headline
 
-ANSWER_SECONDS = 5
 # A window that was killed a moment ago leaves a dsh that needs this long to store its threads.
 _EXIT_SECONDS = 2.5
 _LOOK_SECONDS = 0.2
@@ -43,6 +43,7 @@ class Handover:
         self._own = folders.handover() / f"{os.getpid()}-{int(time.time())}"
         self._held: dict[str, GiveUp] = {}
         self._tasks = Tasks()
+        self._is_listening, self._dropped_at = False, 0.0
 
     def hold(self, thread_id: str, give_up: GiveUp) -> None:
         self._held[_name(thread_id)] = give_up
@@ -50,11 +51,13 @@ class Handover:
             self._own.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._own.mkdir(mode=0o700, exist_ok=True)
             (self._own / f"{_name(thread_id)}.held").touch()
-        if not self._tasks:
+        if not self._is_listening:
+            self._is_listening = True
             self._tasks.spawn(self._listen())
 
     def drop(self, thread_id: str) -> None:
         if self._held.pop(_name(thread_id), None):
+            self._dropped_at = time.monotonic()
             with contextlib.suppress(OSError):
                 (self._own / f"{_name(thread_id)}.held").unlink()
 
@@ -71,8 +74,7 @@ class Handover:
             except DshRefused as error:
                 if error.kind != HELD_ELSEWHERE:
                     raise
-            holders = [held.parent for held in self._own.parent.glob(f"*/{_name(thread_id)}.held")]
-            if holder := next((folder for folder in holders if folder != self._own and _still_runs(folder)), None):
+            if holder := await asyncio.to_thread(self._holder_of, thread_id):
                 await _ask(holder, thread_id)
             elif time.monotonic() < deadline:
                 await asyncio.sleep(_LOOK_SECONDS)
@@ -82,18 +84,37 @@ class Handover:
                     "Nothing was changed. Close it there, or quit that program, then try again."
                 )
 
+    def _holder_of(self, thread_id: str) -> Path | None:
+        holders = (held.parent for held in self._own.parent.glob(f"*/{_name(thread_id)}.held"))
+        return next((folder for folder in holders if folder != self._own and _still_runs(folder)), None)
+
     async def _listen(self) -> None:
+        """Only while a thread is held, so that a sleeping window never wakes."""
         await asyncio.sleep(_LOOK_SECONDS)
+        await asyncio.to_thread(self._sweep)
+        while self._held or self._requests_are_due():
+            for request in await asyncio.to_thread(self._claim_requests):
+                self._tasks.spawn(self._answer(request))
+            await asyncio.sleep(_LOOK_SECONDS)
+        self._is_listening = False
+
+    def _requests_are_due(self) -> bool:
+        """Somebody may have seen the last thread as held, just before it was dropped."""
+        return time.monotonic() < self._dropped_at + 5 * _LOOK_SECONDS
+
+    def _sweep(self) -> None:
         if len(others := list(self._own.parent.glob("*-*"))) > _SWEEP_ABOVE:
             for folder in others:
                 _still_runs(folder)
-        while True:
-            with contextlib.suppress(OSError):
-                for request in self._own.glob("*.ask"):
-                    # Whoever removes the request first has it, so one that was withdrawn is never served.
-                    request.unlink()
-                    self._tasks.spawn(self._answer(request))
-            await asyncio.sleep(_LOOK_SECONDS)
+
+    def _claim_requests(self) -> list[Path]:
+        claimed = []
+        with contextlib.suppress(OSError):
+            for request in self._own.glob("*.ask"):
+                # Whoever removes the request first has it, so one that was withdrawn is never served.
+                request.unlink()
+                claimed.append(request)
+        return claimed
 
     async def _answer(self, request: Path) -> None:
         give_up = self._held.get(request.name.partition(".")[0])
@@ -108,7 +129,7 @@ async def _ask(holder: Path, thread_id: str) -> None:
     reply, who = request.with_suffix(".answer"), f"another window (process {holder.name.partition('-')[0]})"
     try:
         request.touch()
-        async with asyncio.timeout(ANSWER_SECONDS):
+        async with asyncio.timeout(deadlines.HANDOVER_ANSWER):
             while not reply.exists() and holder.exists():
                 await asyncio.sleep(0.02)
         kept_for = _Answer.model_validate_json(reply.read_bytes()).kept_for

@@ -12,6 +12,8 @@ class Hold(Enum):
     """We have dsh's lock. Only now can anything be written."""
     LOST = auto()
     """dsh crashed while we had it."""
+    ASLEEP = auto()
+    """We closed it in dsh, so that dsh could end. Somebody else may have taken it since."""
     CLOSED = auto()
 
 
@@ -20,13 +22,15 @@ class Cause(Enum):
     READ = auto()
     HANDED_OVER = auto()
     CRASHED = auto()
+    SLEPT = auto()
     CLOSED = auto()
 
 
 _NEXT = {
     Hold.WAITING: {Cause.TAKEN: Hold.OWNED, Cause.READ: Hold.READING, Cause.CRASHED: Hold.LOST},
     Hold.READING: {Cause.TAKEN: Hold.OWNED, Cause.CRASHED: Hold.READING},
-    Hold.OWNED: {Cause.HANDED_OVER: Hold.READING, Cause.CRASHED: Hold.LOST},
+    Hold.OWNED: {Cause.HANDED_OVER: Hold.READING, Cause.CRASHED: Hold.LOST, Cause.SLEPT: Hold.ASLEEP},
+    Hold.ASLEEP: {Cause.TAKEN: Hold.OWNED, Cause.CRASHED: Hold.ASLEEP},
     Hold.LOST: {Cause.TAKEN: Hold.OWNED, Cause.CRASHED: Hold.LOST},
 }
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from pydantic import ValidationError
 
-from dsh_acp_commands.dsh.records import McpStatus
+from dsh_acp_commands.dsh.values import McpStatus
 from dsh_acp_commands.protocol import requests
 from dsh_acp_commands.wire.transport import Json
 

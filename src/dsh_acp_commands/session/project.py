@@ -5,7 +5,7 @@ import os.path
 import sys
 from pathlib import Path
 
-from dsh_acp_commands.dsh.records import Project
+from dsh_acp_commands.dsh.values import Project
 from dsh_acp_commands.session.mcp_servers import McpServers
 
 _SERVERS = (

@@ -7,30 +7,29 @@ import uuid
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from dsh_acp_commands.commands.menu import menu_of
 from dsh_acp_commands.dsh import asks, events
+from dsh_acp_commands.dsh.calls import Opening
 from dsh_acp_commands.dsh.launch import DshUnavailable
 from dsh_acp_commands.dsh.link import DshRefused
-from dsh_acp_commands.dsh.records import Catalogue, Failure, ThreadState, Usage
 from dsh_acp_commands.dsh.supervisor import Supervisor
-from dsh_acp_commands.dsh.thread import Opening, Thread
+from dsh_acp_commands.dsh.thread import Thread
+from dsh_acp_commands.dsh.values import Catalogue, Failure, ThreadState, Usage
 from dsh_acp_commands.protocol.requests import ContentBlock
 from dsh_acp_commands.protocol.updates import Menu, Mode, Pickers, StopReason, Update
 from dsh_acp_commands.session import turns
 from dsh_acp_commands.session.admission import Admission
-from dsh_acp_commands.session.approvals import Approvals
-from dsh_acp_commands.session.asking import Asking
 from dsh_acp_commands.session.conductor import Conductor
 from dsh_acp_commands.session.editor import Editor, Peer
+from dsh_acp_commands.session.features import Features
 from dsh_acp_commands.session.handover import Handover
 from dsh_acp_commands.session.hold import Hold
 from dsh_acp_commands.session.inbox import Barrier, Inbox, Item, Show
 from dsh_acp_commands.session.mcp_servers import McpServers
+from dsh_acp_commands.session.model_gate import ModelGate
 from dsh_acp_commands.session.ownership import Ownership
 from dsh_acp_commands.session.project import project_of
-from dsh_acp_commands.session.relay import Relay
+from dsh_acp_commands.session.responder import Responder
 from dsh_acp_commands.session.tasks import Tasks
-from dsh_acp_commands.session.verbs import Means
 from dsh_acp_commands.view import goals, options
 from dsh_acp_commands.view.failures import of_the_window
 from dsh_acp_commands.view.markdown import literal
@@ -45,8 +44,8 @@ class TurnFailed(Exception):
         self.failure = failure
 
 
-class Shared(NamedTuple):
-    """What the sessions of one process have in common."""
+class Window(NamedTuple):
+    """What the sessions of one editor window, which is one process of ours, have in common."""
 
     peer: Peer
     supervisor: Supervisor
@@ -56,21 +55,25 @@ class Shared(NamedTuple):
 
 
 class Session:
-    def __init__(self, shared: Shared, thread_id: str, folders: list[str], servers: McpServers) -> None:
-        client = shared.peer.client
-        wants_buffers = client.is_zed if shared.editor_files == "auto" else shared.editor_files == "on"
+    def __init__(self, window: Window, thread_id: str, folders: list[str], servers: McpServers) -> None:
+        client = window.peer.client
+        wants_buffers = client.is_zed if window.editor_files == "auto" else window.editor_files == "on"
         project = project_of(folders, servers, uses_buffers=wants_buffers and client.files)
-        self.thread = thread = Thread(shared.supervisor, thread_id, project, self._hear)
-        self._editor = Editor(shared.peer, thread_id)
+        self.thread = thread = Thread(window.supervisor, thread_id, project, self._hear)
+        self._editor = Editor(window.peer, thread_id)
         self._inbox, self._tasks, self._turns = Inbox(), Tasks(), turns.Turns()
         self._view = Projection(client, project.cwd, id_prefix=f"{uuid.uuid4().hex[:8]}-")
-        self._ownership = Ownership(thread, shared.handover, self._inbox, self._tasks, lambda: self.is_busy)
-        asking = Asking(self._editor, self._inbox, self._view.cards)
-        approvals = Approvals(asking, self._view.cards, client)
-        self._relay = Relay(thread, self._editor, self._inbox, asking, approvals, folders)
-        means = Means(thread, self._ownership, self._inbox, asking, self._relay, servers, shared.background_goals)
-        self._admission = Admission(means)
-        self._conductor = Conductor(means, self._tasks, self._admission)
+        self._ownership = Ownership(thread, window.handover, self._inbox, self._tasks, lambda: self.is_busy)
+        self.can_sleep, self.fall_asleep = self._ownership.can_sleep, self._ownership.fall_asleep
+        self._features = Features(thread, self._editor, self._inbox, self._view.cards, folders)
+        self._responder = Responder(thread, self._features.answer, self._inbox.note)
+        gate, in_background = ModelGate(thread, self._inbox, servers.unusable), window.background_goals
+        self._admission = Admission(
+            self._ownership, gate, self._features, self._inbox.note, background_goals=in_background
+        )
+        self._conductor = Conductor(
+            self._ownership, self._inbox, self._tasks, self._admission, background_goals=in_background
+        )
         self._published: dict[type, Update] = {}
         self._usage: Usage | None = None
         self._pump: asyncio.Task[None] | None = None
@@ -137,7 +140,8 @@ class Session:
         finally:
             self._inbox.abandon()
             self._tasks.cancel()
-            await self._relay.close()
+            self._responder.withdraw_all()
+            await self._features.close()
 
     def _hear(self, event: events.Event | events.Crashed) -> None:
         if isinstance(event, events.Crashed):
@@ -147,7 +151,7 @@ class Session:
 
     async def _show_usage(self) -> None:
         with contextlib.suppress(DshRefused, DshUnavailable):  # The thread has closed, or the crash has its own note.
-            if usage := await self.thread.usage():
+            if usage := await self.thread.calls.usage():
                 self._inbox.put(usage)
 
     async def _repeat_menu(self) -> None:
@@ -177,11 +181,12 @@ class Session:
             case ThreadState() | Catalogue():
                 self._publish()
             case asks.Ask():
-                self._relay.take(item)
+                self._responder.take(item)
             case asks.AskWithdrawn():
-                self._relay.withdraw(item.id)
+                self._responder.withdraw(item.id)
             case events.Crashed():
-                self._relay.withdraw_all()
+                self._responder.withdraw_all()
+                self._features.follow(item)
                 if self._turns.phase is turns.Phase.DETACHED:
                     self._editor.show(self._view.note(f"{literal(item.cause)}\n\nYour next message starts it again."))
             case events.ShellOutput() if self._turns.phase is turns.Phase.CANCELLING:
@@ -191,12 +196,11 @@ class Session:
 
     def _follow(self, event: events.Event) -> None:
         self._editor.show(self._view.project(event))
+        self._features.follow(event)
         if isinstance(event, events.TurnStarted):
             self._step(turns.TurnBegan())
         elif isinstance(event, Usage):
             self._usage = event
-        elif isinstance(event, events.CallAnnounced):
-            self._relay.workspace().recorder.expect(event.name)
         elif isinstance(event, events.TurnEnded):
             state = self._ownership.state
             if event.reason == "max-tokens" and (why := of_the_window(state.model, self._usage)):
@@ -215,7 +219,7 @@ class Session:
         return options.pickers(self.thread.supervisor.catalogue, self._ownership.state)
 
     def _menu(self) -> Menu:
-        return Menu([entry.item for entry in menu_of(self._ownership.state).values()])
+        return Menu([entry.item for entry in self._admission.menu.values()])
 
     def _publish(self) -> None:
         for update in (Mode(options.mode_id(self._ownership.state)), self._pickers(), self._menu()):

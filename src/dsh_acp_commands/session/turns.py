@@ -182,7 +182,7 @@ class Turns:
         return [Stop(self._epoch)]
 
     def _settle(self, settled: Settled) -> list[Effect]:
-        outcome: Outcome = "cancelled" if self._work is Phase.CANCELLING else settled.failure or self._outcome
+        outcome: Outcome = settled.failure or ("cancelled" if self._work is Phase.CANCELLING else self._outcome)
         answers = [Answer(ticket, outcome) for ticket in self._open]
         self._open, self._work = [], Phase.IDLE
         if settled.goes_on:

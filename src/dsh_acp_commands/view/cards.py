@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from dsh_acp_commands.dsh import tools, wording
 from dsh_acp_commands.dsh.events import Block, ShellOutput, ToolResult
-from dsh_acp_commands.dsh.records import Job
+from dsh_acp_commands.dsh.values import Job
 from dsh_acp_commands.protocol.clients import Client
 from dsh_acp_commands.protocol.updates import (
     Card,

@@ -1,11 +1,10 @@
 """Why a request to a model failed, and what to do about it. Plain text, but for commands in backticks."""
 
 import re
+import shlex
 
-from dsh_acp_commands.dsh.providers import ACCOUNT
-from dsh_acp_commands.dsh.records import Failure, ModelFacts, Usage
+from dsh_acp_commands.dsh.values import ACCOUNT, DEEPSEEK, Failure, ModelFacts, Usage
 from dsh_acp_commands.view.markdown import headline
-from dsh_acp_commands.view.readiness import login_command, signed_out
 
 # dsh's own prompt and tools, and what it holds back.
 SMALLEST_WINDOW = 11_000
@@ -21,8 +20,8 @@ def explain(failure: Failure) -> tuple[str, str]:
     """What happened, which is the server's text in part, and the next step."""
     provider, code = failure.provider, failure.code
     if code in ("MISSING_CREDENTIAL", "ACCOUNT_SIGN_IN_REQUIRED"):
-        verdict = signed_out(ACCOUNT if code.startswith("ACCOUNT") else provider)
-        return f"{verdict.problem}.", verdict.fix
+        problem, fix = signed_out(ACCOUNT if code.startswith("ACCOUNT") else provider)
+        return f"{problem}.", fix
     place = f"{provider} at {failure.address}" if failure.address else provider
     said = headline(failure.message, 400).rstrip(".")
     # Some of dsh's adapters give the status only in their text.
@@ -54,6 +53,21 @@ def explain(failure: Failure) -> tuple[str, str]:
         f"The request to {place} failed: {said}.",
         "The thread is kept: send a message to go on. If it fails again, check that provider.",
     )
+
+
+def login_command(provider: str | None, *more: str) -> str:
+    words = ["login", "--account"] if provider == ACCOUNT else ["login"]
+    if provider and provider not in (ACCOUNT, DEEPSEEK):
+        words = ["--provider", provider, "login"]
+    return f"`{shlex.join(['dsh-acp-commands', *words, *more])}`"
+
+
+def signed_out(provider: str | None) -> tuple[str, str]:
+    name = "DeepSeek" if provider in (None, DEEPSEEK) else provider
+    problem = (
+        "You are not signed in to a DeepSeek account" if provider == ACCOUNT else f"There is no API key for {name}"
+    )
+    return problem, f"Run {login_command(provider)}."
 
 
 def of_the_window(model: ModelFacts, usage: Usage | None = None) -> str | None:

@@ -1,7 +1,7 @@
 """What the user is told about a goal: each round, and how it ended."""
 
 from dsh_acp_commands.dsh.events import TurnEnded
-from dsh_acp_commands.dsh.records import Goal
+from dsh_acp_commands.dsh.values import Goal
 from dsh_acp_commands.view.markdown import headline, inline
 
 _RESUME = "`/goal resume` continues it."

@@ -1,7 +1,7 @@
 """The words for a turn's trouble, a retry and a command's reply."""
 
 from dsh_acp_commands.dsh import events, wording
-from dsh_acp_commands.dsh.records import ModelFacts, Usage
+from dsh_acp_commands.dsh.values import ModelFacts, Usage
 from dsh_acp_commands.view.failures import explain
 from dsh_acp_commands.view.markdown import clip, code, inline, literal
 
@@ -28,9 +28,11 @@ def retry_notice(retry: events.Retry) -> str:
     return f"**Retry {count}** in {retry.delay_ms / 1000:.1f} s. The model request failed: {reason}"
 
 
-def of_a_hold_up(event: events.StepBlocked | events.ModelSilent) -> str:
+def of_a_hold_up(event: events.StepBlocked | events.ModelSilent | events.Undelivered) -> str:
+    if isinstance(event, events.Undelivered):
+        return f"**Something that dsh reported cannot be shown:** {inline(event.reason)}."
     if isinstance(event, events.ModelSilent):
-        return f"**The model has said nothing for {event.seconds} seconds.** Still waiting; Stop ends the request."
+        return f"**The model has said nothing for {event.seconds:g} seconds.** Still waiting; Stop ends the request."
     what = "this message, so the model did not get it" if event.had_prompt else "the model's next step"
     return f"**A hook or plugin in your dsh configuration blocked** {what}."
 

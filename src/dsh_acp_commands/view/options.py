@@ -1,8 +1,9 @@
 """The pickers: a thread's state as choices, and a picked value as a change of that state."""
 
 import json
+from collections.abc import Iterable
 
-from dsh_acp_commands.dsh.records import Catalogue, Change, Model, Named, Provider, Route, ThreadState
+from dsh_acp_commands.dsh.values import Catalogue, Model, Named, Provider, Route, Settings, ThreadState
 from dsh_acp_commands.protocol.updates import Choice, ChoiceGroup, Picker, Pickers
 from dsh_acp_commands.view.markdown import code
 
@@ -45,7 +46,7 @@ def pickers(catalogue: Catalogue, state: ThreadState) -> Pickers:
     return Pickers(found)
 
 
-def change_for(catalogue: Catalogue, state: ThreadState, option_id: str, value: object) -> Change:
+def change_for(catalogue: Catalogue, state: ThreadState, option_id: str, value: object) -> Settings:
     """Empty for the value that is already set: editors reapply their saved choices, which must reset nothing."""
     offered = {picker.id: picker for picker in pickers(catalogue, state).pickers}
     if option_id not in offered:
@@ -55,18 +56,18 @@ def change_for(catalogue: Catalogue, state: ThreadState, option_id: str, value: 
         named = ", ".join(values[:_MOST_VALUES_NAMED]) + ("…" if len(values) > _MOST_VALUES_NAMED else "")
         raise BadOption(f"{value!r} is not a value of {option_id}. Choose one of: {named}.")
     if value == offered[option_id].current:
-        return Change()
+        return Settings()
     if option_id == "mode":
-        return Change(planning=value == "plan")
+        return Settings(planning=value == "plan")
     if option_id == "permission":
-        return Change(preset=value)
+        return Settings(preset=value)
     if option_id == "reasoning_effort":
-        return Change(route=state.route.replacing(reasoning_effort=value or None))
+        return Settings(route=state.route.replacing(reasoning_effort=value or None))
     provider, model = json.loads(value)
-    return Change(route=Route(provider=provider, model=model))
+    return Settings(route=Route(provider=provider, model=model))
 
 
-def foreseen(catalogue: Catalogue, state: ThreadState, change: Change) -> ThreadState:
+def foreseen(catalogue: Catalogue, state: ThreadState, change: Settings) -> ThreadState:
     """The state as dsh will report it after this change."""
     state = state.replacing(**{name: value for name, value in change if value is not None})
     own = (each for provider in catalogue.providers if provider.id == state.route.provider for each in provider.models)
@@ -90,6 +91,16 @@ def providers(catalogue: Catalogue, route: Route) -> list[Provider]:
     if all(model.id != route.model for model in own.models):
         by_id[own.id] = own.replacing(models=[Model(id=route.model, name=route.model), *own.models])
     return [provider for provider in by_id.values() if provider.models]
+
+
+def nearest(name: str, known: Iterable[str]) -> str:
+    import difflib  # Not for start-up to import.
+
+    known = list(known)
+    close = dict.fromkeys(
+        [*difflib.get_close_matches(name.lower(), known), *(each for each in known if name.lower() in each.lower())]
+    )
+    return ", ".join(list(close or known)[: 5 if close else 12]) + ("…" if not close and len(known) > 12 else "")
 
 
 def model_value(provider: str, model: str) -> str:

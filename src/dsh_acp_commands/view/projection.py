@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from dsh_acp_commands.dsh import events
-from dsh_acp_commands.dsh.records import ThreadState, Usage
+from dsh_acp_commands.dsh.values import ThreadState, Usage
 from dsh_acp_commands.protocol.clients import Client
 from dsh_acp_commands.protocol.updates import (
     Block,
@@ -148,7 +148,7 @@ class Projection:
                 return self.cards.describe(f"call-{event.seq}", event.call) + self.cards.start(event.call.id or "")
             case events.JobEnded():
                 return self.cards.job_ended(event.job)
-            case events.StepBlocked() | events.ModelSilent():
+            case events.StepBlocked() | events.ModelSilent() | events.Undelivered():
                 return self.note(notices.of_a_hold_up(event))
             case events.TurnStarted():
                 self.in_turn, self._turn_has_replies = True, False

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import PurePath
 from urllib.parse import unquote, urlsplit
 
-from dsh_acp_commands.dsh.records import FilePart, ImagePart, Part, TextPart
+from dsh_acp_commands.dsh.values import FilePart, ImagePart, Part, TextPart
 from dsh_acp_commands.protocol import requests
 
 _FIRST_WORD = re.compile(r"\s*\S\S+")

@@ -1,6 +1,6 @@
 """Refuses a prompt that is too much for the model or for dsh, and says what to change."""
 
-from dsh_acp_commands.dsh.records import ImageLimits, ImagePart, ThreadState
+from dsh_acp_commands.dsh.values import ImageLimits, ImagePart, ThreadState
 from dsh_acp_commands.view.prompt import BadPrompt, Prompt
 
 # dsh compacts at four fifths of the window, and cannot compact the one message that it is answering.

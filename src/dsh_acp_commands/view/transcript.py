@@ -1,10 +1,10 @@
 """A replayed thread as one Markdown document."""
 
-import difflib
 import itertools
 from collections.abc import Iterable, Iterator
 
 from dsh_acp_commands.protocol import updates as u
+from dsh_acp_commands.view.diffs import unified
 from dsh_acp_commands.view.markdown import code, fence, inline, literal
 
 
@@ -66,7 +66,6 @@ def _card(card: u.Card) -> Iterator[str]:
     yield f"**Tool{' (failed)' if card.status == 'failed' else ''}:**{title}"
     for item in card.content or []:
         if isinstance(item, u.Diff):
-            old, new = (item.old or "").splitlines(), item.new.splitlines()
-            yield fence("\n".join(difflib.unified_diff(old, new, item.path, item.path, lineterm="")), "diff")
+            yield fence(f"--- {item.path}\n+++ {item.path}\n{unified(item.old or '', item.new)}", "diff")
         elif not isinstance(item, u.Terminal):
             yield _words(item)

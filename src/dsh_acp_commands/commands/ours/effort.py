@@ -6,7 +6,7 @@ from dsh_acp_commands.view.options import pickers
 
 
 async def run(context: Context) -> str:
-    state = context.thread.state
+    state = context.state
     picker = next((each for each in pickers(context.catalogue, state).pickers if each.id == "reasoning_effort"), None)
     if picker is None:
         return f"The model {code(state.route.model)} has no levels of effort."

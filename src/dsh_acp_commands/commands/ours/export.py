@@ -1,13 +1,15 @@
 """/export"""
 
+import asyncio
+import os
 from datetime import datetime
 from itertools import count
 from pathlib import Path
 
 from dsh_acp_commands.commands.context import Command, Context, Group
 from dsh_acp_commands.commands.paths import resolve, split_path
+from dsh_acp_commands.dsh.events import Event
 from dsh_acp_commands.dsh.link import DshRefused
-from dsh_acp_commands.dsh.thread import Thread
 from dsh_acp_commands.protocol.clients import Client
 from dsh_acp_commands.view.markdown import code, inline
 from dsh_acp_commands.view.projection import Projection
@@ -15,9 +17,10 @@ from dsh_acp_commands.view.projection import Projection
 
 async def run(context: Context) -> str:
     first, rest = split_path(context.argument)
-    path = resolve(context.argument if rest else first, context.thread.state.cwd)
+    name = context.argument if rest else first
+    path = resolve(name, context.state.cwd)
     try:
-        path = _unused_name(path) if path.is_dir() else path
+        path = _unused_name(path) if path.is_dir() or name.endswith(("/", os.sep)) else path
         path.parent.mkdir(parents=True, exist_ok=True)
         path.touch(exist_ok=False)  # Claims the name, so that nothing can be overwritten.
     except FileExistsError as error:
@@ -27,9 +30,11 @@ async def run(context: Context) -> str:
     written = False
     try:
         if path.suffix.lower() == ".zip":
-            await context.thread.export_log(str(path))
+            await context.log.export_log(path=str(path))
         else:
-            path.write_text(await _transcript(context.thread), encoding="utf-8", errors="replace")
+            events = [event async for event in context.history()]
+            text = await asyncio.to_thread(_transcript, events, context.folder)
+            await asyncio.to_thread(path.write_text, text, encoding="utf-8", errors="replace")
         written = True
     except (OSError, DshRefused) as error:
         return _refusal(path, error)
@@ -49,11 +54,11 @@ def _refusal(path: Path, error: Exception) -> str:
     return f"Cannot write {code(str(path))}: {inline(str(getattr(error, 'strerror', error)))}. Give another path."
 
 
-async def _transcript(thread: Thread) -> str:
+def _transcript(events: list[Event], folder: str) -> str:
     from dsh_acp_commands.view.transcript import transcript  # Not for start-up to import.
 
-    projection = Projection(Client(), thread.cwd, id_prefix="")
-    updates = [update async for event in thread.history() for update in projection.replay(event)]
+    projection = Projection(Client(), folder, id_prefix="")
+    updates = [update for event in events for update in projection.replay(event)]
     return transcript(projection.titles.current or "Empty thread", updates)
 
 

@@ -23,7 +23,7 @@ async def run(context: Context) -> str | None:
     name, message = split_path(context.argument)
     if not name:
         return f"Sends a text file to the model. {_USAGE}"
-    path = resolve(name, context.thread.state.cwd)
+    path = resolve(name, context.state.cwd)
     try:
         body = await asyncio.to_thread(_read, path)
     except FileNotFoundError:
@@ -33,7 +33,7 @@ async def run(context: Context) -> str | None:
     except (OSError, ValueError, _Unusable) as error:
         return f"Cannot attach {code(name)}: {inline(str(getattr(error, 'strerror', error)))}."
     prompt = Prompt(files=list(context.prompt.files))
-    prompt.add_file(path.as_uri(), body, context.thread.state.cwd)
+    prompt.add_file(path.as_uri(), body, context.state.cwd)
     prompt.add_text(f" {message}".rstrip())
     prompt.parts += context.prompt.images
     await context.send(prompt)

@@ -1,6 +1,6 @@
 """/help"""
 
-from dsh_acp_commands.commands.context import Command, Context, Entry, Group
+from dsh_acp_commands.commands.context import Command, Context, Group, MenuEntry
 from dsh_acp_commands.view.markdown import code, headline, inline
 
 
@@ -11,7 +11,7 @@ async def run(context: Context) -> str:
     return "\n\n".join("\n".join([f"**{group}**\n", *found]) for group, found in lines.items() if found)
 
 
-def _line(entry: Entry) -> str:
+def _line(entry: MenuEntry) -> str:
     name, description, hint = entry.item
     return f"- {code(f'/{name} {hint}' if hint else f'/{name}')}: {inline(headline(description, 200))}"
 

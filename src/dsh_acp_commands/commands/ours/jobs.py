@@ -5,7 +5,7 @@ import unicodedata
 
 from dsh_acp_commands.commands.context import Command, Context, Group
 from dsh_acp_commands.dsh import wording
-from dsh_acp_commands.dsh.records import Job
+from dsh_acp_commands.dsh.values import Job
 from dsh_acp_commands.view.markdown import code, fence, headline
 
 SHOWN_CHARACTERS = 4000
@@ -17,7 +17,7 @@ async def run(context: Context) -> str:
     asked = re.fullmatch(r"(?:(stop\s+)?(\d{1,6}))?", unicodedata.normalize("NFKC", context.argument).lower())
     if not asked:
         return f"`/jobs` lists the background jobs. {_USAGE}"
-    if not (jobs := await context.thread.jobs()):
+    if not (jobs := await context.jobs.jobs()):
         return "This thread has no background jobs."
     listing = "\n".join(f"{number}. {_line(job)}" for number, job in enumerate(jobs, 1))
     if not asked[2]:
@@ -26,11 +26,11 @@ async def run(context: Context) -> str:
         return f"There is no job {asked[2]}.\n\n{listing}"
     job = jobs[int(asked[2]) - 1]
     if not asked[1]:
-        output = await context.thread.job_output(job, SHOWN_CHARACTERS)
+        output = await context.jobs.job_output(id=job.id, most=SHOWN_CHARACTERS)
         return f"{_line(job)}\n\n{fence(output) if output.strip() else 'It has written nothing.'}"
     if job.is_running:
-        await context.thread.stop_job(job)
-    return _line(next((each for each in await context.thread.jobs() if each.id == job.id), job))
+        await context.jobs.stop_job(id=job.id)
+    return _line(next((each for each in await context.jobs.jobs() if each.id == job.id), job))
 
 
 def _line(job: Job) -> str:

@@ -1,7 +1,7 @@
 """/mcp"""
 
 from dsh_acp_commands.commands.context import Command, Context, Group
-from dsh_acp_commands.dsh.records import McpStatus
+from dsh_acp_commands.dsh.values import McpStatus
 from dsh_acp_commands.view.markdown import code, headline, inline
 
 

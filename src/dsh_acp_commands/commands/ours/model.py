@@ -2,14 +2,13 @@
 
 from dsh_acp_commands.commands.context import Command, Context, Group
 from dsh_acp_commands.view.markdown import code, inline
-from dsh_acp_commands.view.options import model_value, providers
-from dsh_acp_commands.view.readiness import nearest
+from dsh_acp_commands.view.options import model_value, nearest, providers
 
 MOST_LISTED = 30
 
 
 async def run(context: Context) -> str:
-    route, wanted = context.thread.state.route, context.argument
+    route, wanted = context.state.route, context.argument
     offered = providers(context.catalogue, route)
     routes = {f"{each.id}/{model.id}": (each.id, model.id) for each in offered for model in each.models}
     if not wanted:
@@ -26,7 +25,7 @@ async def run(context: Context) -> str:
     if not found:
         return f"There is no model {code(wanted)}. Use one such as {inline(nearest(wanted, routes))}"
     await context.choose("model", model_value(*routes[found[0]]))
-    state, reply = context.thread.state, f"The model is now {code(found[0])}."
+    state, reply = context.state, f"The model is now {code(found[0])}."
     if route.reasoning_effort and state.model.reasoning and state.effort != route.reasoning_effort:
         reply += " The effort is back at its default" + (f", {code(state.effort)}." if state.effort else ".")
     return reply

@@ -4,9 +4,7 @@ from dsh_acp_commands.commands.context import Command, Context, Group, in_its_tu
 
 
 async def run(context: Context) -> str:
-    from dsh_acp_commands.commands.rewind import actions  # Not for start-up to import.
-
-    return await actions.run(context, actions.redo)
+    return await context.undo.redo()
 
 
 COMMAND = Command("redo", run, "Reverse the last /undo", waits=in_its_turn, group=Group.CHANGES)

@@ -9,7 +9,7 @@ _USAGE = "Usage: `/rename TITLE`. It names this thread for good."
 
 async def run(context: Context) -> str:
     try:
-        return f"This thread is now called: {inline(await context.thread.rename(context.argument))}"
+        return f"This thread is now called: {inline(await context.log.rename(title=context.argument))}"
     except DshRefused as error:
         if error.kind != "SessionTitleInvalidError":
             raise

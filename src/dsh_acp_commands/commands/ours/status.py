@@ -3,15 +3,15 @@
 from dsh_acp_commands import __version__
 from dsh_acp_commands.commands.context import Command, Context, Group
 from dsh_acp_commands.dsh.launch import TESTED_VERSION
-from dsh_acp_commands.dsh.records import Goal
+from dsh_acp_commands.dsh.values import Goal
 from dsh_acp_commands.view.markdown import code, headline, inline
 from dsh_acp_commands.view.notices import context_use
 from dsh_acp_commands.view.options import mode_id
 
 
 async def run(context: Context) -> str:
-    state = context.thread.state
-    version = (await context.thread.supervisor.hello()).version
+    state = context.state
+    version = await context.dsh_version()
     untested = "" if version == TESTED_VERSION else f" (tested with {TESTED_VERSION})"
     effort = state.effort
     rows = {
@@ -19,9 +19,9 @@ async def run(context: Context) -> str:
         "Mode": mode_id(state),
         "Permission": inline(state.preset or "no presets in this profile"),
         "Goal": _goal(state.goal),
-        "Context": context_use(state.model, await context.thread.usage()),
+        "Context": context_use(state.model, await context.meter.usage()),
         "Folder": code(state.cwd),
-        "Thread": code(context.thread.id),
+        "Thread": code(context.thread_id),
         "Versions": f"dsh-acp-commands {__version__}, dsh {inline(version)}{untested}",
     }
     return "\n".join(f"- **{name}:** {value}" for name, value in rows.items())

@@ -7,11 +7,9 @@ from dsh_acp_commands.commands.context import Command, Context, Group, in_its_tu
 
 
 async def run(context: Context) -> str:
-    from dsh_acp_commands.commands.rewind import actions  # Not for start-up to import.
-
     if not re.fullmatch(r"([1-9]\d{0,5})?", unicodedata.normalize("NFKC", context.argument)):
         return "Usage: `/undo [N]`, where N is the number of prompts to take back. Nothing was changed."
-    return await actions.run(context, actions.undo)
+    return await context.undo.undo(int(context.argument or 1))
 
 
 COMMAND = Command(

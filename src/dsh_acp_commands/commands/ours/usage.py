@@ -3,9 +3,8 @@
 import asyncio
 
 from dsh_acp_commands.commands.context import Command, Context, Group
-from dsh_acp_commands.dsh.credentials import balance
 from dsh_acp_commands.dsh.link import DshRefused
-from dsh_acp_commands.dsh.providers import ACCOUNT
+from dsh_acp_commands.dsh.values import ACCOUNT
 from dsh_acp_commands.view.markdown import inline
 from dsh_acp_commands.view.notices import context_use
 
@@ -13,7 +12,7 @@ _BALANCE_SECONDS = 5
 
 
 async def run(context: Context) -> str:
-    tokens, usage = await context.thread.tokens(), await context.thread.usage()
+    tokens, usage = await context.meter.tokens(), await context.meter.usage()
     written = [f"- Input written to the cache: {tokens.cache_write_tokens:,}"] if tokens.cache_write_tokens else []
     lines = [
         "**Tokens of this thread's replies**, without its subagents'\n",
@@ -21,7 +20,7 @@ async def run(context: Context) -> str:
         f"- Input read from the cache: {tokens.cache_read_tokens:,}",
         *written,
         f"- Output: {tokens.output_tokens:,}",
-        f"\n**Context:** {context_use(context.thread.state.model, usage)}. By dsh's estimate:\n",
+        f"\n**Context:** {context_use(context.state.model, usage)}. By dsh's estimate:\n",
         f"- System prompt: {tokens.system_tokens:,}",
         f"- Tools: {tokens.tools_tokens:,}",
         f"- Messages: {tokens.message_tokens:,}",
@@ -33,7 +32,7 @@ async def run(context: Context) -> str:
 
 async def _balance(context: Context) -> str:
     try:
-        wallets = await asyncio.wait_for(balance(context.thread.supervisor), _BALANCE_SECONDS)
+        wallets = await asyncio.wait_for(context.balance(), _BALANCE_SECONDS)
     except (DshRefused, TimeoutError):
         wallets = []
     return (

@@ -7,7 +7,7 @@ export const REQUIRED = /** @type {const} */ ({
   commands: ['list', 'execute'],
   llm: ['listProviders', 'listModels', 'resolveModelInfo', 'resolveCallConfig', 'listConfigurableProviders'],
   loader: ['import', 'entries'],
-  profileContext: ['installAnchor', 'home', 'patchPath', 'overlays'],
+  profileContext: ['installAnchor', 'home', 'patchPath'],
   sessions: ['get', 'flush'],
   sessionPersistence: ['list', 'stat', 'open', 'create', 'locate'],
   sessionProjections: ['stateOf', 'register', 'restore', 'snapshot'],
@@ -108,6 +108,7 @@ export const EVENTS = /** @type {const} */ ({
   'commands/change': 'dsh-commands',
   'credentials/record-updated': 'dsh-credentials',
   'credentials/reference-updated': 'dsh-credentials',
+  'fs/observed': 'dsh-tool-fs',
   'goal/activation-changed': 'dsh-goal',
   'goal/changed': 'dsh-goal',
   'llm/adapters-updated': 'dsh-llm',
@@ -178,6 +179,15 @@ export const mount = (plugin, config) => ctx.plugin(plugin, config)
 
 /** @type {(name: keyof typeof EVENTS, listener: (...inputs: any[]) => any, options?: object) => void} */
 export const on = (name, listener, options) => ctx.on(name, listener, options)
+
+/** @type {(name: keyof typeof EVENTS, ...inputs: any[]) => void} */
+export const announce = (name, ...inputs) => ctx.emit(name, ...inputs)
+
+/**
+ * The --patch files: their rows, or under the name that later releases use, their paths.
+ * @type {() => (object | string)[] | undefined}
+ */
+export const overlays = () => ctx.get('profileContext')?.overlays ?? ctx.get('profileContext')?.overlayPaths
 
 /** @type {(listener: (session: Session, event: Logged) => void) => void} */
 export const onLogged = (listener) => on('session/event', listener)

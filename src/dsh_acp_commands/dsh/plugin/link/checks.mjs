@@ -1,6 +1,6 @@
 // What `doctor` asks without a thread.
-import { describe } from './link.mjs'
 import { service } from '../services.mjs'
+import { describe } from './errors.mjs'
 
 /** Why shell commands cannot be confined here, or nothing. */
 async function sandboxFault() {

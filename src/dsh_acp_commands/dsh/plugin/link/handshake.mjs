@@ -7,8 +7,11 @@ const { importPackage, missing, modules, service } = needs
 
 const lacksInPackage = async ([name, exports]) => missing(name, await importPackage(name).catch(() => ({})), exports)
 
-/** What can be checked at no cost to the start. */
-export async function survey() {
+/**
+ * What can be checked at no cost to the start.
+ * @returns {Promise<import('./types.js').Hello>}
+ */
+export async function lookForServices() {
   const services = Object.entries({ ...needs.REQUIRED, ...needs.OPTIONAL })
   const find = (name) => service(name)
   const absent = services.map(([name]) => name).filter((name) => !find(name))
@@ -22,6 +25,7 @@ export async function survey() {
   }
   const known = modules['dsh-session'].KNOWN_SESSION_EVENT_TYPES
   lacking.push(...needs.LOGGED.filter((type) => !known?.has(type)).map((type) => `the log event ${type}`))
+  if (!needs.overlays()) lacking.push('profileContext.overlayPaths')
   const read = service('tools')?.get?.('read')
   if (read) lacking.push(...missing('the read tool', read, needs.OBJECTS.fileTool))
   const version = modules['dsh-llm'].APP_IDENTITY?.version ?? 'unknown'

@@ -1,95 +1,17 @@
 // JSON-RPC on stdio. Feed events and results leave in the order in which they happened.
+import { describe } from './errors.mjs'
+import { fitToSend } from './text.mjs'
 
-/** The types of dsh/events.py. */
-export const FEED = /** @type {const} */ ([
-  'approval',
-  'ask-withdrawn',
-  'attached-files',
-  'call-announced',
-  'call-ended',
-  'call-starting',
-  'catalogue',
-  'command-done',
-  'command-started',
-  'compaction-ended',
-  'compaction-started',
-  'compaction-summary',
-  'delta',
-  'feedback',
-  'file-changing',
-  'file-wanted',
-  'goal-changed',
-  'goal-round',
-  'job-ended',
-  'model-silent',
-  'moved',
-  'nested-call',
-  'questions',
-  'redone',
-  'reply',
-  'retry',
-  'shell-output',
-  'state',
-  'step-blocked',
-  'subagent-ended',
-  'subagent-event',
-  'subagent-started',
-  'title',
-  'todos',
-  'tool-result',
-  'tool-started',
-  'turn-ended',
-  'turn-started',
-  'undone',
-  'usage',
-  'user-message',
-])
-/** @typedef {{ type: (typeof FEED)[number], [field: string]: any }} FeedEvent */
+/** @import { Answers, Ask, FeedEvent, Method, Methods } from './types.js' */
 
-/** An error whose `kind` the Python side tells apart. */
-export const refusal = (kind, message) => Object.assign(new Error(message), { name: kind })
-
-// The longest text that an event carries. The Python side skips a line past 128 MiB, and whoever waits for it would hang.
-const MOST_CHARACTERS = 2_000_000
-
-export function cutShort(value) {
-  if (typeof value === 'string' && value.length > MOST_CHARACTERS) {
-    return `${value.slice(0, MOST_CHARACTERS / 2)}\n[… cut …]\n${value.slice(-MOST_CHARACTERS / 2)}`
-  }
-  if (Array.isArray(value)) return value.map(cutShort)
-  return value && typeof value === 'object'
-    ? Object.fromEntries(Object.entries(value).map(([key, part]) => [key, cutShort(part)]))
-    : value
-}
-
-export const describe = (error) =>
-  [error?.message ?? String(error), ...(error?.cause ? [describe(error.cause)] : [])].join(': ')
-
-export function attempt(action) {
-  try {
-    return action()
-  } catch {
-    return undefined
-  }
-}
-
-const secrets = new Set()
-
-/** A server can quote a key in its refusal, and a stored key is known on this side alone. */
-export function keepSecret(text) {
-  const token = typeof text === 'string' ? text.split(' ').at(-1) : ''
-  if (token.length >= 6) secrets.add(token)
-}
-
-function wellFormed(field, value) {
-  if (typeof value !== 'string') return value
-  const hidden = field === 'message' || field === 'error' ? [...secrets] : []
-  return hidden.reduce((text, secret) => text.replaceAll(secret, '[removed]'), value.toWellFormed())
-}
+// The Python side skips a longer line, and whoever waits for it would hang.
+const MOST_BYTES = 2 ** 27
 
 const writeFrame = process.stdout.write.bind(process.stdout)
 let waiting = []
 let written = Promise.resolve()
+const openQuestions = new Map()
+let lastQuestion = 0
 
 /** stdout is shared with every plugin of the user's. */
 export function takeStdout() {
@@ -100,21 +22,49 @@ export function takeStdout() {
 }
 
 function write(message) {
-  const frame = `\n${JSON.stringify({ jsonrpc: '2.0', ...message }, wellFormed)}\n`
-  if (frame.length > MOST_CHARACTERS * 20 && Buffer.byteLength(frame) >= 2 ** 27)
-    throw new Error('a message is over 128 MiB')
+  const frame = `\n${JSON.stringify({ jsonrpc: '2.0', ...message }, fitToSend)}\n`
+  if (frame.length > MOST_BYTES / 3 && Buffer.byteLength(frame) >= MOST_BYTES) throw new Error('it is over 128 MiB')
   written = new Promise((resolve) => writeFrame(frame, resolve))
+}
+
+/** @type {(error: unknown) => FeedEvent} */
+const undelivered = (error) => feedEvent({ type: 'undelivered', reason: describe(error) })
+
+function made(event) {
+  try {
+    return typeof event === 'function' ? event() : event
+  } catch (error) {
+    return undelivered(error)
+  }
+}
+
+/** An event that cannot be sent takes no other with it, and nobody goes on waiting for its answer. */
+function send(batch) {
+  try {
+    write({ method: 'feed', params: batch })
+  } catch (error) {
+    if (batch.length > 1) return batch.forEach((each) => send([each]))
+    const [[threadId, { id }]] = batch
+    write({ method: 'feed', params: [[threadId, undelivered(error)]] })
+    openQuestions.get(id)?.()
+  }
 }
 
 function flush() {
   const batch = waiting
   waiting = []
-  const events = batch.map(([id, event]) => [id, typeof event === 'function' ? attempt(event) : event])
-  if (events.length > 0) attempt(() => write({ method: 'feed', params: events.filter(([, event]) => event) }))
+  const events = batch.map(([threadId, event]) => [threadId, made(event)]).filter(([, event]) => event)
+  if (events.length > 0) send(events)
 }
 
 /**
- * Queue an event, or a function that makes one. Deltas of one tick are joined; none waits for a later tick.
+ * The type check looks for unknown fields in an argument, but not in what an arrow function returns.
+ * @type {(event: FeedEvent) => FeedEvent}
+ */
+export const feedEvent = (event) => event
+
+/**
+ * Queues an event, or a function that makes one. Deltas of one tick are joined; none waits for a later tick.
  * @param {string | null} threadId Null for an event about every thread.
  * @param {FeedEvent | (() => FeedEvent | undefined)} event
  */
@@ -129,32 +79,33 @@ export function emit(threadId, event) {
 export const drained = () => written
 export const isBackedUp = () => process.stdout.writableLength > 0
 
-const open = new Map()
-let lastId = 0
-
 /**
- * Resolves with what `answer` brings, or with nothing if there is none or the signal aborts.
- * @type {(threadId: string, event: FeedEvent, signal?: AbortSignal) => Promise<any>}
+ * Resolves with the answer, or with nothing if there is none or the signal aborts.
+ * @type {<Type extends keyof Answers>(threadId: string, type: Type, fields: Ask<Type>, signal?: AbortSignal)
+ *   => Promise<Answers[Type] | undefined>}
  */
-export function ask(threadId, event, signal) {
-  if (signal?.aborted) return Promise.resolve()
-  const id = ++lastId
-  emit(threadId, { ...event, id })
+export function ask(threadId, type, fields, signal) {
+  if (signal?.aborted) return Promise.resolve(undefined)
+  const id = ++lastQuestion
+  emit(threadId, /** @type {any} */ ({ ...fields, type, id }))
   const withdraw = () => {
     emit(threadId, { type: 'ask-withdrawn', id })
-    open.get(id)()
+    openQuestions.get(id)()
   }
   signal?.addEventListener('abort', withdraw)
-  return new Promise((resolve) => open.set(id, resolve)).finally(() => {
+  return new Promise((resolve) => openQuestions.set(id, resolve)).finally(() => {
     signal?.removeEventListener('abort', withdraw)
-    open.delete(id)
+    openQuestions.delete(id)
   })
 }
 
-export const answer = ({ id, answer }) => open.get(id)?.(answer ?? undefined)
+/** @type {Method<'answer'>} */
+export const answer = ({ id, answer }) => openQuestions.get(id)?.(answer ?? undefined)
 
-// Not readline: it also ends a line at U+2028, which JSON leaves unescaped.
-export function listen(methods) {
+/** Not through readline, which also ends a line at U+2028. JSON leaves that unescaped. */
+export function listen(/** @type {Methods} */ methods) {
+  const failure = (error) => ({ error: { code: 1, message: describe(error), data: error?.name } })
+
   async function serve(line) {
     const { id, method, params } = JSON.parse(line)
     if (id === undefined) return
@@ -162,13 +113,13 @@ export function listen(methods) {
     try {
       outcome = { result: (await methods[method](params)) ?? null }
     } catch (error) {
-      outcome = { error: { code: 1, message: describe(error), data: error?.name } }
+      outcome = failure(error)
     }
     flush()
     try {
       write({ id, ...outcome })
     } catch (error) {
-      write({ id, error: { code: 1, message: describe(error), data: error?.name } })
+      write({ id, ...failure(error) })
     }
   }
 

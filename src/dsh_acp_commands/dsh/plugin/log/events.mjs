@@ -1,10 +1,12 @@
 // Turns dsh's durable events into the slim ones of dsh/events.py, the same way live and in replay.
-import { attempt, cutShort } from '../link/link.mjs'
+import { attempt } from '../link/errors.mjs'
+import { feedEvent } from '../link/link.mjs'
+import { cutShort } from '../link/text.mjs'
 import { addressOf } from '../providers/facts.mjs'
-import { recordIn } from './records.mjs'
 import { modules, service } from '../services.mjs'
+import { recordIn } from './records.mjs'
 
-/** @typedef {import('../link/link.mjs').FeedEvent} FeedEvent */
+/** @import { Block, FeedEvent, Job } from '../link/types.js' */
 
 export const ATTACHED_FILES = 'attached-files'
 
@@ -22,7 +24,8 @@ function streamedBlocks(stream) {
 /** @returns {FeedEvent | undefined} */
 function ownRecord(event) {
   const [undo, redo] = [recordIn(event, 'undo'), recordIn(event, 'redo')]
-  return undo ? { ...undo, type: 'undone' } : redo && { ...redo, type: 'redone' }
+  if (undo) return { type: 'undone', prompts: undo.prompts }
+  return redo ? { type: 'redone', prompts: redo.prompts, messages: redo.messages } : undefined
 }
 
 /** Returns a function to call with each event of one session, in order. */
@@ -30,6 +33,7 @@ export function translator(agent) {
   const calls = new Map()
   const sentByCommands = new Set()
   const typed = new Set()
+  /** @type {Map<string, Job>} */
   const jobs = new Map()
   const lines = new Map()
   let commandsRunning = 0
@@ -44,6 +48,7 @@ export function translator(agent) {
     )
   const parse = (text) => attempt(() => JSON.parse(text))
 
+  /** @returns {Block} */
   function block(content) {
     if (content.type !== 'tool-call') return content
     const input = parse(content.arguments)
@@ -51,10 +56,12 @@ export function translator(agent) {
     return { type, id, name, input, view: present(name, 'presentCall', input) }
   }
 
-  const withPath = (content) =>
-    content.type === 'file'
-      ? { ...content, path: attempt(() => service('attachments').fileHostPath(content.attachment)) }
-      : content
+  /** @returns {Block} */
+  function withPath(content) {
+    if (content.type !== 'file') return content
+    const { type, attachment } = content
+    return { type, attachment, path: attempt(() => service('attachments').fileHostPath(attachment)) }
+  }
 
   /** @returns {FeedEvent} */
   function result(callId, name, input, { content, isError, meta }) {
@@ -81,16 +88,16 @@ export function translator(agent) {
 
   /** @type {{ [Type in import('../services.mjs').LoggedType]?: (data: any, event: any) => FeedEvent | undefined }} */
   const translations = {
-    'turn/start': () => ({ type: 'turn-started' }),
+    'turn/start': () => feedEvent({ type: 'turn-started' }),
     'turn/end': ({ reason }) => {
       // dsh aborts the turn of an account whose sign-in has run out, with no error.
       const signedOut = reason.reason?.reason === 'deepseek-account/signed-out' && { code: 'ACCOUNT_SIGN_IN_REQUIRED' }
       const error = reason.error ?? signedOut
-      return {
+      return feedEvent({
         type: 'turn-ended',
         reason: reason.kind,
         error: error ? { ...error, provider, address: addressOf(provider) } : undefined,
-      }
+      })
     },
     'request/header': ({ header }) => void (provider = header.config.provider),
     'agent/inbox/spliced': ({ inserted = [] }) => {
@@ -99,61 +106,63 @@ export function translator(agent) {
     },
     'user/message': ({ id, content, source }) => {
       const byCommand = sentByCommands.delete(id) && !typed.delete(id)
-      if (source.kind === 'user') return { type: 'user-message', blocks: content.map(withPath), byCommand }
-      if (source.kind === ATTACHED_FILES) return { type: 'attached-files', blocks: content }
-      if (source.kind === 'goal' && source.round > 0) return { type: 'goal-round', round: source.round }
+      if (source.kind === 'user') return feedEvent({ type: 'user-message', blocks: content.map(withPath), byCommand })
+      if (source.kind === ATTACHED_FILES) return feedEvent({ type: 'attached-files', blocks: content })
+      if (source.kind === 'goal' && source.round > 0) return feedEvent({ type: 'goal-round', round: source.round })
     },
     'assistant/attempt': unfinished,
     'assistant/message': (data) => {
       if (data.interrupted && data.stream?.length) return unfinished(data)
-      return { type: 'reply', turn: data.turn, step: data.step, blocks: data.message.content.map(block) }
+      return feedEvent({ type: 'reply', turn: data.turn, step: data.step, blocks: data.message.content.map(block) })
     },
     'tool/call': (call, { seq }) => {
       calls.set(seq, call)
-      return { type: 'tool-started', callId: call.callId }
+      return feedEvent({ type: 'tool-started', callId: call.callId })
     },
     'tool/result': ({ message: { toolCallId, content, isError }, meta }, { sourceEventSeqs: [seq] = [] }) => {
       const call = calls.get(seq)
       calls.delete(seq)
       return result(toolCallId, call?.name, parse(call?.arguments), { content, isError, meta })
     },
-    'tool/ptc-dispatch-start': ({ subCallId: id, name, arguments: input }) => ({
-      type: 'nested-call',
-      call: { type: 'tool-call', id, name, input, view: present(name, 'presentCall', input) },
-    }),
+    'tool/ptc-dispatch-start': ({ subCallId: id, name, arguments: input }) =>
+      feedEvent({
+        type: 'nested-call',
+        call: { type: 'tool-call', id, name, input, view: present(name, 'presentCall', input) },
+      }),
     'tool/ptc-dispatch': (data) => result(data.subCallId, data.name, data.arguments, data),
     'job/registered': ({ jobId: id, toolCall }) =>
       void (toolCall && jobs.set(toolCall.callId, { id, status: 'running' })),
     'job/settled': ({ jobId: id, toolCall, status, detail }) => {
       // Until its call has a result, the ending goes with that.
-      if (jobs.get(toolCall?.callId)?.id !== id) return { type: 'job-ended', job: { id, status, detail } }
+      if (jobs.get(toolCall?.callId)?.id !== id) return feedEvent({ type: 'job-ended', job: { id, status, detail } })
       jobs.set(toolCall.callId, { id, status, detail })
     },
-    'todo/write': ({ todos }) => ({ type: 'todos', todos }),
-    'goal/change': ({ goal }) => ({ type: 'goal-changed', goal }),
+    'todo/write': ({ todos }) => feedEvent({ type: 'todos', todos }),
+    'goal/change': ({ goal }) => feedEvent({ type: 'goal-changed', goal }),
     'command/run': ({ commandId, name, args }) => {
       commandsRunning += 1
       const typed = name === 'compact' && focus ? ` ${focus}` : args
       focus = undefined
-      return { type: 'command-started', id: commandId, name, args: typed }
+      return feedEvent({ type: 'command-started', id: commandId, name, args: typed })
     },
     'command/done': ({ commandId, kind, text }) => {
       commandsRunning = 0
-      return { type: 'command-done', id: commandId, failed: kind === 'error', text }
+      return feedEvent({ type: 'command-done', id: commandId, failed: kind === 'error', text })
     },
     // dsh logs this at each reopening. A crash may have left a command with no end.
     'session/end-seed': () => void (commandsRunning = 0),
-    'feedback/record': ({ text }) => ({ type: 'feedback', text }),
+    'feedback/record': ({ text }) => feedEvent({ type: 'feedback', text }),
     'compaction/start': ({ compactionId }) => {
       wasStopped = false
-      return { type: 'compaction-started', id: compactionId }
+      return feedEvent({ type: 'compaction-started', id: compactionId })
     },
-    'compaction/summary': ({ summary }) => ({ type: 'compaction-summary', blocks: summary }),
-    'compaction/end': ({ error }) => ({ type: 'compaction-ended', error, wasStopped }),
-    'session/title': ({ title }) => ({ type: 'title', title }),
-    'llm/retry': ({ retry, maxRetries, delayMs, failure }) => ({ type: 'retry', retry, maxRetries, delayMs, failure }),
-    'subagent/catalog': ({ childId, label }) => ({ type: 'subagent-started', child: childId, label }),
-    'working-directory/change': ({ cwd }) => ({ type: 'moved', cwd }),
+    'compaction/summary': ({ summary }) => feedEvent({ type: 'compaction-summary', blocks: summary }),
+    'compaction/end': ({ error }) => feedEvent({ type: 'compaction-ended', error, wasStopped }),
+    'session/title': ({ title }) => feedEvent({ type: 'title', title }),
+    'llm/retry': ({ retry, maxRetries, delayMs, failure }) =>
+      feedEvent({ type: 'retry', retry, maxRetries, delayMs, failure }),
+    'subagent/catalog': ({ childId, label }) => feedEvent({ type: 'subagent-started', child: childId, label }),
+    'working-directory/change': ({ cwd }) => feedEvent({ type: 'moved', cwd }),
   }
 
   return (/** @type {import('../services.mjs').Logged} */ event, liveProvider = provider) => {
@@ -164,6 +173,7 @@ export function translator(agent) {
     if (recordIn(event, 'line')) lines.set(event.data.callId, event.data.line)
     if (recordIn(event, 'typed')) typed.add(event.data.messageId)
     if (recordIn(event, 'stop')) wasStopped = true
+    /** @type {FeedEvent | undefined} */
     const slim = translations[event.type]?.(event.data, event) ?? ownRecord(event)
     return slim && { ...cutShort(slim), seq: event.seq }
   }

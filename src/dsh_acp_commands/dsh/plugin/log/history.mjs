@@ -3,10 +3,12 @@ import { createWriteStream } from 'node:fs'
 import { rm } from 'node:fs/promises'
 import { dirname } from 'node:path'
 import { pipeline } from 'node:stream/promises'
-import { translator } from './events.mjs'
-import { refusal } from '../link/link.mjs'
+import { refusal } from '../link/errors.mjs'
 import { checked, load, service } from '../services.mjs'
 import { threads } from '../thread/threads.mjs'
+import { translator } from './events.mjs'
+
+/** @import { AsyncMethod, FeedEvent } from '../link/types.js' */
 
 const CHARACTERS_A_PAGE = 256 * 1024
 
@@ -34,7 +36,10 @@ export async function readLog(id) {
 const store = () => service('sessionPersistence')
 const readers = new Map()
 
-/** `seen` has the number of events to leave out, for the thread and for any of its subagents. */
+/**
+ * `seen` has the number of events to leave out, for the thread and for any of its subagents.
+ * @returns {AsyncGenerator<FeedEvent>}
+ */
 async function* replay(id, seen, agent, isSubagent = false) {
   const translate = translator(agent)
   // A subagent of another program keeps no log here.
@@ -51,7 +56,7 @@ async function* replay(id, seen, agent, isSubagent = false) {
   }
 }
 
-/** The next page for this reader; an empty page is the end. */
+/** @type {AsyncMethod<'history'>} */
 async function history({ threadId, reader, seen }) {
   if (!readers.has(reader)) readers.set(reader, replay(threadId, seen, threads.get(threadId)?.agent))
   const page = []
@@ -64,6 +69,7 @@ async function history({ threadId, reader, seen }) {
   return page
 }
 
+/** @type {AsyncMethod<'remove'>} */
 async function remove({ threadId }) {
   const headers = (await store().list()).map(({ header }) => header)
   const doomed = headers.filter(({ id, origin }) => id === threadId && origin !== 'subagent')
@@ -85,6 +91,7 @@ async function remove({ threadId }) {
   }
 }
 
+/** @type {AsyncMethod<'exportLog'>} */
 async function exportLog({ threadId, path }) {
   const exporter = await load('dsh-session-log-export')
   const sources = exporter.sessionLogExportDeps({ get: service })
@@ -94,6 +101,7 @@ async function exportLog({ threadId, path }) {
   await pipeline(exporter.streamSessionLogZip(sources, log, threadId, true, 6, signal), createWriteStream(path))
 }
 
+/** @type {AsyncMethod<'readImage'>} */
 async function readImage({ attachment }) {
   return Buffer.from((await service('attachments').readImage(attachment)).data).toString('base64')
 }

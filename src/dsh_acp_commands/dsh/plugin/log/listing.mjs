@@ -1,10 +1,12 @@
 // The stored threads, each with its title and its time of last use.
 import { stat } from 'node:fs/promises'
+import { service } from '../services.mjs'
+import { threads } from '../thread/threads.mjs'
 import { translator } from './events.mjs'
 import { readLog } from './history.mjs'
 import { recordIn } from './records.mjs'
-import { service } from '../services.mjs'
-import { threads } from '../thread/threads.mjs'
+
+/** @import { AsyncMethod, StoredThread } from '../link/types.js' */
 
 const LAST_USED = 'acpCommandsLastUsed'
 const MARKS_USE = new Set(['user/message', 'assistant/message', 'command/run'])
@@ -59,10 +61,12 @@ async function summary(stored, writtenMs) {
   return behind ? fromLog(stored).catch(() => known) : known
 }
 
-async function list() {
+/** @type {AsyncMethod<'storedThreads'>} */
+async function storedThreads() {
   const store = service('sessionPersistence')
   const stored = (await store.list()).filter(({ header }) => header.origin !== 'subagent' && header.cwd)
   const files = await Promise.all(stored.map(({ header }) => stat(store.locate(header).path).catch(() => undefined)))
+  /** @type {StoredThread[]} */
   const listed = []
   // One at a time, so that at most one log is in memory.
   for (const [index, each] of stored.entries()) {
@@ -73,7 +77,10 @@ async function list() {
   return listed
 }
 
-/** The events that can name a thread whose title is not cached. None means that it was never used. */
+/**
+ * The events that can name a thread whose title is not cached. None means that it was never used.
+ * @type {AsyncMethod<'namingEvents'>}
+ */
 async function namingEvents({ threadId }) {
   const { events } = await readLog(threadId)
   const translate = translator()
@@ -81,4 +88,4 @@ async function namingEvents({ threadId }) {
   return naming.filter(Boolean).map((event) => ({ ...event, blocks: [] }))
 }
 
-export const methods = { list, namingEvents }
+export const methods = { storedThreads, namingEvents }

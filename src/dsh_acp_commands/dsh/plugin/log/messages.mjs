@@ -7,3 +7,9 @@ export function textMessage(kind, ...texts) {
   const content = texts.map((text) => ({ type: 'text', text }))
   return message(kind, content)
 }
+
+/** It starts no turn. An idle agent gets it in its log, because a Stop or a close empties the inbox. */
+export function tellModel(/** @type {import('../services.mjs').Agent} */ agent, kind, text) {
+  if (agent.status === 'idle') agent.session.append('user/message', textMessage(kind, text), { surfaceOp: 'append' })
+  else agent.inject(textMessage(kind, text))
+}

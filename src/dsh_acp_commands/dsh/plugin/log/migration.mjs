@@ -2,8 +2,8 @@
 import { existsSync } from 'node:fs'
 import { readdir, rename, rm } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
-import { readLog } from './history.mjs'
 import { checked, service } from '../services.mjs'
+import { readLog } from './history.mjs'
 
 const LOG = /^session(\.v\d+)?\.jsonl(\.zstd)?$/
 

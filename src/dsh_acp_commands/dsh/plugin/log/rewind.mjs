@@ -1,12 +1,19 @@
 // Takes prompts out of what the model sees, and puts them back. The log itself only grows.
 import { emit } from '../link/link.mjs'
-import { textMessage } from './messages.mjs'
-import { appendRecord } from './records.mjs'
 import { service } from '../services.mjs'
 import { usageOf } from '../thread/state.mjs'
-import { store } from './storing.mjs'
 import { threadOf } from '../thread/threads.mjs'
+import { textMessage } from './messages.mjs'
+import { appendRecord } from './records.mjs'
+import { store } from './storing.mjs'
 
+/** @import { Params } from '../link/types.js' */
+/** @import { Session } from '../services.mjs' */
+
+/**
+ * @type {<Request extends { threadId: string }, Result>(change: (session: Session, request: Request) => Result)
+ *   => (request: Request) => Promise<Result>}
+ */
 const whileIdle = (change) => (request) => {
   const { agent } = threadOf(request.threadId)
   return agent.runMaintenance(async () => {
@@ -18,10 +25,10 @@ const whileIdle = (change) => (request) => {
 }
 
 /**
- * Forgets from the first message at or after `from` that no summary has taken in. Returns those of `messages` that one has.
- * @param {import('../services.mjs').Session} session
+ * Forgets from the first message at or after `start` that no summary has taken in.
+ * @type {(session: Session, request: Params<'undo'>) => number[]}
  */
-function undo(session, { prompts, messages, from, marker }) {
+function undo(session, { prompts, messages, start: from, marker }) {
   const events = session.snapshotEvents()
   const nodes = [...session.surface.nodes]
   const first = nodes.findIndex(
@@ -44,7 +51,7 @@ function undo(session, { prompts, messages, from, marker }) {
 }
 
 /** dsh takes a model's message only from a model, so each prompt returns as one account of it. */
-function redo(/** @type {import('../services.mjs').Session} */ session, { prompts, accounts }) {
+function redo(/** @type {Session} */ session, /** @type {Params<'redo'>} */ { prompts, accounts }) {
   const messages = accounts.map(
     (text) => session.append('user/message', textMessage('acp-commands-redo', text), { surfaceOp: 'append' }).seq,
   )

@@ -1,5 +1,5 @@
 // dsh stores a log before each step, but not after the last. Nothing is answered until this has run.
-import { describe, refusal } from '../link/link.mjs'
+import { describe, refusal } from '../link/errors.mjs'
 import { service } from '../services.mjs'
 
 /** A mode that was picked during a turn waits in memory for a next step, which may never come. */

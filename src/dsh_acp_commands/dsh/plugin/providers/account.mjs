@@ -9,6 +9,7 @@ const client = () => ({
   timezoneOffsetSeconds: -60 * new Date().getTimezoneOffset(),
 })
 
+/** @type {(phases: string[]) => Promise<import('../link/types.js').SignInAttempt>} */
 async function attemptIn(phases) {
   for await (const { attempt } of service('deepseekAccount').watch(new AbortController().signal)) {
     if (phases.includes(attempt?.phase)) return attempt

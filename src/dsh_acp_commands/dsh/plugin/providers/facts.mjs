@@ -1,9 +1,12 @@
 // What dsh knows of each provider: where it is, and whether it is signed in.
-import { attempt, keepSecret } from '../link/link.mjs'
+import { attempt } from '../link/errors.mjs'
+import { keepSecret } from '../link/text.mjs'
 import { rows, service } from '../services.mjs'
 
-export const DEEPSEEK = 'deepseek-official'
-export const ACCOUNT = 'deepseek-account'
+/** @import { AsyncMethod, ProviderFacts } from '../link/types.js' */
+
+const DEEPSEEK = 'deepseek-official'
+const ACCOUNT = 'deepseek-account'
 // These also find credentials where we cannot look, such as a cloud's own files.
 const AMBIENT = ['amazon-bedrock', 'google-vertex']
 
@@ -37,6 +40,7 @@ async function sourceOf(name) {
   return found?.source
 }
 
+/** @type {(listed: any, config: any, records: any[]) => Promise<ProviderFacts>} */
 async function described(listed, config, records) {
   const { provider: id, displayName: name, declared, nativeAuth } = listed
   const settings = settingsOf(listed, config)
@@ -67,25 +71,34 @@ async function described(listed, config, records) {
   }
 }
 
-/** A provider that a plugin adds may have no settings, and then sees to its own sign-in. */
-export async function providerFacts({ onlyOn = false } = {}) {
+/**
+ * A provider that a plugin adds may have no settings, and then sees to its own sign-in.
+ * @type {(listed: any) => ProviderFacts}
+ */
+function ofPlugin({ id, name }) {
+  return { id, name, isOn: true, isBuiltIn: true, isSignedIn: true }
+}
+
+/** @type {(which: { onlyOn: boolean }) => Promise<ProviderFacts[]>} */
+export async function providerFacts({ onlyOn }) {
   const records = (await service('credentials')?.listRecords()) ?? []
   const [on, configurable] = [service('llm').listProviders(), service('llm').listConfigurableProviders()]
   const wanted = configurable.filter(({ provider }) => !onlyOn || on.some(({ id }) => id === provider))
   const others = on.filter(({ id }) => configurable.every(({ provider }) => provider !== id))
   const configs = new Map([...new Set(wanted.map(({ settingsNs }) => settingsNs))].map((id) => [id, configOf(id)]))
   const facts = await Promise.all(wanted.map((listed) => described(listed, configs.get(listed.settingsNs), records)))
-  return [
-    ...facts,
-    ...others.map(({ id, name }) => ({ id, name, isOn: true, isBuiltIn: true, isSignedIn: true, modelIds: undefined })),
-  ]
+  return [...facts, ...others.map(ofPlugin)]
 }
 
+/** @type {AsyncMethod<'storeKey'>} */
 async function storeKey({ name, secret }) {
   await (secret ? service('credentials').set(name, secret) : service('credentials').unset(name))
 }
 
-/** Through dsh's own proxy settings. A redirect is not followed, because the key would go along. */
+/**
+ * It goes through dsh's own proxy settings. A redirect is not followed, because the key would go along.
+ * @type {AsyncMethod<'fetchModels'>}
+ */
 async function fetchModels({ url, secret }) {
   const headers = secret ? { authorization: `Bearer ${secret}` } : {}
   const response = await fetch(url, { headers, redirect: 'manual', signal: AbortSignal.timeout(15_000) })

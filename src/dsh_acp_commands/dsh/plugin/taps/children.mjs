@@ -1,6 +1,6 @@
 // Corrects the environment of every command that dsh runs, in either kind of shell.
-import { corrections, NO_EDITOR } from '../tools/environment.mjs'
 import { insist, internalsOf } from '../services.mjs'
+import { corrections, NO_EDITOR } from '../tools/environment.mjs'
 
 const STARTERS = ['spawn', 'spawnTerminal']
 

@@ -1,13 +1,11 @@
-// Gives dsh's summary a focus, and lets it compact in a window smaller than the 65,536 tokens that it keeps free.
+// Gives dsh's summary a focus, and lets it compact in a window smaller than the tokens that it keeps free.
+import { refusal } from '../link/errors.mjs'
 import { insist, internalsOf, rows } from '../services.mjs'
 
-// What an adapter holds back, and room for a reply. Below the bare prompt, compacting gains nothing.
-const LEAST_HEADROOM = 6144
-const BARE_PROMPT = 8192
-
 /** The text for each agent's compaction in progress. */
-export const focuses = new WeakMap()
+const focuses = new WeakMap()
 let engine
+let usersPolicies
 
 export function tapCompaction() {
   if (!internalsOf('compaction')) return
@@ -16,6 +14,7 @@ export function tapCompaction() {
     'config.modelPolicies',
     'config.headroomTokens',
   ])
+  usersPolicies = engine.config.modelPolicies
   const { summarize } = engine
   engine.summarize = function (input, agent, signal) {
     const focus = focuses.has(agent) ? [{ role: 'user', content: [{ type: 'text', text: focuses.get(agent) }] }] : []
@@ -23,17 +22,22 @@ export function tapCompaction() {
   }
 }
 
-export const takesFocus = () => Boolean(engine)
+/** @type {<Result>(agent: object, text: string, compact: () => Promise<Result>) => Promise<Result>} */
+export async function withFocus(agent, text, compact) {
+  if (!engine) throw refusal('Lacking', 'compaction.summarize')
+  focuses.set(agent, text)
+  return compact().finally(() => focuses.delete(agent))
+}
 
-/** The user's own figures win. */
-export function fitCompaction({ provider, model }, { contextWindow, maxTokens = 0 }) {
-  const budget = contextWindow - maxTokens
-  if (!engine || !(budget < 2 * engine.config.headroomTokens)) return
-  const { modelPolicies } = engine.config
-  const isSet = modelPolicies.some((policy) => policy.provider === provider && policy.model === model)
+export function usualHeadroom() {
   const row = rows().find(({ id }) => id === 'compaction-basic')
-  if (isSet || row?.config().headroomTokens !== undefined) return
-  const headroomTokens = Math.ceil(Math.max(budget / 4, Math.min(LEAST_HEADROOM - maxTokens, budget - BARE_PROMPT), 1))
-  const policy = { provider, model, headroomTokens, maxTokens: maxTokens || headroomTokens }
-  engine.config = { ...engine.config, modelPolicies: [...modelPolicies, policy] }
+  return row?.config().headroomTokens === undefined ? engine?.config.headroomTokens : undefined
+}
+
+/** @type {import('../link/types.js').Method<'fitCompaction'>} */
+export function fitCompaction({ route: { provider, model }, headroomTokens, maxTokens }) {
+  const isForIt = (policy) => policy.provider === provider && policy.model === model
+  if (usersPolicies.some(isForIt)) return
+  const others = engine.config.modelPolicies.filter((policy) => !isForIt(policy))
+  engine.config = { ...engine.config, modelPolicies: [...others, { provider, model, headroomTokens, maxTokens }] }
 }

@@ -1,7 +1,7 @@
 // dsh never sees the project's .env, but a key in it still counts.
 import { readFileSync, statSync } from 'node:fs'
 import { parseEnv } from 'node:util'
-import { attempt } from '../link/link.mjs'
+import { attempt } from '../link/errors.mjs'
 import { insist, internalsOf, rows } from '../services.mjs'
 
 const MOST_BYTES = 1024 * 1024

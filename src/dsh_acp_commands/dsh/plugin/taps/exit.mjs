@@ -1,7 +1,7 @@
 // An editor kills the Python side without warning. dsh would then exit at once, and lose a reply that is streaming.
+import { atMost } from '../link/waiting.mjs'
 import { close } from '../thread/opening.mjs'
 import { threads } from '../thread/threads.mjs'
-import { atMost } from '../link/waiting.mjs'
 
 const LAST_CLOSE_MS = 2000
 

@@ -1,11 +1,32 @@
 // Lets the Python side serve the file tools: from the editor's buffers, and with each untouched byte kept.
 import { writeFile } from 'node:fs/promises'
-import { currentCall, tappedTools } from '../tools/calls.mjs'
 import { ask } from '../link/link.mjs'
 import { appendRecord } from '../log/records.mjs'
 import { insist, internalsOf, modules } from '../services.mjs'
+import { awaitEndOf, currentCall, reportFileByFile } from '../tools/calls.mjs'
 
 const FILE_TOOLS = ['read', 'write', 'edit', 'str_replace_editor']
+const WRAPPED = ['stat', 'readText', 'writeText', 'editText', 'checkedTarget', 'withLock']
+// These change no file.
+const HARMLESS = [
+  ...['constructor', 'watch', 'resolve', 'processPath', 'processPathFromHostPath', 'fileUrl', 'contains', 'lstat'],
+  ...['streamText', 'readBytes', 'readByteRange', 'listDir', 'versionAfterWrite'],
+]
+const READS = /^(read|stream|list|get|is|has)[A-Z]/
+
+/** What `stat` has fetched for each call's `readText`. */
+const fetched = new WeakMap()
+
+/** A write that went round this tap would miss unsaved text, and /undo would not know of it. */
+function unknownMethods(fs) {
+  const names = new Set()
+  for (let level = fs; level && level !== Object.prototype; level = Object.getPrototypeOf(level)) {
+    for (const [name, { value }] of Object.entries(Object.getOwnPropertyDescriptors(level))) {
+      if (typeof value === 'function') names.add(name)
+    }
+  }
+  return [...names].filter((name) => ![...WRAPPED, ...HARMLESS].includes(name) && !READS.test(name))
+}
 
 const failure = (message, code) => new modules['dsh-fs'].FsError(message, code)
 
@@ -14,31 +35,29 @@ function fileCall() {
   return FILE_TOOLS.includes(call?.name) ? call : undefined
 }
 
-async function put(
-  /** @type {import('../tools/calls.mjs').Call} */ call,
-  /** @type {import('../link/link.mjs').FeedEvent} */ event,
-) {
-  const answer = await ask(call.thread.id, event, call.signal)
+function served(/** @type {import('../link/types.js').FileAnswer | undefined} */ answer) {
   if (!answer) throw failure('stopped', 'FS_ABORTED')
   if (answer.error) throw failure(answer.error, answer.code)
   return answer
 }
 
 export function tapFiles() {
-  const fs = insist('fs', internalsOf('fs'), ['stat', 'readText', 'writeText', 'editText', 'checkedTarget', 'withLock'])
+  const fs = insist('fs', internalsOf('fs'), WRAPPED)
+  const unknown = unknownMethods(fs).map((name) => `fs.${name}`)
+  if (unknown.length > 0) throw new Error(`dsh may write files by a way that we do not know: ${unknown.join(', ')}`)
   const { stat, readText, writeText, editText } = fs
 
   fs.stat = async function (target, signal) {
     const [call, info] = [fileCall(), await stat.call(this, target, signal)]
-    if (!call?.thread.usesBuffers || info?.type !== 'file') return info
-    const { text, version } = await put(call, { type: 'file-wanted', path: target.targetKey })
+    if (!call?.thread.project.usesBuffers || info?.type !== 'file') return info
+    const { text, version } = served(await ask(call.thread.id, 'file-wanted', { path: target.targetKey }, call.signal))
     if (text === undefined) return info
-    call.texts.set(target.targetKey, text)
+    fetched.set(call, { ...fetched.get(call), [target.targetKey]: text })
     return { ...info, version, size: 0 } // Or the tool might stream it from the disk.
   }
 
   fs.readText = async function (target, signal) {
-    return fileCall()?.texts.get(target.targetKey) ?? readText.call(this, target, signal)
+    return fetched.get(fileCall())?.[target.targetKey] ?? readText.call(this, target, signal)
   }
 
   /** Writes in place, where dsh would put a new file under the name and so part it from its other names. */
@@ -56,9 +75,15 @@ export function tapFiles() {
       const target = await this.checkedTarget(wanted, policy)
       return this.withLock(`editor:${target.targetKey}`, async () => {
         const onDisk = await stat.call(this, target, signal)
-        call.watched = true
-        const about = { path: target.targetKey, expected, [field]: change, ...call.identity }
-        const { outcome, text, version, inPlace } = await put(call, { type: 'file-changing', ...about })
+        awaitEndOf(call)
+        const [content, edit] = field === 'content' ? [change] : [undefined, change]
+        const asking = ask(
+          call.thread.id,
+          'file-changing',
+          { call: call.number, place: call.place, path: target.targetKey, expected, content, edit },
+          call.signal,
+        )
+        const { outcome, text, version, inPlace } = served(await asking)
         if (!outcome) return original.call(this, target, change, expected, signal, policy)
         const { operation, before = null, after, line } = outcome
         if (line) appendRecord(call.session, 'line', { callId: call.callId, line })
@@ -75,5 +100,5 @@ export function tapFiles() {
     }
   fs.writeText = changing(writeText, 'content')
   fs.editText = changing(editText, 'edit')
-  for (const name of FILE_TOOLS) tappedTools.add(name)
+  reportFileByFile(FILE_TOOLS)
 }

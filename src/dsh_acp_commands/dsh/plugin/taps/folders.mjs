@@ -1,9 +1,10 @@
 // dsh's sandbox has one writable folder a thread, fixed when the thread is made. This gives it the project's folders.
 // Whatever is not found stays as dsh has it, so the sandbox can only be too tight.
 import { realpathSync } from 'node:fs'
-import { attempt } from '../link/link.mjs'
-import { holds } from '../thread/paths.mjs'
+import { attempt } from '../link/errors.mjs'
 import { insist, internalsOf, service } from '../services.mjs'
+import { holds } from '../thread/paths.mjs'
+import { hasMoved } from '../thread/project.mjs'
 import { threadServedBy } from '../thread/threads.mjs'
 
 const seatbeltText = (path) => `"${path.replace(/[\\"]/g, '\\$&')}"`
@@ -18,7 +19,7 @@ const GRANTS = {
 
 function moreFolders(policy) {
   if (policy?.mode !== 'workspace-write') return []
-  const folders = threadServedBy(service('sessions').get(policy.sessionId))?.folders.slice(1) ?? []
+  const folders = threadServedBy(service('sessions').get(policy.sessionId))?.project.folders.slice(1) ?? []
   // One that has been replaced by a link would open up wherever that leads.
   return folders.filter((folder) => attempt(() => realpathSync.native(folder)) === folder)
 }
@@ -33,8 +34,8 @@ export function tapFolders() {
   policies.resolve = function (request) {
     const policy = resolve.call(this, request)
     const thread = threadServedBy(request?.session)
-    const moved = thread?.hasMoved && request.session.header.cwd === thread.agent.session.header.cwd
-    return moved ? { ...policy, workspaceRoot: thread.folders[0] } : policy
+    const moved = hasMoved(thread) && request.session.header.cwd === thread.agent.session.header.cwd
+    return moved ? { ...policy, workspaceRoot: thread.project.folders[0] } : policy
   }
 
   fs.checkedTarget = function (target, policy) {

@@ -1,6 +1,6 @@
 // Each place where we wrap one of dsh's internals. A tap that cannot find what it wraps throws before it changes
 // anything: its feature goes, `doctor` names it, and the rest works.
-import { describe } from '../link/link.mjs'
+import { describe } from '../link/errors.mjs'
 import { tapCharacters } from './characters.mjs'
 import { tapChildren } from './children.mjs'
 import { tapCompaction } from './compaction.mjs'
@@ -24,6 +24,7 @@ const AT_START = {
 
 /** Returns the name of each tap, with null or the reason that it is off. */
 async function install(taps, settings) {
+  /** @type {Record<string, string | null>} */
   const faults = {}
   for (const [name, tap] of Object.entries(taps)) {
     try {

@@ -2,7 +2,7 @@
 // start. We hand it a copy of that one file.
 import fs from 'node:fs'
 import { basename, join } from 'node:path'
-import { attempt } from '../link/link.mjs'
+import { attempt } from '../link/errors.mjs'
 import { insist } from '../services.mjs'
 
 const ADDON = 'system.node'

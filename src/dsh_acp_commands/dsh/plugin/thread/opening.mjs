@@ -1,25 +1,31 @@
 // Opens and closes threads: a live agent, its model route and its MCP servers.
-import { catalogueSent, modelFacts } from '../providers/catalogue.mjs'
-import { translator } from '../log/events.mjs'
-import { findThread, readLog } from '../log/history.mjs'
-import { emit, refusal } from '../link/link.mjs'
-import { connectServers } from '../tools/mcp.mjs'
-import { isOld, migrate } from '../log/migration.mjs'
-import { reloadProviders } from '../providers/patches.mjs'
-import { findInFolder, followProject } from './project.mjs'
-import { defaultRoute, loggedRoute } from '../providers/routes.mjs'
-import { checked, modules, service } from '../services.mjs'
-import { listSkills } from '../tools/skills.mjs'
-import { findSkills, sendState } from './state.mjs'
-import { halt, occupation } from './stopping.mjs'
-import { store } from '../log/storing.mjs'
-import { threadOf, threads } from './threads.mjs'
+import { refusal } from '../link/errors.mjs'
+import { emit } from '../link/link.mjs'
 import { briefly } from '../link/waiting.mjs'
+import { findThread, readLog } from '../log/history.mjs'
+import { isOld, migrate } from '../log/migration.mjs'
+import { store } from '../log/storing.mjs'
+import { catalogueSent, modelFacts } from '../providers/catalogue.mjs'
+import { reloadProviders } from '../providers/patches.mjs'
+import { checked, modules, service } from '../services.mjs'
+import { toolsCalled } from '../tools/calls.mjs'
+import { connectServers } from '../tools/mcp.mjs'
+import { filesReadIn, markRead } from '../tools/reading.mjs'
+import { findSkills, listSkills } from '../tools/skills.mjs'
+import { installRoute, loggedRoute, refreshFacts } from './model.mjs'
+import { findInFolder, followProject } from './project.mjs'
+import { sendState } from './state.mjs'
+import { halt, occupation } from './stopping.mjs'
+import { threadOf, threads } from './threads.mjs'
 
-async function creation({ threadId, how, source, cwd, mayMigrate }) {
+/** @import { AsyncMethod, Method, Params } from '../link/types.js' */
+
+const handles = new WeakMap()
+
+async function creation(/** @type {Params<'open'>} */ { threadId, how, source, mayMigrate, project: { cwd } }) {
   if (how === 'new') return { sessionId: threadId, meta: { cwd } }
   if (how === 'resume') {
-    const header = await findInFolder({ threadId, cwd })
+    const header = await findInFolder(threadId, cwd)
     if (await isOld(header)) await (mayMigrate ? migrate(header) : Promise.reject(refusal('OldFormat', threadId)))
     return { resumeSessionId: threadId }
   }
@@ -30,45 +36,39 @@ async function creation({ threadId, how, source, cwd, mayMigrate }) {
   return { sessionId: threadId, meta, seed, inheritedEventCount: events.length }
 }
 
-/** Takes dsh's lock on the thread. Returns the length of its log; its state is in the feed by then. */
+/** @type {AsyncMethod<'open'>} */
 async function open(request) {
-  const { threadId: id, how, servers, folders, briefing, usesBuffers } = request
-  const [options, route] = await Promise.all([
-    creation(request),
-    reloadProviders().then(() => defaultRoute(request.route)),
-  ])
-  const idle = { skills: [], servers: [], children: new Set(), admissions: new Map(), stopping: 0 }
-  const blank = { id, route, folders, briefing, usesBuffers, ...idle }
-  const thread = /** @type {import('./threads.mjs').Thread} */ (blank)
+  const { threadId: id, how, route, project, filesRead } = request
+  const [options] = await Promise.all([creation(request), reloadProviders()])
+  /** @type {import('./threads.mjs').Thread} */
+  let thread
   function setup(agentCtx, agent) {
-    thread.agent = checked('agent', agent)
-    thread.route = loggedRoute(checked('session', agent.session).snapshotEvents()) ?? route
-    modules['dsh-agent'].installModelSelection(agentCtx, {
-      // One turn keeps one model: a provider cannot continue another's tool loop.
-      get current() {
-        return thread.turnRoute ?? thread.route
-      },
-    })
-    connectServers(thread, agentCtx, servers)
+    checked('session', checked('agent', agent).session)
+    thread = Object.freeze({ id, agent, project })
+    installRoute(thread, agentCtx, route)
+    connectServers(thread, agentCtx)
   }
   const agentOptions = { provider: route.provider, model: route.model }
-  const made = await service('agents')[how === 'resume' ? 'resume' : 'create']({ ...options, agentOptions, setup })
-  const handle = checked('agentHandle', made)
-  if (how !== 'new') await followProject(thread, request.cwd)
-  const [model] = await Promise.all([modelFacts(thread.route), briefly(findSkills(thread)), catalogueSent()])
-  Object.assign(thread, { model, dispose: () => handle.dispose(), translate: translator(thread.agent) })
+  const handle = await service('agents')[how === 'resume' ? 'resume' : 'create']({ ...options, agentOptions, setup })
+  handles.set(thread, checked('agentHandle', handle))
+  if (how !== 'new') await followProject(thread)
+  await Promise.all([refreshFacts(thread), briefly(findSkills(thread)), catalogueSent()])
   threads.set(id, thread)
+  markRead(thread, filesRead)
   if (how === 'fork') await store(thread.agent)
   sendState(thread)
   return thread.agent.session.seq
 }
 
-/** As `open`, but with no lock and no agent: the state is folded from the log. */
-async function read({ threadId, cwd, route: wanted }) {
-  const header = await findInFolder({ threadId, cwd })
+/**
+ * With no agent, the state is folded from the log.
+ * @type {AsyncMethod<'read'>}
+ */
+async function read({ threadId, cwd, route: fallback }) {
+  const header = await findInFolder(threadId, cwd)
   const { events, inherited } = await readLog(threadId)
   const { values } = service('sessionProjections').restore({}, events, 0, header, inherited).snapshot
-  const route = loggedRoute(events) ?? (await defaultRoute(wanted))
+  const route = loggedRoute(events) ?? fallback
   const folder = values.workingDirectory ?? cwd
   const [model, skills] = await Promise.all([modelFacts(route), briefly(listSkills(folder)), catalogueSent()])
   emit(threadId, {
@@ -86,6 +86,7 @@ async function read({ threadId, cwd, route: wanted }) {
   return events.length
 }
 
+/** @type {AsyncMethod<'close'>} */
 export async function close({ threadId }) {
   const thread = threads.get(threadId)
   if (!thread) return
@@ -94,18 +95,22 @@ export async function close({ threadId }) {
     await service('subagents')?.drainDescendants([thread.agent])
     await store(thread.agent)
     // dsh does not wait for its own last write of the cache, which orders the list of threads.
-    await service('sessionProjectionCache')
-      ?.write(thread.agent.session)
-      .catch(() => {})
+    await service('sessionProjectionCache')?.write(thread.agent.session).catch(console.error)
   } finally {
     threads.delete(threadId)
-    await thread.dispose()
+    await handles.get(thread).dispose()
   }
 }
 
-/** Closes the thread unless that would cut something short, and then says what. */
+/** @type {AsyncMethod<'release'>} */
 async function release({ threadId }) {
-  return occupation(threadOf(threadId)) ?? close({ threadId })
+  return occupation(threadOf(threadId)) ?? close({ threadId }).then(() => undefined)
 }
 
-export const methods = { open, read, close, release }
+/** @type {Method<'activity'>} */
+function activity({ threadId }) {
+  const thread = threadOf(threadId)
+  return { occupation: occupation(thread), toolsCalled: toolsCalled(thread), filesRead: filesReadIn(thread) }
+}
+
+export const methods = { open, read, close, release, activity }

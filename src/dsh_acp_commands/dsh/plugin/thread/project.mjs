@@ -1,19 +1,24 @@
 // Which folder a thread belongs to, and what the model is told of it.
 import { existsSync } from 'node:fs'
 import { join, relative } from 'node:path'
+import { refusal } from '../link/errors.mjs'
 import { findThread, readLog } from '../log/history.mjs'
-import { refusal } from '../link/link.mjs'
-import { holds, isSame } from './paths.mjs'
 import { appendRecord, recordIn } from '../log/records.mjs'
 import { service } from '../services.mjs'
+import { holds, isSame } from './paths.mjs'
 import { cwdOf } from './state.mjs'
 import { threadServedBy } from './threads.mjs'
+
+const movedThreads = new WeakSet()
+
+/** Whether the project's main folder is no longer the one that the thread was made in. */
+export const hasMoved = (thread) => movedThreads.has(thread)
 
 const folderOf = (header, events) =>
   events.map((event) => recordIn(event, 'folder')).findLast(Boolean)?.folder ?? header.cwd
 
 /** A thread whose own folder has gone may be opened in another: that is how a renamed project looks. */
-export async function findInFolder({ threadId, cwd }) {
+export async function findInFolder(threadId, cwd) {
   const header = await findThread(threadId)
   if (await isSame(header.cwd, cwd)) return header
   const folder = folderOf(header, (await readLog(threadId)).events)
@@ -21,10 +26,10 @@ export async function findInFolder({ threadId, cwd }) {
   throw refusal('OtherFolder', folder)
 }
 
-export async function followProject(/** @type {import('./threads.mjs').Thread} */ thread, cwd) {
-  const { agent } = thread
+export async function followProject(/** @type {import('./threads.mjs').Thread} */ thread) {
+  const [{ agent }, { cwd }] = [thread, thread.project]
   const folder = folderOf(agent.session.header, agent.session.snapshotEvents())
-  thread.hasMoved = !(await isSame(agent.session.header.cwd, cwd))
+  if (!(await isSame(agent.session.header.cwd, cwd))) movedThreads.add(thread)
   if ((await isSame(folder, cwd)) || !existsSync(cwd)) return
   const moved = join(cwd, relative(folder, cwdOf(agent.session)))
   const carriesOver = holds(folder, cwdOf(agent.session)) && existsSync(moved)
@@ -32,9 +37,9 @@ export async function followProject(/** @type {import('./threads.mjs').Thread} *
   appendRecord(agent.session, 'folder', { folder: cwd })
 }
 
-export function briefModels() {
+export function watch() {
   const prompt = service('systemPrompt')
-  const text = ({ agent }) => threadServedBy(agent?.session)?.briefing ?? ''
+  const text = ({ agent }) => threadServedBy(agent?.session)?.project.briefing ?? ''
   prompt.context({
     name: 'acp-commands:project',
     order: prompt.getContextOrder('SANDBOX_POLICY') + 1,

@@ -1,7 +1,16 @@
 // Decides whether an agent may take its next step, and notices when a hook of the user's says no.
 import { drained, emit } from '../link/link.mjs'
-import { on } from '../services.mjs'
+import { on, onLogged, service } from '../services.mjs'
+import { isStopping } from './stopping.mjs'
 import { threads } from './threads.mjs'
+
+const awaitingUser = new WeakSet()
+
+/** The user wants to type, so neither the turn nor a goal may go on. */
+export function awaitUser(/** @type {import('./threads.mjs').Thread} */ thread) {
+  awaitingUser.add(thread)
+  if (service('goals')?.get(thread.agent)?.activation === 'armed') service('goals').disarm(thread.agent)
+}
 
 async function gate({ agent, messages }, next) {
   // An editor that has stopped reading holds the agent here, so output cannot pile up.
@@ -10,13 +19,13 @@ async function gate({ agent, messages }, next) {
   if (!thread) return next()
   const kinds = messages.map(({ source }) => source.kind)
   // Stopping a subagent wakes its parent, which must not reach the model again.
-  if (thread.stopping > 0) return { kind: 'reject' }
-  if (thread.awaitsUser && !kinds.includes('user')) {
+  if (isStopping(thread)) return { kind: 'reject' }
+  if (awaitingUser.has(thread) && !kinds.includes('user')) {
     // A rejected step's messages are discarded, and one may be a subagent's report.
     for (const message of messages) if (message.source.kind !== 'goal') agent.inject(message)
     return { kind: 'reject' }
   }
-  thread.awaitsUser = false
+  awaitingUser.delete(thread)
   const decision = await next()
   // dsh itself rejects the round of a goal that has just changed.
   if (decision.kind === 'reject' && !kinds.includes('goal'))
@@ -24,4 +33,7 @@ async function gate({ agent, messages }, next) {
   return decision
 }
 
-export const watchSteps = () => on('agent/pre-step', gate, { prepend: true })
+export function watch() {
+  on('agent/pre-step', gate, { prepend: true })
+  onLogged(({ id }, { type }) => type === 'turn/end' && awaitingUser.delete(threads.get(id)))
+}

@@ -1,29 +1,12 @@
-// The threads that this process holds.
+// The threads that this process holds. A thread never changes: each module keeps what it knows of one by itself.
 import { service } from '../services.mjs'
 
 /**
- * @typedef {object} Thread
- * @property {string} id
- * @property {import('../services.mjs').Agent} agent
- * @property {() => Promise<void>} dispose
- * @property {ReturnType<typeof import('../log/events.mjs').translator>} translate
- * @property {string[]} folders The project's real folders. The first is the one that dsh knows of.
- * @property {boolean} [hasMoved] The first is not where the thread was made.
- * @property {string} briefing What the model is told of this place.
- * @property {boolean} usesBuffers
- * @property {number} [lastTurnSeq]
- * @property {number} [busySince] When the work of the open prompt began.
- * @property {boolean} [isCompacting]
- * @property {any} route The picked model.
- * @property {any} model What dsh knows of it.
- * @property {any} [turnRoute] The model of the running turn.
- * @property {any[]} skills
- * @property {any[]} servers
- * @property {Set<string>} children
- * @property {Map<number, { controller: AbortController, done: Promise<any> }>} admissions
- * @property {number} stopping How many calls are stopping it.
- * @property {boolean} [awaitsUser] A question was dismissed, so the turn may not go on.
- * @property {any} [stream] The model call in progress.
+ * @typedef {Readonly<{
+ *   id: string,
+ *   agent: import('../services.mjs').Agent,
+ *   project: Readonly<import('../link/types.js').Project>,
+ * }>} Thread
  */
 
 /** @type {Map<string, Thread>} */
@@ -34,8 +17,20 @@ export function threadOf(id) {
   return threads.get(id)
 }
 
-/** The thread of this session, or the one whose subagent it is, at any depth. */
+/**
+ * The thread of this session, or the one whose subagent it is, at any depth.
+ * @returns {Thread | undefined}
+ */
 export function threadServedBy(session) {
   if (session?.header.origin !== 'subagent') return threads.get(session?.id)
   return threadServedBy(service('sessions').get(session.header.parentSession))
+}
+
+/**
+ * A module's own state for each thread. It is made on first use, and goes with the thread.
+ * @type {<State>(make: (thread: Thread) => State) => (thread: Thread) => State}
+ */
+export function perThread(make) {
+  const states = new WeakMap()
+  return (thread) => states.get(thread) ?? states.set(thread, make(thread)).get(thread)
 }

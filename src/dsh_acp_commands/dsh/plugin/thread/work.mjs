@@ -1,15 +1,15 @@
 // Gives a thread work, and waits for all of it to end.
+import { refusal } from '../link/errors.mjs'
 import { ATTACHED_FILES } from '../log/events.mjs'
-import { refusal } from '../link/link.mjs'
 import { message, textMessage } from '../log/messages.mjs'
 import { appendRecord } from '../log/records.mjs'
-import { on, service } from '../services.mjs'
-import { armedGoal } from './stopping.mjs'
 import { store } from '../log/storing.mjs'
-import { focuses, takesFocus } from '../taps/compaction.mjs'
+import { on, service } from '../services.mjs'
+import { withFocus } from '../taps/compaction.mjs'
+import { abortable, admitsAnother, armedGoal, markSettled } from './stopping.mjs'
 import { threadOf } from './threads.mjs'
 
-/** @typedef {import('./threads.mjs').Thread} Thread */
+/** @import { AsyncMethod, Params, Result } from '../link/types.js' */
 
 const watchers = new Set()
 
@@ -23,16 +23,7 @@ export function watch() {
   on('goal/activation-changed', wakeAll)
 }
 
-/** Makes `action` abortable under the ticket that the Python side gave it. */
-const admission = (action) => async (request) => {
-  const thread = threadOf(request.threadId)
-  const controller = new AbortController()
-  const done = action(thread, request, controller.signal)
-  thread.admissions.set(request.ticket, { controller, done })
-  return done.finally(() => thread.admissions.delete(request.ticket))
-}
-
-// Not from the user: dsh runs any skill that a user's message names, even deep inside a file.
+// They must not come from the user: dsh runs any skill that a user's message names, even deep inside a file.
 function injectFiles(agent, files) {
   if (files.length === 0) return
   const attached = textMessage(ATTACHED_FILES, ...files)
@@ -40,7 +31,7 @@ function injectFiles(agent, files) {
   return attached
 }
 
-async function admit(parts) {
+async function admit(/** @type {Params<'prompt'>['parts']} */ parts) {
   const attachments = service('attachments')
   const stored = async (part) =>
     part.type === 'file' ? { type: 'file', attachment: await attachments.admitEncodedFile(part) } : part
@@ -51,19 +42,20 @@ async function admit(parts) {
   }
 }
 
-async function prompt(/** @type {Thread} */ { agent, admissions }, { parts, files, steer }, signal) {
+async function sendMessage(/** @type {Params<'prompt'>} */ { threadId, ticket, parts, files, steer }, signal) {
+  const { agent } = threadOf(threadId)
   const content = parts.every(({ type }) => type === 'text') ? parts : await admit(parts)
   signal.throwIfAborted()
   injectFiles(agent, files)
   const typed = message('user', content)
   // In the log, a message that comes while a command runs looks like one that the command sent.
-  const isBesideAnother = [...admissions.values()].some(({ controller }) => controller.signal !== signal)
-  if (isBesideAnother) appendRecord(agent.session, 'typed', { messageId: typed.id })
+  if (admitsAnother(threadOf(threadId), ticket)) appendRecord(agent.session, 'typed', { messageId: typed.id })
   agent[steer ? 'steer' : 'followup'](typed)
 }
 
-async function command(/** @type {Thread} */ thread, { line, images, files }, signal) {
-  const { agent } = thread
+/** @type {(request: Params<'command'>, signal: AbortSignal) => Promise<Result<'command'>>} */
+async function runCommand({ threadId, line, images, files }, signal) {
+  const { agent } = threadOf(threadId)
   const before = { armed: armedGoal(agent), idle: agent.status === 'idle', seq: agent.session.seq }
   // First, because the command may start its turn before it returns.
   const attached = injectFiles(agent, files)
@@ -85,17 +77,27 @@ async function command(/** @type {Thread} */ thread, { line, images, files }, si
   return sent || woke || events.some(({ type }) => type === 'subagent/catalog') ? 'turn' : 'none'
 }
 
-/** dsh's /compact takes no argument, so the focus goes to its summary by another way. */
-async function compact(/** @type {Thread} */ thread, { focus, instruction }, signal) {
-  if (!takesFocus()) throw refusal('Lacking', 'compaction.summarize')
-  appendRecord(thread.agent.session, 'focus', { text: focus })
-  focuses.set(thread.agent, instruction)
-  return command(thread, { line: '/compact', images: [], files: [] }, signal).finally(() =>
-    focuses.delete(thread.agent),
-  )
+/** @type {AsyncMethod<'prompt'>} */
+const prompt = (request) =>
+  abortable(threadOf(request.threadId), request.ticket, (signal) => sendMessage(request, signal))
+
+/** @type {AsyncMethod<'command'>} */
+const command = (request) =>
+  abortable(threadOf(request.threadId), request.ticket, (signal) => runCommand(request, signal))
+
+/**
+ * dsh's /compact takes no argument, so the focus goes to its summary by another way.
+ * @type {AsyncMethod<'compact'>}
+ */
+function compact({ threadId, ticket, focus, instruction }) {
+  const { agent } = threadOf(threadId)
+  return withFocus(agent, instruction, () => {
+    appendRecord(agent.session, 'focus', { text: focus })
+    return command({ threadId, ticket, line: '/compact', images: [], files: [] })
+  })
 }
 
-/** Resolves once the agent and its subagents are idle. Tells whether a goal will go on regardless. */
+/** @type {AsyncMethod<'settle'>} */
 async function settle({ threadId, awaitGoal }) {
   const thread = threadOf(threadId)
   const { agent } = thread
@@ -108,11 +110,14 @@ async function settle({ threadId, awaitGoal }) {
     await (armedGoal(agent) ? new Promise((wake) => watchers.add(wake)) : store(agent))
     if (agent.status === 'idle' && !armedGoal(agent) && agent.session.seq === seq) break
   }
-  thread.busySince = undefined
+  markSettled(thread)
   return false
 }
 
-/** Logs one of our own commands as dsh logs its own, so that a reopened thread shows it. */
+/**
+ * Logs one of our own commands as dsh logs its own, so that a reopened thread shows it.
+ * @type {AsyncMethod<'recordCommand'>}
+ */
 function recordCommand({ threadId, commandId, name, args, text }) {
   const { agent } = threadOf(threadId)
   agent.session.append('command/run', { commandId, name, args, source: { kind: 'user' } })
@@ -121,9 +126,9 @@ function recordCommand({ threadId, commandId, name, args, text }) {
 }
 
 export const methods = {
-  prompt: admission(prompt),
-  command: admission(command),
-  compact: admission(compact),
+  prompt,
+  command,
+  compact,
   settle,
   recordCommand,
 }

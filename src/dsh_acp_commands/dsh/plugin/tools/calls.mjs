@@ -1,67 +1,84 @@
 // Tells the Python side when each tool call starts and ends, so that it can record what the call changed.
 import { AsyncLocalStorage } from 'node:async_hooks'
 import { ask } from '../link/link.mjs'
-import { on } from '../services.mjs'
-import { threadServedBy } from '../thread/threads.mjs'
+import { on, onLogged } from '../services.mjs'
+import { perThread, threads, threadServedBy } from '../thread/threads.mjs'
 
+/** @import { Thread } from '../thread/threads.mjs' */
 /**
- * @typedef {object} Call
- * @property {import('../thread/threads.mjs').Thread} thread
- * @property {{ call: number, place: number }} identity
- * @property {import('../services.mjs').Session} session That of the agent which makes it, which can be a subagent.
- * @property {string} name
- * @property {string} callId
- * @property {AbortSignal} signal
- * @property {boolean} [watched] The Python side waits to hear of its end.
- * @property {Map<string, string>} texts What `stat` has fetched for `readText`.
+ * `place` is where the thread's turn starts in its log. `session` can be a subagent's.
+ * @typedef {Readonly<{
+ *   thread: Thread,
+ *   session: import('../services.mjs').Session,
+ *   number: number,
+ *   place: number,
+ *   name: string,
+ *   callId: string,
+ *   signal: AbortSignal,
+ * }>} Call
  */
 
 /** @type {AsyncLocalStorage<Call>} */
 export const currentCall = new AsyncLocalStorage()
-/** The tools whose writes a tap reports one by one. */
-export const tappedTools = new Set()
+
+const historyOf = perThread(() => ({ turnStart: /** @type {number | undefined} */ (undefined), tools: new Set() }))
+const fileTools = new Set()
+const awaited = new WeakSet()
 let lastCall = 0
 
-/** The question always arrives, whatever the signal. Stop only ends the wait. */
-function tell(
-  /** @type {Call} */ { thread, identity, signal },
-  /** @type {import('../link/link.mjs').FeedEvent} */ event,
-) {
+export const toolsCalled = (/** @type {Thread} */ thread) => [...historyOf(thread).tools]
+
+/** A tap reports each write of these tools, so their calls need no scan of the project. */
+export const reportFileByFile = (names) => names.forEach((name) => fileTools.add(name))
+
+export const awaitEndOf = (/** @type {Call} */ call) => void awaited.add(call)
+
+/**
+ * The question has been sent, whatever the signal. Stop only ends the wait.
+ * @type {<Answer>(answer: Promise<Answer>, signal: AbortSignal) => Promise<Answer | undefined>}
+ */
+function unlessStopped(answer, signal) {
   return new Promise((resolve) => {
     const stop = () => resolve(undefined)
     signal.addEventListener('abort', stop)
     if (signal.aborted) stop()
-    ask(thread.id, { ...event, ...identity }).then((answer) => {
-      signal.removeEventListener('abort', stop)
-      resolve(answer)
-    })
+    answer.then(resolve).finally(() => signal.removeEventListener('abort', stop))
   })
 }
 
 async function begin(/** @type {Call} */ call) {
-  if (!tappedTools.has(call.name))
-    call.watched = (await tell(call, { type: 'call-starting', name: call.name })) !== false
+  const { thread, number, place, name, signal } = call
+  if (fileTools.has(name)) return
+  const wantsEnd = await unlessStopped(ask(thread.id, 'call-starting', { call: number, place, name }), signal)
+  if (wantsEnd !== false) awaitEndOf(call)
 }
 
 async function end(/** @type {Call} */ call) {
-  if (call.watched) await tell(call, { type: 'call-ended' })
-  call.watched = false
+  if (awaited.delete(call)) await unlessStopped(ask(call.thread.id, 'call-ended', { call: call.number }), call.signal)
 }
 
-/** What the user saves while a call waits for approval is not that call's work. */
+/**
+ * What the user saves while a call waits for approval is not that call's work.
+ * @type {<Answer>(wait: () => Promise<Answer>) => Promise<Answer>}
+ */
 export async function paused(wait) {
   const call = currentCall.getStore()
-  if (!call?.watched) return wait()
+  if (!awaited.has(call)) return wait()
   await end(call)
   return wait().finally(() => begin(call))
 }
 
-export function watchCalls() {
+export function watch() {
+  onLogged(({ id }, { type, seq }) => {
+    if (type === 'turn/start' && threads.has(id)) historyOf(threads.get(id)).turnStart = seq
+  })
+
   on('tools/execute', async ({ agent, name, callId, signal }, next) => {
     const thread = threadServedBy(agent?.session)
     if (!thread) return next()
-    const identity = { call: ++lastCall, place: thread.lastTurnSeq ?? thread.agent.session.seq }
-    const call = { thread, session: agent.session, identity, name, callId, signal, texts: new Map() }
+    historyOf(thread).tools.add(name)
+    const place = historyOf(thread).turnStart ?? thread.agent.session.seq
+    const call = Object.freeze({ thread, session: agent.session, number: ++lastCall, place, name, callId, signal })
     await begin(call)
     return currentCall.run(call, async () => next()).finally(() => end(call))
   })

@@ -1,7 +1,9 @@
 // A thread's background jobs.
-import { textMessage } from '../log/messages.mjs'
+import { tellModel } from '../log/messages.mjs'
 import { service } from '../services.mjs'
 import { threadOf } from '../thread/threads.mjs'
+
+/** @import { AsyncMethod, Method } from '../link/types.js' */
 
 const END_MS = 5000
 
@@ -15,19 +17,23 @@ export async function endJob(agent, { id, label }) {
   const ended = service('jobs').wait(id, END_MS, agent.id)
   service('jobs').kill(id, agent.id)
   await ended.catch(() => {})
-  return () => agent.inject(textMessage('acp-commands-job', `The user stopped the background job ${id}: ${label}`))
+  return () => tellModel(agent, 'acp-commands-job', `The user stopped the background job ${id}: ${label}`)
 }
 
+/** @type {AsyncMethod<'stopJob'>} */
 async function stopJob({ threadId, id }) {
   const { agent } = threadOf(threadId)
-  const tellModel = await endJob(
+  const report = await endJob(
     agent,
     jobsOf(agent).find((job) => job.id === id),
   )
-  tellModel()
+  report()
 }
 
-/** The model's own cursor stays where it is. */
+/**
+ * The model's own cursor stays where it is.
+ * @type {Method<'jobOutput'>}
+ */
 function jobOutput({ threadId, id, most }) {
   const { agent } = threadOf(threadId)
   const { total } = jobsOf(agent).find((job) => job.id === id).output
@@ -38,4 +44,7 @@ function jobOutput({ threadId, id, most }) {
     .slice(-most)
 }
 
-export const methods = { jobs: ({ threadId }) => jobsOf(threadOf(threadId).agent), jobOutput, stopJob }
+/** @type {Method<'jobs'>} */
+const jobs = ({ threadId }) => jobsOf(threadOf(threadId).agent)
+
+export const methods = { jobs, jobOutput, stopJob }

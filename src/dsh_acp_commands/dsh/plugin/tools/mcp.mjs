@@ -1,16 +1,35 @@
 // A thread's MCP servers: the editor's, which we start, and those of the user's dsh configuration.
-import { corrections, NO_EDITOR } from './environment.mjs'
-import { describe } from '../link/link.mjs'
-import { load, rows } from '../services.mjs'
-import { sendState } from '../thread/state.mjs'
-import { clientOf } from '../taps/mcp.mjs'
-import { threadOf } from '../thread/threads.mjs'
+import { describe } from '../link/errors.mjs'
 import { briefly } from '../link/waiting.mjs'
+import { load, rows, service } from '../services.mjs'
+import { clientOf } from '../taps/mcp.mjs'
+import { sendState } from '../thread/state.mjs'
+import { perThread, threadOf } from '../thread/threads.mjs'
+import { corrections, NO_EDITOR } from './environment.mjs'
 
-/** @typedef {import('../thread/threads.mjs').Thread} Thread */
+/** @import { AsyncMethod, McpStatus } from '../link/types.js' */
+/** @import { Thread } from '../thread/threads.mjs' */
 
 const PING_MS = 2000
 const PROMPT_MS = 30_000
+
+const serversIn = perThread(() => /** @type {(McpStatus & { started?: Promise<void> })[]} */ ([]))
+
+/** @type {(thread: Thread) => McpStatus[]} */
+export function serversOf(thread) {
+  const tools =
+    serversIn(thread).length > 0
+      ? service('tools')
+          .schemas(thread.agent)
+          .map((tool) => tool.name)
+      : []
+  const toolsOf = (prefix) => tools.filter((tool) => tool.startsWith(prefix)).map((tool) => tool.slice(prefix.length))
+  return serversIn(thread).map(({ name, label, state, error, prompts }) => {
+    /** @type {McpStatus} */
+    const status = { name, label, state, error, prompts, tools: toolsOf(`mcp__${name}__`) }
+    return status
+  })
+}
 
 export const userServers = () =>
   rows().filter(({ name, entry }) => name === '@deepseek-ai/dsh-mcp-client' && entry.fiber)
@@ -25,15 +44,15 @@ async function listPrompts(/** @type {Thread} */ thread, server) {
 /** A server whose prompts are slow or broken still has its tools. */
 const refreshPrompts = (thread, server) => briefly(listPrompts(thread, server).catch(() => {}))
 
-export function connectServers(/** @type {Thread} */ thread, agentCtx, configs) {
+export function connectServers(/** @type {Thread} */ thread, agentCtx) {
+  const configs = /** @type {any[]} */ (thread.project.servers)
   async function start({ label, ...config }) {
     const mcp = await load('dsh-mcp-client')
     const env = config.env && { env: { ...corrections(), ...NO_EDITOR, ...config.env } }
     await agentCtx.plugin(mcp, mcp.Config({ ...config, ...env, failOnStartupError: true }))
   }
   function add(name, label, starting) {
-    const server = { name, label, state: 'connecting' }
-    thread.servers.push(server)
+    const server = serversIn(thread)[serversIn(thread).push({ name, label, state: 'connecting' }) - 1]
     server.started = starting
       .then(() => refreshPrompts(thread, server))
       .then(
@@ -48,11 +67,15 @@ export function connectServers(/** @type {Thread} */ thread, agentCtx, configs) 
   }
 }
 
-async function awaitServers({ threadId }) {
-  await Promise.all(threadOf(threadId).servers.map((server) => server.started))
+/** @type {AsyncMethod<'awaitServers'>} */
+async function awaitServers({ threadId, names }) {
+  await Promise.all(serversIn(threadOf(threadId)).map(({ name, started }) => names.includes(name) && started))
 }
 
-/** dsh says nothing when a server dies, comes back or changes its prompts, so each is asked. */
+/**
+ * dsh says nothing when a server dies, comes back or changes its prompts, so each is asked.
+ * @type {AsyncMethod<'probeServers'>}
+ */
 async function probeServers({ threadId }) {
   const thread = threadOf(threadId)
   async function probe(server) {
@@ -66,13 +89,18 @@ async function probeServers({ threadId }) {
       Object.assign(server, { state: 'failed', error: server.error ?? describe(error) })
     }
   }
-  await Promise.all(thread.servers.filter(({ state }) => state !== 'connecting').map(probe))
+  await Promise.all(
+    serversIn(thread)
+      .filter(({ state }) => state !== 'connecting')
+      .map(probe),
+  )
   sendState(thread)
 }
 
-async function serverPrompt({ threadId, server, name, values }) {
+/** @type {AsyncMethod<'serverPrompt'>} */
+async function serverPrompt({ threadId, server, name, given }) {
   const client = await clientOf(server, threadOf(threadId).agent)
-  return (await client.getPrompt({ name, arguments: values }, { timeout: PROMPT_MS })).messages
+  return (await client.getPrompt({ name, arguments: given }, { timeout: PROMPT_MS })).messages
 }
 
 export const methods = { awaitServers, probeServers, serverPrompt }

@@ -8,7 +8,7 @@ const SAMPLE_BYTES = 2 * 1024
 const SAMPLE_MS = 1000
 const ENDING_BYTES = 32 * 1024
 
-export function watchShellOutput() {
+export function watch() {
   const jobs = service('jobs')
   const watched = new Map()
 

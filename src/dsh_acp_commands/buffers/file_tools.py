@@ -1,0 +1,136 @@
+"""Serves dsh's file tools: through the editor where a buffer can hold the file, and otherwise by way of dsh."""
+
+import asyncio
+import collections
+import contextlib
+import hashlib
+import re
+from collections.abc import Awaitable
+from pathlib import Path
+from typing import Protocol
+
+from dsh_acp_commands.buffers import text
+from dsh_acp_commands.buffers.buffers import BothChanged, Buffers, Current
+from dsh_acp_commands.buffers.text import BadEdit, plain
+from dsh_acp_commands.dsh.asks import FileAnswer, FileChanging, FileOutcome, FileWanted
+from dsh_acp_commands.protocol.requests import EditorFailed
+from dsh_acp_commands.view.presentation import lines_in_common
+
+# Ends a version whose text the model has not seen in full. It may edit that, but not overwrite it.
+_UNSEEN = "~"
+
+
+class _Refused(Exception):
+    def __init__(self, message: str, code: str = "FS_IO_ERROR") -> None:
+        super().__init__(message)
+        self.code = code
+
+
+class Recorder(Protocol):
+    async def writing(self, change: FileChanging, unsaved: str | None, intended: str | None) -> None:
+        """Called just before the file is written."""
+
+
+class FileTools:
+    def __init__(self, buffers: Buffers | None, recorder: Recorder) -> None:
+        self._buffers, self._recorder = buffers, recorder
+
+    async def read(self, wanted: FileWanted) -> FileAnswer:
+        return await _answered(wanted.path, self._read(Path(wanted.path)))
+
+    async def change(self, change: FileChanging) -> FileAnswer:
+        return await _answered(change.path, self._change(change, Path(change.path)))
+
+    async def _read(self, path: Path) -> FileAnswer:
+        current = self._buffers and await self._buffers.current(path)
+        if not current or (raw := _latest(current)) is None:
+            return FileAnswer()
+        return FileAnswer(text=raw.removeprefix(text.BOM), version=_version(raw))
+
+    async def _change(self, change: FileChanging, path: Path) -> FileAnswer:
+        current = self._buffers and await self._buffers.current(path)
+        if self._buffers and current:
+            return await self._change_buffer(change, path, self._buffers, current)
+        disk, after = await asyncio.to_thread(text.on_disk, path), None
+        with contextlib.suppress(BadEdit):  # dsh then says what is wrong, a stale read first.
+            after = disk and await _applied(change, disk.raw)
+        await self._recorder.writing(change, None, after)
+        if disk is None or after is None:
+            return FileAnswer()
+        return FileAnswer(text=after, outcome=await _outcome(disk.raw, after), in_place=disk.has_other_names)
+
+    async def _change_buffer(self, change: FileChanging, path: Path, buffers: Buffers, current: Current) -> FileAnswer:
+        before, stored = _latest(current), current.disk.raw
+        mark = _check_read(change, before)
+        after = await _applied(change, before)
+        through_editor = text.survives_a_buffer(stored, after)
+        if current.unsaved is not None and not through_editor:
+            raise _Refused(
+                "it has unsaved changes, and the editor cannot keep its BOM or line endings. Ask the user to save it"
+            )
+        await self._recorder.writing(change, None if current.unsaved is None else before, after)
+        if not through_editor:
+            outcome, in_place = await _outcome(before, after), current.disk.has_other_names
+            return FileAnswer(text=after, version=_version(after) + mark, outcome=outcome, in_place=in_place)
+        held = await buffers.write(path, plain(after))
+        # A formatter moves words and punctuation. New words are the user's, typed meanwhile.
+        if await asyncio.to_thread(lambda: _words(held) - _words(after)):
+            mark = _UNSEEN
+        return FileAnswer(version=_version(held) + mark, outcome=await _outcome(before, held))
+
+
+async def _applied(change: FileChanging, before: str | None) -> str:
+    if change.edit is None:
+        return text.in_the_style_of(before, change.content)
+    if before is None:
+        raise BadEdit("the file does not exist")
+    return await asyncio.to_thread(text.edited, before, change.edit)
+
+
+async def _answered(path: str, work: Awaitable[FileAnswer]) -> FileAnswer:
+    try:
+        return await work
+    except BothChanged:
+        reason = "both the file and the editor's unsaved copy have changed. Ask the user to save or discard that copy"
+    except EditorFailed as failure:
+        reason = f"the editor {failure}"
+    except (BadEdit, _Refused) as refusal:
+        return FileAnswer(
+            error=f'cannot change "{path}": {refusal}', code=getattr(refusal, "code", "FS_EDIT_NOT_FOUND")
+        )
+    return FileAnswer(error=f'cannot use "{path}": {reason}.', code="FS_IO_ERROR")
+
+
+def _latest(current: Current) -> str | None:
+    return current.disk.raw if current.unsaved is None else text.in_the_style_of(current.disk.raw, current.unsaved)
+
+
+def _check_read(change: FileChanging, before: str | None) -> str:
+    """Refuses a change that rests on an outdated read. Returns the mark that the next version inherits."""
+    if change.expected is None:
+        return ""
+    if (read := change.expected.version) is None:
+        if before is not None:
+            raise _Refused("it has not been read", "FS_NOT_OBSERVED")
+        return ""
+    if before is None or _version(before) != (read.removesuffix(_UNSEEN) if change.edit else read):
+        raise _Refused("it has changed since it was read", "FS_STALE_VERSION")
+    return _UNSEEN if read.endswith(_UNSEEN) else ""
+
+
+def _version(raw: str) -> str:
+    return hashlib.sha256(plain(raw).encode(errors="replace")).hexdigest()
+
+
+def _words(raw: str) -> collections.Counter[str]:
+    return collections.Counter(re.findall(r"\w+", raw.lower()))
+
+
+async def _outcome(before: str | None, after: str) -> FileOutcome:
+    return await asyncio.to_thread(_compared, before, after)
+
+
+def _compared(before: str | None, after: str) -> FileOutcome:
+    old, new = before and plain(before), plain(after)
+    line = 1 + lines_in_common(old.split("\n"), new.split("\n")) if old and old != new else None
+    return FileOutcome(operation="create" if old is None else "update", before=old, after=new, line=line)

@@ -1,1 +1,0 @@
-"""The ways to sign in, for `login`."""

@@ -1,1 +1,0 @@
-"""What /undo, /redo and /diff share. Not imported until one of them runs."""

@@ -1,0 +1,17 @@
+"""How long we wait for each thing, in seconds. docs/limits.md says what happens then.
+
+Each is read when it is needed, so a test can shorten it.
+"""
+
+DSH_START: float = 25
+DSH_SILENCE: float = 30
+DSH_COMPUTING: float = 600
+DSH_PING: float = 5
+MODEL_SILENCE: float = 30
+MCP_CONNECT: float = 10
+MCP_RECONNECT: float = 60
+STOP: float = 10
+EDITOR_FILE: float = 20
+BUFFER_LAG: float = 2
+HANDOVER_ANSWER: float = 5
+SNAPSHOT: float = 8

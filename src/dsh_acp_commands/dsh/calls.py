@@ -1,0 +1,157 @@
+"""The calls that the plugin serves, grouped by who needs them.
+
+These signatures are the only definition of the link's calls. `remote` turns a group into an object that makes them,
+and scripts/link_types.py turns them into the types that the plugin is checked against.
+"""
+
+import functools
+import typing
+from collections.abc import Awaitable, Callable
+from typing import Any, Literal, Protocol, TypeVar
+
+from pydantic.alias_generators import to_camel
+
+from dsh_acp_commands.dsh import values
+from dsh_acp_commands.dsh.events import Event
+
+Opening = Literal["new", "resume", "fork"]
+Work = Literal["goal", "turn", "none"]
+Send = Callable[[str, dict[str, Any], Any], Awaitable[Any]]
+"""Takes a call's name, its parameters and the type of its result."""
+Group = TypeVar("Group")
+
+
+class HandshakeCalls(Protocol):
+    async def hello(self, *, tested: str, cache: str, model_silence: float) -> values.Hello: ...
+    async def ping(self) -> None: ...
+    async def answer(self, *, id: int, answer: Any = None) -> None: ...
+
+
+class ProcessCalls(Protocol):
+    """These need no open thread."""
+
+    async def audit(self) -> list[str]: ...
+    async def late_taps(self) -> dict[str, str | None]: ...
+    async def command_names(self) -> list[str]: ...
+    async def sandbox_fault(self) -> str | None: ...
+    async def stored_threads(self) -> list[values.StoredThread]: ...
+    async def naming_events(self, *, thread_id: str) -> list[Event]: ...
+    async def remove(self, *, thread_id: str) -> None: ...
+    async def survey(self, *, only_on: bool) -> values.Survey: ...
+    async def model_facts(self, *, route: values.Route) -> values.ModelFacts: ...
+    async def provider_sources(self) -> values.ProviderSources: ...
+    async def store_key(self, *, name: str, secret: str | None = None) -> None: ...
+    async def fetch_models(self, *, url: str, secret: str) -> values.HttpAnswer: ...
+    async def start_sign_in(self) -> values.SignInAttempt: ...
+    async def await_sign_in(self) -> values.SignInAttempt: ...
+    async def sign_out(self) -> None: ...
+    async def balance(self) -> list[values.Wallet]: ...
+
+
+class JobCalls(Protocol):
+    async def jobs(self) -> list[values.Job]: ...
+    async def job_output(self, *, id: str, most: int) -> str: ...
+    async def stop_job(self, *, id: str) -> None: ...
+
+
+class MeterCalls(Protocol):
+    async def tokens(self) -> values.Tokens: ...
+
+    async def usage(self) -> values.Usage | None:
+        """The first call after an opening goes through the whole log."""
+
+
+class LogCalls(Protocol):
+    async def rename(self, *, title: str) -> str:
+        """Returns it as dsh keeps it."""
+
+    async def export_log(self, *, path: str) -> None: ...
+
+
+class McpCalls(Protocol):
+    async def await_servers(self, *, names: list[str]) -> None: ...
+    async def probe_servers(self) -> None: ...
+    async def server_prompt(self, *, server: str, name: str, given: dict[str, str]) -> list[values.PromptMessage]: ...
+
+
+class RewindCalls(Protocol):
+    async def occupation(self) -> values.Occupation | None: ...
+
+    async def undo(self, *, prompts: list[int], messages: list[int], start: int, marker: str) -> list[int]:
+        """The model sees `marker` in place of all from `start` on. Returns the messages that a summary has kept."""
+
+    async def redo(self, *, prompts: list[int], accounts: list[str]) -> None: ...
+
+
+class ThreadCalls(JobCalls, MeterCalls, LogCalls, McpCalls, RewindCalls, Protocol):
+    """Each also carries the thread's id."""
+
+    async def open(
+        self,
+        *,
+        how: Opening,
+        source: str | None,
+        may_migrate: bool,
+        route: values.Route,
+        project: values.Project,
+        files_read: dict[str, str],
+    ) -> int:
+        """Takes dsh's lock. Returns the length of the log; the thread's state is in the feed by then."""
+
+    async def read(self, *, cwd: str, route: values.Route) -> int:
+        """As `open`, with no lock."""
+
+    async def close(self) -> None: ...
+
+    async def release(self) -> values.Occupation | None:
+        """Closes the thread unless that would cut something short, and then says what."""
+
+    async def activity(self) -> values.Activity: ...
+    async def refresh(self) -> None: ...
+    async def configure(self, *, settings: values.Settings) -> None: ...
+
+    async def adopt_route(self, *, route: values.Route) -> None:
+        """Only in a thread where no model has been picked or has answered."""
+
+    async def fit_compaction(self, *, route: values.Route, headroom_tokens: int, max_tokens: int) -> None: ...
+    async def prompt(self, *, ticket: int, parts: list[values.Part], files: list[str], steer: bool) -> None: ...
+
+    async def command(self, *, ticket: int, line: str, images: list[values.ImagePart], files: list[str]) -> Work:
+        """Returns the work that the command started. Its reply comes in the feed."""
+
+    async def compact(self, *, ticket: int, focus: str, instruction: str) -> Work: ...
+    async def record_command(self, *, command_id: str, name: str, args: str, text: str) -> None: ...
+
+    async def settle(self, *, await_goal: bool) -> bool:
+        """Returns when the work has ended. True means that a goal goes on in the background."""
+
+    async def abort(self, *, ticket: int) -> None: ...
+    async def stop(self) -> None: ...
+
+    async def history(self, *, reader: int, seen: dict[str, int]) -> list[Event]:
+        """The next page for this reader. An empty one is the end."""
+
+    async def read_image(self, *, attachment: dict[str, Any] | None) -> str: ...
+
+
+def remote(group: Callable[..., Group], send: Send) -> Group:
+    """An object that has this group's calls, and no others."""
+    return typing.cast(Group, _Remote(group, send))
+
+
+class _Remote:
+    def __init__(self, group: object, send: Send) -> None:
+        self._group, self._send = group, send
+
+    def __getattr__(self, name: str) -> Callable[..., Awaitable[Any]]:
+        return functools.partial(self._call, to_camel(name), getattr(self._group, name).__annotations__["return"])
+
+    async def _call(self, method: str, result: object, /, **params: object) -> Any:
+        given = {to_camel(name): _plain(value) for name, value in params.items() if value is not None}
+        return await self._send(method, given, result)
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, list):
+        return list(map(_plain, value))
+    return value.model_dump(exclude_none=True) if isinstance(value, values.Record) else value

@@ -1,0 +1,23 @@
+// Which version of each file the model has read. dsh lets it change no other, and keeps that in memory alone.
+import { announce, on } from '../services.mjs'
+import { perThread, threads } from '../thread/threads.mjs'
+
+/** @import { Thread } from '../thread/threads.mjs' */
+
+const versionsIn = perThread(() => new Map())
+
+export const filesReadIn = (/** @type {Thread} */ thread) => Object.fromEntries(versionsIn(thread))
+
+export function markRead(/** @type {Thread} */ { agent }, /** @type {Record<string, string>} */ versions) {
+  for (const [path, version] of Object.entries(versions)) {
+    announce('fs/observed', { targetKey: path, displayPath: path }, { kind: 'present', version }, { agent })
+  }
+}
+
+export function watch() {
+  on('fs/observed', ({ targetKey }, { version }, actor) => {
+    const thread = threads.get(actor?.agent?.id)
+    if (thread && version) versionsIn(thread).set(targetKey, version)
+    else if (thread) versionsIn(thread).delete(targetKey)
+  })
+}

@@ -1,0 +1,337 @@
+"""The values that cross the link: the catalogue, a thread's state, providers, and the parts that events share."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInfo
+from pydantic.alias_generators import to_camel
+
+DEEPSEEK = "deepseek-official"
+ACCOUNT = "deepseek-account"
+
+
+def _scrub(text: str, info: ValidationInfo) -> str:
+    return info.context(text) if info.context else text
+
+
+# A provider or a server can quote the secret that it refused. The link passes its scrubber as the context.
+ErrorText = Annotated[str, AfterValidator(_scrub)]
+
+
+class Record(BaseModel):
+    # Building every validator now would take longer than opening a thread from memory does.
+    model_config = ConfigDict(
+        alias_generator=to_camel, validate_by_name=True, serialize_by_alias=True, defer_build=True
+    )
+
+    def replacing(self, **changes: Any) -> Self:
+        return self.model_copy(update=changes)
+
+
+class Failure(Record):
+    message: ErrorText = "unknown error"
+    code: str = ""
+    status: int | None = None
+    provider: str | None = None
+    address: str | None = None
+
+    @property
+    def needs_sign_in(self) -> bool:
+        return self.code in ("MISSING_CREDENTIAL", "INVALID_CREDENTIAL", "AUTH", "ACCOUNT_SIGN_IN_REQUIRED")
+
+
+class Goal(Record):
+    objective: str
+    phase: str
+    rounds_started: int = 0
+    max_goal_rounds: int = 0
+    blocked_reason: Failure | None = None
+
+
+class Route(Record):
+    provider: str
+    model: str
+    reasoning_effort: str | None = None
+
+
+class Named(Record):
+    id: str
+    name: str
+    description: str | None = None
+
+
+class Reasoning(Record):
+    efforts: list[Named]
+    default_effort: str | None = None
+
+
+class ModelFacts(Record):
+    context_window: int | None = None
+    max_tokens: int | None = None
+    modalities: list[str] = []
+    reasoning: Reasoning | None = None
+
+
+class Model(Named):
+    facts: ModelFacts = Field(default_factory=ModelFacts)
+
+
+class Provider(Named):
+    models: list[Model]
+    is_signed_in: bool = True
+
+
+class Preset(Record):
+    value: str
+    name: str
+    description: str | None = None
+    sandbox: str
+
+
+class CommandInput(Record):
+    hint: str
+    attachments: bool = False
+
+
+class DshCommand(Record):
+    name: str
+    description: str
+    input: CommandInput | None = None
+
+
+class PromptArgument(Record):
+    name: str
+    description: str | None = None
+    required: bool = False
+
+
+class McpPrompt(Record):
+    name: str
+    description: str | None = None
+    arguments: list[PromptArgument] = []
+
+
+class PromptContent(Record):
+    """Text, an image, or a resource that has one of the two or is only linked."""
+
+    text: str | None = None
+    data: str | None = None
+    mime_type: str = ""
+    uri: str | None = None
+    resource: "PromptContent | None" = None
+
+
+class PromptMessage(Record):
+    role: str
+    content: PromptContent
+
+
+class McpStatus(Record):
+    name: str
+    label: str
+    """As the user spells it."""
+    state: Literal["connecting", "connected", "failed"]
+    error: ErrorText | None = None
+    tools: list[str] = []
+    prompts: list[McpPrompt] = []
+
+
+class Job(Record):
+    id: str
+    status: str
+    label: str = ""
+    detail: str | None = None
+
+    @property
+    def is_running(self) -> bool:
+        return self.status in ("running", "stopping")
+
+
+class Usage(Record):
+    type: Literal["usage"] = "usage"
+    used: int
+    size: int
+
+
+class ImageLimits(Record):
+    max_image_bytes: int
+    max_images_per_message: int
+    max_message_image_bytes: int
+    max_image_pixels: int
+    max_image_dimension: int
+
+
+class Catalogue(Record):
+    """What this installation of dsh offers to every thread."""
+
+    type: Literal["catalogue"] = "catalogue"
+    providers: list[Provider] = []
+    presets: list[Preset] = []
+    image_limits: ImageLimits | None = None
+    uploads_feedback: bool = True
+    feedback_url: str | None = None
+
+
+class ThreadState(Record):
+    """`planning` and `preset` are None where the user's profile has switched that feature off."""
+
+    type: Literal["state"] = "state"
+    cwd: str
+    route: Route
+    model: ModelFacts
+    planning: bool | None = None
+    preset: str | None = None
+    goal: Goal | None = None
+    title: str | None = None
+    commands: list[DshCommand] = []
+    skills: list[DshCommand] = []
+    skipped_skills: dict[str, str] = {}
+    """Each file, with dsh's reason."""
+    servers: list[McpStatus] = []
+
+    @property
+    def effort(self) -> str | None:
+        return self.route.reasoning_effort or (self.model.reasoning.default_effort if self.model.reasoning else None)
+
+
+class TextPart(Record):
+    type: Literal["text"] = "text"
+    text: str
+
+
+class ImagePart(Record):
+    type: Literal["image"] = "image"
+    media_type: str
+    data: str
+
+
+class FilePart(Record):
+    """dsh stores it, and tells the model where."""
+
+    type: Literal["file"] = "file"
+    name: str
+    data: str
+
+
+Part = TextPart | ImagePart | FilePart
+
+
+class Settings(Record):
+    """What to set in a thread. None leaves a setting as it is."""
+
+    planning: bool | None = None
+    preset: str | None = None
+    route: Route | None = None
+
+
+class Occupation(Record):
+    """Why a thread cannot be closed now: a background job, or else its agent's work."""
+
+    job: str | None = None
+
+
+class Project(Record):
+    """Where a thread works. Its folders are real paths, the main one first."""
+
+    cwd: str
+    folders: list[str]
+    briefing: str
+    uses_buffers: bool
+    servers: list[dict[str, Any]]
+
+
+class StoredThread(Record):
+    id: str
+    cwd: str
+    title: str | None = None
+    updated_ms: float
+
+
+class Tokens(Record):
+    uncached_input_tokens: int = 0
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+    output_tokens: int = 0
+    system_tokens: int = 0
+    tools_tokens: int = 0
+    message_tokens: int = 0
+
+
+class Hello(Record):
+    version: str
+    pid: int
+    absent: list[str]
+    """Optional services that the profile has switched off."""
+    lacking: list[str]
+    """What the plugin cannot work without."""
+    services: list[str] = []
+    taps: dict[str, ErrorText | None] = {}
+    """Each tap, with the reason if it is off."""
+    packages: list[str] = []
+    """Those that the profile runs."""
+    compaction_headroom: int | None = None
+    """The tokens that dsh keeps free. None if the user has set the figure, or we cannot change it."""
+
+
+class Activity(Record):
+    """What a thread has that its log does not hold."""
+
+    occupation: Occupation | None = None
+    tools_called: list[str]
+    files_read: dict[str, str]
+    """The version in which the model last saw each file. It can edit no other."""
+
+
+class ProviderFacts(Record):
+    id: str
+    name: str
+    is_on: bool
+    is_built_in: bool
+    is_signed_in: bool
+    address: str | None = None
+    key_names: list[str] = []
+    """Any of these is sent to it."""
+    vendor_key_names: list[str] = []
+    key_sources: dict[str, str] = {}
+    model_ids: list[str] = []
+    """Those that the user's configuration lists."""
+
+
+class Survey(Record):
+    """The providers, and the models that the user's files name as defaults."""
+
+    providers: list[ProviderFacts]
+    row_routes: dict[str, Route] = {}
+    """By the id of a bridge's row."""
+    dsh_default: Route | None = None
+    web_default: Route | None = None
+
+    def find(self, name: str) -> ProviderFacts | None:
+        return next((each for each in self.providers if each.id == name), None)
+
+
+class PatchFile(Record):
+    path: str
+    sets_providers: bool
+
+
+class ProviderSources(Record):
+    """Where dsh takes its providers from. A later file hides an earlier one's, and a --patch file hides both."""
+
+    files: list[PatchFile]
+    is_set_by_flag: bool
+    config_at_start: dict[str, Any]
+
+
+class HttpAnswer(Record):
+    status: int
+    body: str
+
+
+class SignInAttempt(Record):
+    phase: str
+    authorize_url: str = ""
+
+
+class Wallet(Record):
+    currency: str
+    balance: str

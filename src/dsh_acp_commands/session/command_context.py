@@ -1,0 +1,100 @@
+"""What a command is handed. commands/context.py says what each part means."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from dsh_acp_commands.commands.context import MenuEntry
+from dsh_acp_commands.dsh.calls import JobCalls, LogCalls, McpCalls, MeterCalls
+from dsh_acp_commands.dsh.values import Catalogue, FilePart, McpStatus, ThreadState, Wallet
+from dsh_acp_commands.protocol.updates import Button
+from dsh_acp_commands.session.features import Features
+from dsh_acp_commands.session.model_gate import ModelGate
+from dsh_acp_commands.session.ownership import Ownership
+from dsh_acp_commands.view.markdown import code
+from dsh_acp_commands.view.prompt import Prompt
+from dsh_acp_commands.view.prompt_limits import check_fits
+
+if TYPE_CHECKING:
+    from dsh_acp_commands.undo.actions import Actions
+
+
+class CommandContext:
+    def __init__(
+        self,
+        ownership: Ownership,
+        gate: ModelGate,
+        features: Features,
+        say: Callable[[str], None],
+        *,
+        ticket: int,
+        prompt: Prompt,
+        steers: bool,
+        menu: list[MenuEntry],
+        entry: MenuEntry,
+        argument: str,
+    ) -> None:
+        self._thread = thread = ownership.thread
+        self.argument, self.prompt, self.menu = argument, prompt, menu
+        self.thread_id, self.folder, self.history = thread.id, thread.cwd, thread.history
+        self.jobs, self.meter = thread.only(JobCalls), thread.only(MeterCalls)
+        self.log, self.mcp = thread.only(LogCalls), thread.only(McpCalls)
+        self.started = "none"
+        """The work that the command has started."""
+        self._ownership, self._gate, self._features, self._say = ownership, gate, features, say
+        self._ticket, self._steers, self._entry = ticket, steers, entry
+
+    @property
+    def state(self) -> ThreadState:
+        return self._thread.state
+
+    @property
+    def catalogue(self) -> Catalogue:
+        return self._thread.supervisor.catalogue
+
+    @property
+    def undo(self) -> "Actions":
+        return self._features.undo
+
+    async def dsh_version(self) -> str:
+        return (await self._thread.supervisor.hello()).version
+
+    async def balance(self) -> list[Wallet]:
+        return await self._thread.supervisor.calls.balance()
+
+    async def servers(self) -> list[McpStatus]:
+        await self._thread.await_servers()
+        await self.mcp.probe_servers()
+        return self._gate.servers
+
+    async def confirm(self, title: str, markdown: str, yes: Button, no: Button) -> bool:
+        return await self._features.questioner.confirm(title, markdown, yes, no)
+
+    async def send(self, prompt: Prompt) -> None:
+        await self._gate.send(self._ticket, prompt, steers=self._steers)
+        self.started = "turn"
+
+    async def choose(self, option_id: str, value: str) -> None:
+        await self._ownership.choose(option_id, value)
+
+    async def compact(self, instruction: str) -> None:
+        if self.prompt.mentions or self.prompt.images:
+            self._say_attachments_unread()
+        await self._thread.calls.compact(ticket=self._ticket, focus=self.argument, instruction=instruction)
+
+    async def run_in_dsh(self, argument: str, *, may_start_turn: bool = True) -> None:
+        takes_attachments, prompt = self._entry.takes_attachments, self.prompt
+        if takes_attachments:
+            check_fits(prompt, self.state, self.catalogue.image_limits)
+            if argument and may_start_turn:
+                await self._gate.prepare_turn()
+        if (prompt.mentions and not takes_attachments) or any(isinstance(part, FilePart) for part in prompt.parts):
+            self._say_attachments_unread()
+        self.started = await self._thread.calls.command(
+            ticket=self._ticket,
+            line=f"/{self._entry.item.name} {argument}".rstrip(),
+            images=prompt.images,
+            files=prompt.files if takes_attachments else [],
+        )
+
+    def _say_attachments_unread(self) -> None:
+        self._say(f"{code('/' + self._entry.item.name)} cannot read attachments. It gets only their names.")

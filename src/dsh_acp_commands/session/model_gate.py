@@ -1,0 +1,71 @@
+"""All that is checked, and told to the user, before the model is set to work."""
+
+from pathlib import Path
+
+from dsh_acp_commands.dsh.link import DshRefused
+from dsh_acp_commands.dsh.thread import REFUSED_ATTACHMENT, Thread
+from dsh_acp_commands.dsh.values import McpStatus
+from dsh_acp_commands.session.inbox import Inbox
+from dsh_acp_commands.signin.credentials import survey
+from dsh_acp_commands.signin.default_model import default_route
+from dsh_acp_commands.signin.readiness import Unusable, judge
+from dsh_acp_commands.view.markdown import code, headline, inline
+from dsh_acp_commands.view.notices import folder_gone
+from dsh_acp_commands.view.prompt import BadPrompt, Prompt
+from dsh_acp_commands.view.prompt_limits import check_fits, refused_attachment
+
+
+class ModelGate:
+    def __init__(self, thread: Thread, inbox: Inbox, unusable_servers: list[McpStatus]) -> None:
+        self._thread, self._supervisor, self._inbox = thread, thread.supervisor, inbox
+        self._unusable_servers = unusable_servers
+        self._reported: set[str] = set()
+
+    @property
+    def servers(self) -> list[McpStatus]:
+        return self._thread.state.servers + self._unusable_servers
+
+    async def send(self, ticket: int, prompt: Prompt, *, steers: bool) -> None:
+        await self.prepare_turn()
+        limits = self._supervisor.catalogue.image_limits
+        check_fits(prompt, self._thread.state, limits)
+        try:
+            await self._thread.calls.prompt(ticket=ticket, parts=prompt.parts, files=prompt.files, steer=steers)
+        except DshRefused as error:
+            if error.kind.startswith(REFUSED_ATTACHMENT):
+                raise refused_attachment(error.kind.partition(":")[2], str(error), limits) from None
+            raise
+
+    async def prepare_turn(self) -> None:
+        """Trouble is reported inside a prompt, because some editors drop what comes between two."""
+        if not Path(self._thread.cwd).is_dir():
+            raise BadPrompt(folder_gone(self._thread.cwd))
+        await self._check_model()
+        for path, reason in self._thread.state.skipped_skills.items():
+            self.say_once(f"dsh skipped the skill {code(path)}: {inline(headline(reason, 300))}")
+        await self._thread.await_servers()
+        for server in self.servers:
+            if server.state != "connected":
+                trouble = f"is unavailable: {inline(headline(server.error, 400))}" if server.error else "is not ready."
+                self.say_once(f"MCP server {code(server.label)} {trouble} Going on without it; `/mcp` shows its state.")
+
+    def say_once(self, markdown: str) -> None:
+        if markdown not in self._reported:
+            self._reported.add(markdown)
+            self._inbox.note(markdown)
+
+    async def _check_model(self) -> None:
+        supervisor, route = self._supervisor, self._thread.state.route
+        ready = (each for each in supervisor.catalogue.providers if each.id == route.provider and each.is_signed_in)
+        if any(model.id == route.model for provider in ready for model in provider.models):
+            return
+        # A thread that has had no answer yet follows a sign-in that came after it was opened.
+        found = await survey(supervisor)
+        await self._thread.calls.adopt_route(route=default_route(supervisor.model_flags, found, supervisor.catalogue))
+        await self._thread.fit_compaction()
+        await self._inbox.caught_up()  # The pickers are corrected before the model is asked.
+        route = self._thread.state.route
+        verdict, provider = judge(route, found, supervisor.catalogue), found.find(route.provider)
+        # With only a key missing, the turn fails in dsh, and so the thread keeps the message.
+        if verdict and (verdict.status == "unknown" or not (provider and provider.is_on)):
+            raise Unusable(verdict)

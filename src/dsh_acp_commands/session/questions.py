@@ -1,0 +1,93 @@
+"""Puts plans, questions and choices to the user."""
+
+import uuid
+from collections.abc import Sequence
+
+from dsh_acp_commands.dsh.asks import Answer, Question, Questions
+from dsh_acp_commands.protocol.updates import Button, CardChange, CardContent, Heading, Text
+from dsh_acp_commands.session.editor import Editor
+from dsh_acp_commands.session.inbox import Inbox
+from dsh_acp_commands.view import forms, presentation
+from dsh_acp_commands.view.cards import Cards, OpenCard
+from dsh_acp_commands.view.markdown import clip, headline, inline, literal
+
+_DONE = Button("done", "Done", "reject_once")
+_TYPE = Button("type", "Type an answer", "reject_once")
+
+
+class Questioner:
+    def __init__(self, editor: Editor, inbox: Inbox, cards: Cards) -> None:
+        self._editor, self._inbox, self._cards = editor, inbox, cards
+
+    async def answer(self, asked: Questions) -> list[Answer] | None:
+        """None ends the turn, so that the user can type."""
+        first = asked.questions[0]
+        if first.intent and first.intent.kind == "plan-review":
+            return await self._review_plan(first)
+        answers = None
+        if self._editor.client.forms:
+            answers = forms.answers_in(await self._editor.fill(forms.form_for(asked.questions)) or {}, asked.questions)
+        elif self._editor.client.shows_button_names and all(question.options for question in asked.questions):
+            answers = await self._answer_by_buttons(asked.questions)
+        if answers is None:
+            self._inbox.note("\n\n".join([*map(_in_words, asked.questions), "Answer in your next message."]))
+        return answers
+
+    def show(self, heading: Heading, content: Sequence[CardContent]) -> None:
+        """A card that a reopened thread does not show."""
+        self._inbox.show(lambda view: view.card(heading, content))
+
+    async def confirm(self, title: str, markdown: str, yes: Button, no: Button) -> bool:
+        return await self.choose(None, title, [Text(markdown)], [yes, no]) == yes.id
+
+    async def choose(
+        self, card: OpenCard | None, title: str, content: Sequence[CardContent], buttons: Sequence[Button]
+    ) -> str | None:
+        """Asks on the call's card, or on one made for the purpose."""
+        if card:
+            heading = presentation.heading_of(card.call, card.cwd)
+            choice = await self._editor.choose(CardChange(card.id, heading, content=content), buttons)
+            self._inbox.show(lambda view: view.cards.resume(card))
+            return choice
+        card_id, choice = f"ask-{uuid.uuid4()}", None
+        self._inbox.show(lambda view: view.question_asked(card_id, Heading(title, "other"), content))
+        try:
+            await self._inbox.caught_up()
+            choice = await self._editor.choose(CardChange(card_id, Heading(title), content=content), buttons)
+        finally:
+            self._inbox.show(lambda view: view.question_closed(card_id, answered=choice is not None))
+        return choice
+
+    async def _review_plan(self, review: Question) -> list[Answer] | None:
+        assert review.intent
+        buttons = [
+            Button("approve", "Approve the plan", "allow_once"),
+            Button("keep-planning", "Keep planning", "reject_once"),
+        ]
+        plan = [Text(clip(review.detail or review.question))]
+        if await self.choose(self._cards.find(review.intent.call_id), "Plan", plan, buttons) == "approve":
+            return [Answer(id=review.id, selected=[review.intent.approve])]
+        self._inbox.note("Still in plan mode. Say what to change.")
+        return None
+
+    async def _answer_by_buttons(self, questions: list[Question]) -> list[Answer] | None:
+        answers = []
+        for question in questions:
+            left = {f"option-{number}": option.label for number, option in enumerate(question.options, 1)}
+            selected: list[str] = []
+            while left and (question.multi_select or not selected):
+                buttons = [Button(option_id, label, "allow_once") for option_id, label in left.items()]
+                buttons.append(_DONE if selected else _TYPE)
+                choice = await self.choose(None, headline(question.question), [Text(_in_words(question))], buttons)
+                if choice == _DONE.id:
+                    break
+                if choice is None or choice == _TYPE.id:
+                    return None
+                selected.append(left.pop(choice))
+            answers.append(Answer(id=question.id, selected=selected))
+        return answers
+
+
+def _in_words(question: Question) -> str:
+    options = (f"- {inline(': '.join(filter(None, (o.label, o.description))))}" for o in question.options)
+    return "\n\n".join(filter(None, [literal(question.question), question.detail, "\n".join(options)]))

@@ -1,0 +1,42 @@
+"""Answers what the plugin asks, each question in a task of its own."""
+
+import asyncio
+import contextlib
+import logging
+from collections.abc import Awaitable, Callable
+
+from dsh_acp_commands.dsh.asks import Ask
+from dsh_acp_commands.dsh.launch import DshUnavailable
+from dsh_acp_commands.dsh.thread import Thread
+from dsh_acp_commands.session.tasks import Tasks
+from dsh_acp_commands.view.markdown import code
+
+
+class Responder:
+    def __init__(self, thread: Thread, answer: Callable[[Ask], Awaitable[object]], say: Callable[[str], None]) -> None:
+        self._thread, self._answer, self._say = thread, answer, say
+        self._tasks = Tasks()
+        self._open: dict[int, asyncio.Task[None]] = {}
+
+    def take(self, ask: Ask) -> None:
+        self._open[ask.id] = self._tasks.spawn(self._respond(ask))
+        self._open[ask.id].add_done_callback(lambda _: self._open.pop(ask.id, None))
+
+    def withdraw(self, ask_id: int) -> None:
+        if task := self._open.get(ask_id):
+            task.cancel()
+
+    def withdraw_all(self) -> None:
+        self._tasks.cancel()
+
+    async def _respond(self, ask: Ask) -> None:
+        try:
+            answer = await self._answer(ask)
+        except Exception as error:
+            logging.getLogger(__name__).exception("Could not answer %s", type(ask).__name__)
+            self._say(
+                f"**A bug in dsh-acp-commands:** {code(repr(error))}. Please report it, with a `--log-file` record."
+            )
+            answer = None  # dsh would wait for ever.
+        with contextlib.suppress(DshUnavailable):
+            await self._thread.answer(ask.id, answer)

@@ -1,1 +1,0 @@
-"""The project's files, as a thread's tools use them. Not imported until a tool is called."""

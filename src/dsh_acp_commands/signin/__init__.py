@@ -1,0 +1,1 @@
+"""Keys, accounts, servers and their models; the default model; editing the patch file."""

@@ -1,0 +1,51 @@
+"""Which provider and model a new thread gets. docs/models.md gives the order."""
+
+from dsh_acp_commands.dsh.supervisor import Supervisor
+from dsh_acp_commands.dsh.values import ACCOUNT, DEEPSEEK, Catalogue, Route, Survey
+
+# The stock bridge's row ships with this model, which the catalogue lacks. Only another value is the user's choice.
+SHIPPED = (DEEPSEEK, "deepseek-v4-flash")
+
+
+async def for_new_thread(supervisor: Supervisor) -> Route:
+    found = await supervisor.calls.survey(only_on=True)
+    return default_route(supervisor.model_flags, found, supervisor.catalogue)
+
+
+def default_route(flags: dict[str, str], found: Survey, catalogue: Catalogue) -> Route:
+    provider, model, base = flags.get("provider"), flags.get("model"), _configured(found)
+    signed_in = [each.id for each in found.providers if each.is_on and each.is_signed_in]
+    lacks_key = not provider and base.provider == DEEPSEEK and DEEPSEEK not in signed_in
+    if lacks_key and (working := _working(signed_in, model, found, catalogue)):
+        return working
+    if model:
+        return Route(provider=provider or base.provider, model=model)
+    if not provider or provider == base.provider:
+        return base
+    facts = found.find(provider)
+    models = [*_models_of(provider, catalogue), *(facts.model_ids if facts else []), base.model]
+    return Route(provider=provider, model=models[0])
+
+
+def _configured(found: Survey) -> Route:
+    stock = found.row_routes.get("acp")
+    chosen = stock if stock and (stock.provider, stock.model) != SHIPPED else None
+    fallback = Route(provider=SHIPPED[0], model=SHIPPED[1])
+    return found.row_routes.get("acp-commands") or chosen or found.dsh_default or fallback
+
+
+def _working(signed_in: list[str], model: str | None, found: Survey, catalogue: Catalogue) -> Route | None:
+    """What the user chose in `dsh web`, their account, or else any provider that is signed in."""
+    if not model and found.web_default and found.web_default.provider in signed_in:
+        return found.web_default
+    routes = (
+        Route(provider=provider, model=each)
+        for provider in sorted(signed_in, key=lambda name: name != ACCOUNT)
+        for each in _models_of(provider, catalogue)
+        if model in (None, each)
+    )
+    return next(routes, None)
+
+
+def _models_of(provider: str, catalogue: Catalogue) -> list[str]:
+    return [model.id for each in catalogue.providers if each.id == provider for model in each.models]
