@@ -5,15 +5,18 @@ import collections
 import contextlib
 import hashlib
 import re
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Sequence
 from pathlib import Path
 from typing import Protocol
 
 from dsh_acp_commands.buffers import text
 from dsh_acp_commands.buffers.buffers import BothChanged, Buffers, Current
 from dsh_acp_commands.buffers.text import BadEdit, plain
+from dsh_acp_commands.disk.atomic import write_atomically
+from dsh_acp_commands.disk.facts import names_within
 from dsh_acp_commands.dsh.asks import FileAnswer, FileChanging, FileOutcome, FileWanted
 from dsh_acp_commands.protocol.requests import EditorFailed
+from dsh_acp_commands.view.for_model import changed_file, notice
 from dsh_acp_commands.view.presentation import lines_in_common
 
 # Ends a version whose text the model has not seen in full. It may edit that, but not overwrite it.
@@ -27,13 +30,20 @@ class _Refused(Exception):
 
 
 class Recorder(Protocol):
-    async def writing(self, change: FileChanging, unsaved: str | None, intended: str | None) -> None:
-        """Called just before the file is written."""
+    async def writing(
+        self, call: int, place: int, names: Sequence[Path], unsaved: str | None, intended: str | None
+    ) -> None:
+        """Called just before the file is written, under these names."""
 
 
 class FileTools:
-    def __init__(self, buffers: Buffers | None, recorder: Recorder) -> None:
-        self._buffers, self._recorder = buffers, recorder
+    def __init__(self, buffers: Buffers | None, recorder: Recorder, folders: Sequence[str]) -> None:
+        self._buffers, self._recorder, self._folders = buffers, recorder, list(map(Path, folders))
+        self._news: dict[str, list[str]] = collections.defaultdict(list)
+
+    def news_for(self, agent: str) -> list[str]:
+        """How the editor changed what this agent wrote."""
+        return self._news.pop(agent, [])
 
     async def read(self, wanted: FileWanted) -> FileAnswer:
         return await _answered(wanted.path, self._read(Path(wanted.path)))
@@ -54,10 +64,16 @@ class FileTools:
         disk, after = await asyncio.to_thread(text.on_disk, path), None
         with contextlib.suppress(BadEdit):  # dsh then says what is wrong, a stale read first.
             after = disk and await _applied(change, disk.raw)
-        await self._recorder.writing(change, None, after)
+        names = await self._names(path, disk)
+        await self._recorder.writing(change.call, change.place, names, None, after)
         if disk is None or after is None:
             return FileAnswer()
-        return FileAnswer(text=after, outcome=await _outcome(disk.raw, after), in_place=disk.has_other_names)
+        return FileAnswer(text=after, outcome=await _outcome(disk.raw, after), in_place=len(names) > 1)
+
+    async def _names(self, path: Path, disk: text.OnDisk | None) -> list[Path]:
+        """All that a write reaches. Package managers link files to a store outside the project, which it must not."""
+        linked = await asyncio.to_thread(names_within, path, self._folders) if disk and disk.has_other_names else None
+        return linked or [path]
 
     async def _change_buffer(self, change: FileChanging, path: Path, buffers: Buffers, current: Current) -> FileAnswer:
         before, stored = _latest(current), current.disk.raw
@@ -68,15 +84,35 @@ class FileTools:
             raise _Refused(
                 "it has unsaved changes, and the editor cannot keep its BOM or line endings. Ask the user to save it"
             )
-        await self._recorder.writing(change, None if current.unsaved is None else before, after)
+        names = await self._names(path, current.disk)
+        await self._recorder.writing(
+            change.call, change.place, names, None if current.unsaved is None else before, after
+        )
         if not through_editor:
-            outcome, in_place = await _outcome(before, after), current.disk.has_other_names
+            outcome, in_place = await _outcome(before, after), len(names) > 1
             return FileAnswer(text=after, version=_version(after) + mark, outcome=outcome, in_place=in_place)
+        if current.disk.has_other_names and len(names) == 1 and stored is not None:
+            await _part_from_other_names(path, stored)
         held = await buffers.write(path, plain(after))
+        if held != plain(after):
+            what = "was changed by the editor as it saved your edit, probably to format it"
+            self._news[change.agent].append(
+                notice(await asyncio.to_thread(changed_file, path, what, (plain(after), held)))
+            )
         # A formatter moves words and punctuation. New words are the user's, typed meanwhile.
         if await asyncio.to_thread(lambda: _words(held) - _words(after)):
             mark = _UNSEEN
         return FileAnswer(version=_version(held) + mark, outcome=await _outcome(before, held))
+
+
+async def _part_from_other_names(path: Path, stored: str) -> None:
+    """An editor saves in place."""
+    try:
+        await asyncio.to_thread(write_atomically, path, stored.encode())
+    except OSError as error:
+        raise _Refused(
+            f"it is a hard link to a file outside the project, and cannot be parted from it ({error})"
+        ) from None
 
 
 async def _applied(change: FileChanging, before: str | None) -> str:

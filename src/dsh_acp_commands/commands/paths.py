@@ -13,6 +13,12 @@ def split_path(argument: str) -> tuple[str, str]:
     return (found[1] or found[2] or found[3] or found[4], found[5]) if found else ("", "")
 
 
+def whole_path(argument: str) -> str:
+    """For a command that takes nothing else, so that a path with spaces needs no quotes."""
+    first, rest = split_path(argument)
+    return argument if rest else first
+
+
 def resolve(path: str, cwd: str) -> Path:
     home_relative = path == "~" or path.startswith(("~/", "~\\"))
     return Path.home() / path[2:] if home_relative else Path(cwd) / path

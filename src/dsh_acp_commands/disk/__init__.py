@@ -1,1 +1,1 @@
-"""Where our own files go, and how a file is replaced."""
+"""Where our own files go, whose they are, and how a file is replaced."""

@@ -11,16 +11,34 @@ class Ask(Record):
     id: int
 
 
+class StepStarting(Ask):
+    """The model is about to be asked. Not sent in a thread that has called no tool and has no goal."""
+
+    type: Literal["step-starting"]
+    agent: str
+    """The thread's id, or a subagent's."""
+
+
+class StepAnswer(Record):
+    notices: list[str] = []
+
+
 class CallStarting(Ask):
     type: Literal["call-starting"]
     call: int
     place: int
     name: str
+    command: str | None = None
+    sandbox: str | None = None
+    """The mode that a command runs under."""
 
 
 class CallEnded(Ask):
     type: Literal["call-ended"]
     call: int
+    was_stopped: bool
+    goes_on: bool
+    """As a background job. Another of these follows when that ends."""
 
 
 class FileWanted(Ask):
@@ -46,6 +64,7 @@ class FileChanging(Ask):
     type: Literal["file-changing"]
     call: int
     place: int
+    agent: str
     path: str
     expected: Expected | None = None
     content: str = ""
@@ -118,6 +137,7 @@ class AskWithdrawn(Record):
 Decision = Literal["allowed-once", "rejected", "cancelled"]
 
 ANSWERS: dict[type[Ask], object] = {
+    StepStarting: StepAnswer,
     CallStarting: bool,
     CallEnded: None,
     FileWanted: FileAnswer,

@@ -77,10 +77,16 @@ class McpCalls(Protocol):
 class RewindCalls(Protocol):
     async def occupation(self) -> values.Occupation | None: ...
 
-    async def undo(self, *, prompts: list[int], messages: list[int], start: int, marker: str) -> list[int]:
-        """The model sees `marker` in place of all from `start` on. Returns the messages that a summary has kept."""
+    async def end_jobs(self, *, started_since_ms: float) -> list[values.Job]:
+        """Returns those that were running. The model is not told."""
 
-    async def redo(self, *, prompts: list[int], accounts: list[str]) -> None: ...
+    async def summarised(self, *, messages: list[int]) -> list[int]:
+        """Those of the messages that the model now knows only from a summary."""
+
+    async def undo(self, *, prompts: list[int], start: int, marker: str, restore: values.Restoration) -> None:
+        """The model sees `marker` in place of all from `start` on."""
+
+    async def redo(self, *, prompts: list[int], accounts: list[str], restore: values.Restoration) -> None: ...
 
 
 class ThreadCalls(JobCalls, MeterCalls, LogCalls, McpCalls, RewindCalls, Protocol):

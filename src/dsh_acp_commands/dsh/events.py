@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 
 from dsh_acp_commands.dsh import asks
-from dsh_acp_commands.dsh.values import Catalogue, ErrorText, Failure, Goal, Job, Record, ThreadState, Usage
+from dsh_acp_commands.dsh.values import Catalogue, ErrorText, Failure, Goal, Job, Record, ThreadState, Todo, Usage
 
 # The ids of the commands that we log in a thread. Their replies are Markdown; dsh's are plain text.
 OWN_COMMAND_PREFIX = "acp-"
@@ -70,6 +70,7 @@ class Happening(Record):
 
 class TurnStarted(Happening):
     type: Literal["turn-started"]
+    time_ms: float = 0
 
 
 class TurnEnded(Happening):
@@ -170,9 +171,9 @@ class Undelivered(Happening):
     reason: ErrorText
 
 
-class Todo(Record):
-    content: str
-    status: str
+class PlanModeChanged(Happening):
+    type: Literal["plan-mode-changed"]
+    active: bool
 
 
 class Todos(Happening):
@@ -292,6 +293,7 @@ Event = Annotated[
     | ModelSilent
     | Undelivered
     | Todos
+    | PlanModeChanged
     | GoalChanged
     | GoalRound
     | CommandStarted
@@ -311,6 +313,7 @@ Event = Annotated[
     | Catalogue
     | Undone
     | Redone
+    | asks.StepStarting
     | asks.CallStarting
     | asks.CallEnded
     | asks.FileWanted

@@ -4,6 +4,7 @@ SHELLS = ("bash", "pwsh")
 FILE_WRITERS = ("write", "edit", "str_replace_editor")
 PLAN = "exit_plan_mode"
 TODO = "todo_write"
+READ_ONLY, NO_SANDBOX = "read-only", "danger-full-access"
 PROGRAM = "run_code"
 JOB_READERS = ("job_output",)
 

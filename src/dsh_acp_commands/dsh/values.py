@@ -47,6 +47,20 @@ class Goal(Record):
     blocked_reason: Failure | None = None
 
 
+class Todo(Record):
+    content: str
+    status: str
+
+
+class Restoration(Record):
+    """What /undo or /redo sets besides the conversation. None leaves a part as it is."""
+
+    todos: list[Todo] | None = None
+    planning: bool | None = None
+    clears_goal: bool = False
+    goal: Goal | None = None
+
+
 class Route(Record):
     provider: str
     model: str

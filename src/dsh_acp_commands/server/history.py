@@ -50,11 +50,11 @@ class History:
         return sessions, None
 
     async def delete(self, thread_id: str) -> None:
-        from dsh_acp_commands.undo.store import Store  # Not for start-up to import.
+        from dsh_acp_commands.undo.expiry import delete_thread  # Not for start-up to import.
 
         await self._supervisor.calls.remove(thread_id=thread_id)
         self._listed = None
-        await asyncio.to_thread(Store(thread_id).delete)
+        await asyncio.to_thread(delete_thread, thread_id)
 
     async def _title(self, thread: StoredThread) -> str | None:
         if thread.title:

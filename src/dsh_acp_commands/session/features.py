@@ -1,6 +1,8 @@
 """Puts together the features that serve a thread's tools and commands. Each is imported when it is first used."""
 
 import functools
+from collections.abc import Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dsh_acp_commands.dsh import asks, events
@@ -29,7 +31,7 @@ class Features:
     def undo(self) -> "Actions":
         from dsh_acp_commands.undo.actions import Actions
 
-        return Actions(self._thread, self._recorder, self._buffers, self.questioner)
+        return Actions(self._thread, self._recorder, self.questioner, self._unsaved_among)
 
     async def answer(self, ask: asks.Ask) -> object:
         match ask:
@@ -37,10 +39,13 @@ class Features:
                 return await self._approvals.decide(ask)
             case asks.Questions():
                 return await self.questioner.answer(ask)
+            case asks.StepStarting():
+                others = await self._recorder.news() if ask.agent == self._thread.id else []
+                return asks.StepAnswer(notices=[*self._file_tools.news_for(ask.agent), *others])
             case asks.CallStarting():
                 return await self._recorder.starting(ask)
             case asks.CallEnded():
-                await self._recorder.ended(ask.call)
+                await self._recorder.ended(ask)
             case asks.FileWanted():
                 return await self._file_tools.read(ask)
             case asks.FileChanging():
@@ -56,6 +61,9 @@ class Features:
     async def close(self) -> None:
         if self._has_recorded:
             await self._recorder.close()
+
+    async def _unsaved_among(self, paths: Iterable[Path]) -> set[Path]:
+        return await self._buffers.unsaved_among(paths) if self._buffers else set()
 
     @property
     def _has_recorded(self) -> bool:
@@ -78,4 +86,4 @@ class Features:
     def _file_tools(self) -> "FileTools":
         from dsh_acp_commands.buffers.file_tools import FileTools
 
-        return FileTools(self._buffers, self._recorder)
+        return FileTools(self._buffers, self._recorder, self._thread.project.folders)

@@ -7,7 +7,6 @@ too, so there is no port or socket. docs/protocol.md has the format.
 import asyncio
 import contextlib
 import hashlib
-import os
 import shutil
 import time
 import uuid
@@ -15,7 +14,7 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 
 from dsh_acp_commands import deadlines
-from dsh_acp_commands.disk import folders
+from dsh_acp_commands.disk import folders, owners
 from dsh_acp_commands.dsh.link import DshRefused
 from dsh_acp_commands.dsh.thread import HELD_ELSEWHERE
 from dsh_acp_commands.dsh.values import Occupation, Record
@@ -40,7 +39,7 @@ class _Answer(Record):
 
 class Handover:
     def __init__(self) -> None:
-        self._own = folders.handover() / f"{os.getpid()}-{int(time.time())}"
+        self._own = folders.handover() / owners.THIS_PROCESS
         self._held: dict[str, GiveUp] = {}
         self._tasks = Tasks()
         self._is_listening, self._dropped_at = False, 0.0
@@ -157,13 +156,8 @@ async def _ask(holder: Path, thread_id: str) -> None:
 
 def _still_runs(folder: Path) -> bool:
     """Removes the folder of a process that has gone. Editors kill us, so most are left behind."""
-    import psutil  # Not for start-up to import.
-
-    pid, _, started = folder.name.partition("-")
-    with contextlib.suppress(psutil.Error, ValueError):
-        process = psutil.Process(int(pid))
-        if process.status() != psutil.STATUS_ZOMBIE and process.create_time() <= int(started) + 2:
-            return True
+    if owners.still_runs(folder.name):
+        return True
     shutil.rmtree(folder, ignore_errors=True)
     return False
 

@@ -38,7 +38,10 @@ class Questioner:
         self._inbox.show(lambda view: view.card(heading, content))
 
     async def confirm(self, title: str, markdown: str, yes: Button, no: Button) -> bool:
-        return await self.choose(None, title, [Text(markdown)], [yes, no]) == yes.id
+        return await self.pick(title, markdown, [yes, no]) == yes.id
+
+    async def pick(self, title: str, markdown: str, buttons: Sequence[Button]) -> str | None:
+        return await self.choose(None, title, [Text(markdown)], buttons)
 
     async def choose(
         self, card: OpenCard | None, title: str, content: Sequence[CardContent], buttons: Sequence[Button]

@@ -1,1 +1,9 @@
-"""/undo, /redo and /diff, and the record behind them. Not imported until a tool or one of them runs."""
+"""/undo, /redo, /diff and /recover, and the record behind them. Not imported until a tool or one of them runs.
+
+Recording: recorder.py follows a thread's tool calls, and journal.py writes what each changed into the project's store.
+A file tool names its file. A command can change anything, so scan.py compares the project with its last picture, and
+authorship.py decides whose each difference is.
+
+Taking back: timeline.py finds the prompts, plan.py decides what each path should become, and restore.py stores all that
+is about to go before it carries that out. actions.py leads through these steps, and report.py words the result.
+"""

@@ -1,192 +1,402 @@
-"""Takes prompts back, brings them back, and shows what they changed."""
+"""/undo, /redo, /diff and /recover, from the command to its reply.
+
+An /undo or /redo changes the files first and the conversation last. So one that is cut short, by Stop, a kill or a file
+that cannot be written, leaves the timeline where it was: the same command then finds its stored intent and finishes it,
+and the opposite command reverses what was done.
+"""
 
 import asyncio
 import contextlib
 import functools
-from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Concatenate, ParamSpec, Protocol, TypeVar
 
-from dsh_acp_commands.buffers.buffers import Buffers
+from dsh_acp_commands.dsh.calls import RewindCalls
 from dsh_acp_commands.dsh.thread import Thread
-from dsh_acp_commands.protocol.updates import CardContent, Heading
-from dsh_acp_commands.undo import report, restore
-from dsh_acp_commands.undo.git import Off
+from dsh_acp_commands.dsh.values import Restoration
+from dsh_acp_commands.protocol.updates import Button, CardContent, Heading
+from dsh_acp_commands.undo import accounts, heads, recovery, report, version1
+from dsh_acp_commands.undo.differences import differences
 from dsh_acp_commands.undo.journal import Journal
+from dsh_acp_commands.undo.plan import Plan, plan
+from dsh_acp_commands.undo.record import Author, Change, Entry, Interrupted, Off, Operation, Outcome, SnapshotFailed
 from dsh_acp_commands.undo.recorder import Recorder
-from dsh_acp_commands.undo.store import Entry
-from dsh_acp_commands.undo.timeline import Asked, Timeline
-from dsh_acp_commands.view.markdown import inline
+from dsh_acp_commands.undo.timeline import Asked, Standing, Timeline
+from dsh_acp_commands.view.markdown import code, fence, headline, inline
 
-MOST_DIFFS = 100
+Batches = Sequence[Sequence[Change]]
+Arguments = ParamSpec("Arguments")
+T = TypeVar("T")
 
-_MARKER = (
-    "(The user took back part of the conversation here, with its changes to files. Read a file before you rely on it.)"
-)
-_ACCOUNT = "(The user restored this earlier exchange, with its changes to files. It is done: do not repeat it.)"
 _WORKING = "The agent is still working, so nothing was changed. Stop it first."
-_LIMITS = (
-    "Not taken back: whatever commands did outside the project's folders, to git's history, to ignored files, "
-    "or in the background."
+_TAKE_BACK, _LEAVE = (
+    Button("take-back", "Take them back too", "allow_once"),
+    Button("leave", "Leave them", "reject_once"),
 )
 
 
-class Screen(Protocol):
+class User(Protocol):
     def show(self, heading: Heading, content: Sequence[CardContent]) -> None: ...
+    async def pick(self, title: str, markdown: str, buttons: Sequence[Button]) -> str | None: ...
+
+
+class _Unfinished(Exception):
+    """The message is the reply."""
+
+
+def _explained(
+    action: Callable[Concatenate["Actions", Arguments], Awaitable[str]],
+) -> Callable[Concatenate["Actions", Arguments], Awaitable[str]]:
+    async def explained(self: "Actions", /, *arguments: Arguments.args, **named: Arguments.kwargs) -> str:
+        again = code(f"/{action.__name__}")
+        try:
+            return await action(self, *arguments, **named)
+        except Off as reason:
+            return (
+                f"`/undo`, `/redo`, `/diff` and `/recover` are off in this thread: {inline(str(reason))}. "
+                "Nothing was changed."
+            )
+        except SnapshotFailed as failure:
+            return (
+                f"{again} could not finish: {inline(str(failure))}. Nothing is lost. Correct that, then give it again."
+            )
+        except Interrupted:
+            return f"{again} was stopped part way. Nothing is lost, and giving it again finishes it."
+        except _Unfinished as reply:
+            return str(reply)
+
+    return explained
 
 
 class Actions:
-    def __init__(self, thread: Thread, recorder: Recorder, buffers: Buffers | None, screen: Screen) -> None:
-        self.thread, self.recorder, self.buffers, self.show = thread, recorder, buffers, screen.show
+    def __init__(
+        self,
+        thread: Thread,
+        recorder: Recorder,
+        user: User,
+        unsaved_among: Callable[[Iterable[Path]], Awaitable[set[Path]]],
+    ) -> None:
+        self._thread, self._calls, self._use = thread, thread.only(RewindCalls), recorder.use
+        self._user, self._unsaved_among = user, unsaved_among
+        self._folder = Path(thread.project.folders[0])
 
-    async def undo(self, count: int) -> str:
-        return await run(self, functools.partial(undo, count=count))
+    @_explained
+    async def undo(self, count: int, *, skip: bool) -> str:
+        """With `skip`, a file that cannot be written is left, and does not keep the /undo unfinished."""
+        timeline = await self._timeline()
+        if await self._is_working():
+            return _WORKING
+        attempts = _attempts(await self._use(Journal.entries), timeline.key)
+        if attempts and (operation := attempts[0].operation):
+            if operation.name == "redo":
+                return await self._reverse_unfinished(operation, attempts, skip=skip)
+            count = operation.prompts
+        if not timeline.standing:
+            return "There is no prompt to take back."
+        if count > (most := len(timeline.standing)):
+            return f"Only {most} can be taken back, so nothing was changed. `/undo {most}` takes all."
+        prompts, operation = timeline.standing[-count:], Operation(timeline.key, "undo", count)
+        entries = await self._entries_of(timeline, prompts)
+        git = heads.moved_in(entries, self._folder)
+        takes_unsure = not attempts and await self._takes_unsure(entries, git.moved_folders)
+        if stopped := await self._calls.end_jobs(started_since_ms=prompts[0].time_ms):
+            entries = await self._entries_of(timeline, prompts)
+        if await self._is_working():  # A job that ended meanwhile may have woken the model.
+            return _WORKING
+        others = await self._use(functools.partial(_changed_by_others, entries=entries))
+        if attempts:
+            outcomes = await self._apply(_again(attempts), operation, attempts[0].outcomes, skip=skip)
+        else:
+            batches, left = _sorted_out(entries, git.moved_folders, takes_unsure=takes_unsure)
+            await self._use(functools.partial(_keep_unknown, entries=entries))
+            outcomes = await self._apply(batches, operation, left, skip=skip)
+        has_gaps = _has_gaps(timeline, prompts, entries)
+        restored = timeline.without(prompts)
+        remembered = await _whatever_comes(self._forget(timeline, prompts, restored, outcomes, has_gaps=has_gaps))
+        unconfined = dict.fromkeys(headline(entry.command) for entry in entries if entry.unconfined)
+        return report.paragraphs(
+            report.listed("**Took back**", (each.title for each in prompts)),
+            *report.of_files(outcomes, self._folder),
+            "**Some changes have no snapshot, and are still there.**"
+            if has_gaps
+            else ""
+            if outcomes
+            else "No file was changed.",
+            report.listed(
+                "Left alone, because the agent did not change it", (report.short(each, self._folder) for each in others)
+            ),
+            report.listed("Ran with no sandbox, so whatever it did outside the project stays", unconfined),
+            *git.notes,
+            report.listed("Stopped the background job", (headline(job.label) for job in stopped)),
+            _of_standing(timeline.now, restored),
+            "**The model still remembers** what has been compacted, and is told that it was taken back."
+            if remembered
+            else "",
+            "`/redo` reverses this, until your next prompt."
+            + (
+                " `/recover` keeps what was removed or overwritten."
+                if any(each.is_back for each in outcomes.values())
+                else ""
+            ),
+            f"The prompt, to change and send again:\n\n{fence(prompts[0].text)}" if prompts[0].text.strip() else "",
+        )
 
-    async def redo(self) -> str:
-        return await run(self, redo)
+    @_explained
+    async def redo(self, *, skip: bool) -> str:
+        timeline = await self._timeline()
+        if await self._is_working():
+            return _WORKING
+        entries = await self._use(Journal.entries)
+        attempts = _attempts(entries, timeline.key)
+        if attempts and (operation := attempts[0].operation) and operation.name == "undo":
+            return await self._reverse_unfinished(operation, attempts, skip=skip)
+        if not timeline.undone:
+            return "There is nothing to redo. `/redo` reverses an `/undo`, until your next prompt."
+        prompts, key = timeline.undone[-1]
+        undone = _attempts(entries, key) or _attempts(entries, version1.operation_key(prompts[0].start))
+        batches = _again(attempts) if attempts else [each.changes for each in undone]
+        operation = Operation(timeline.key, "redo", len(prompts))
+        outcomes = await self._apply(batches, operation, attempts[0].outcomes if attempts else {}, skip=skip)
+        restored = timeline.with_again(prompts)
+        told = accounts.of_redo(prompts, outcomes, self._thread.state.model.context_window)
+        starts = [each.start for each in prompts]
+        await _whatever_comes(
+            self._calls.redo(prompts=starts, accounts=told, restore=_restoration(timeline.now, restored))
+        )
+        return report.paragraphs(
+            report.listed("**Brought back**", (each.title for each in prompts)),
+            *report.of_files(outcomes, self._folder),
+            _of_standing(timeline.now, restored),
+        )
 
+    @_explained
     async def diff(self) -> str:
-        return await run(self, diff)
-
-
-async def run(context: Actions, action: Callable[[Actions, Timeline], Awaitable[str]]) -> str:
-    timeline = Timeline()
-    async for event in context.thread.history():
-        timeline.follow(event)
-    try:
-        return await action(context, timeline)
-    except Off as reason:
-        return f"`/undo`, `/redo` and `/diff` are off in this thread: {inline(str(reason))}. Nothing was changed."
-
-
-async def undo(context: Actions, timeline: Timeline, count: int) -> str:
-    standing = timeline.standing
-    if not standing:
-        return "There is no prompt to take back."
-    if count > len(standing):
-        return f"Only {len(standing)} can be taken back, so nothing was changed. `/undo {len(standing)}` takes all."
-    prompts = standing[-count:]
-    entries = await _entries(context, timeline, prompts)
-    others = []
-    if entries:
-        since = min(entry.time_ns for entry in entries)
-        others = await context.recorder.use(lambda journal: restore.changed_by_others(journal, since))
-
-    async def forget() -> list[int]:
-        starts, messages = [each.start for each in prompts], [each.message for each in prompts]
-        return await context.thread.calls.undo(
-            prompts=starts, messages=messages, start=prompts[0].forget_from, marker=_MARKER
+        timeline = await self._timeline()
+        entries = await self._entries_of(timeline, timeline.standing)
+        own = [entry for entry in entries if entry.author in (Author.THREAD, Author.UNSURE)]
+        found, total = await self._use(lambda journal: differences(journal, own))
+        for path, content in found:
+            self._user.show(Heading(report.short(path, self._folder), "edit"), [content])
+        sure = {change.path for entry in own if entry.author is Author.THREAD for change in entry.changes}
+        names = {report.short(path, self._folder): path in sure for path, _ in found}
+        has_gaps = _has_gaps(timeline, timeline.standing, entries)
+        return report.paragraphs(
+            report.listed("This thread changed", (name for name, is_sure in names.items() if is_sure)),
+            report.listed(
+                "Changed while a long command or a job of this thread ran, perhaps by you",
+                (name for name, is_sure in names.items() if not is_sure),
+            ),
+            f"These are the first {len(found)} of {total:,} changes." if total > len(found) else "",
+            "Some changes have no snapshot, and are not shown."
+            if has_gaps
+            else ""
+            if found
+            else "This thread has changed no file.",
         )
 
-    if await _is_working(context):  # Only now: a job that ended during the scan may have woken the model.
-        return _WORKING
-    outcomes, summarised = await _apply(context, entries, forget, record_as=f"undo {prompts[0].start}")
-    folder, goal = context.thread.project.folders[0], context.thread.state.goal
-    notes = []
-    if has_gaps := _has_gaps(timeline, prompts, entries):
-        notes.append("**Some changes have no snapshot, and are still there.**")
-    elif not outcomes:
-        notes.append("No file was changed.")
-    if summarised:
-        notes.append("**The model still remembers** what has been compacted into its summary.")
-    if goal and goal.phase != "complete" and any(each.is_goal for each in prompts):
-        notes.append("`/goal clear` drops the goal itself.")
-    if has_gaps or entries:
-        notes.append(_LIMITS)
-    not_ours = (report.short(path, folder) for path in others)
-    return _paragraphs(
-        report.listed("**Took back**", (each.title for each in prompts)),
-        *report.of_files(outcomes, folder),
-        report.listed("Left alone, because the agent did not change it", not_ours),
-        *notes,
-        "`/redo` reverses this, until your next prompt.",
-    )
+    @_explained
+    async def recover(self, path: Path | None, number: int) -> str:
+        """`number` counts a file's versions from the latest."""
+        kept = await self._use(Journal.kept)
+        if path is None:
+            return recovery.listing(kept, self._folder)
+        wanted = {
+            name: versions[number - 1].version
+            for name, versions in recovery.versions_by_path(kept).items()
+            if name.is_relative_to(path) and number <= len(versions)
+        }
+        if not wanted:
+            which = code(report.short(path, self._folder)) + (f" #{number}" if number > 1 else "")
+            return f"Nothing is kept for {which}, so nothing was changed. `/recover` lists what is."
 
+        def changes(journal: Journal) -> list[Change]:
+            with journal.tree() as tree:
+                return [Change(name, version, tree.at(name)) for name, version in wanted.items()]
 
-async def redo(context: Actions, timeline: Timeline) -> str:
-    if not timeline.undone:
-        return "There is nothing to redo. `/redo` reverses an `/undo`, until your next prompt."
-    if await _is_working(context):
-        return _WORKING
-    prompts = timeline.undone[-1]
+        outcomes = await self._apply([await self._use(changes)], Operation("", "recover"), {}, skip=True)
+        if not outcomes:
+            return "It is already as it was kept, so nothing was changed."
+        return report.paragraphs(
+            *report.of_files(outcomes, self._folder), "`/recover` keeps anything that this overwrote."
+        )
 
-    async def remember() -> list[int]:
-        await context.thread.calls.redo(
+    async def _timeline(self) -> Timeline:
+        timeline = Timeline()
+        async for event in self._thread.history():
+            timeline.follow(event)
+        return timeline
+
+    async def _is_working(self) -> bool:
+        occupation = await self._calls.occupation()
+        return occupation is not None and not occupation.job
+
+    async def _entries_of(self, timeline: Timeline, prompts: Sequence[Asked]) -> list[Entry]:
+        def up_to_date(journal: Journal) -> list[Entry]:
+            if journal.store.spans():  # A job, or a crash, has left changes that no scan has seen.
+                with contextlib.suppress(Off):
+                    journal.look()
+            wanted = set(prompts)
+            return [entry for entry in journal.entries() if timeline.owner_of(entry) in wanted]
+
+        return await self._use(up_to_date)
+
+    async def _plan(self, batches: Batches) -> Plan:
+        def planned(journal: Journal) -> Plan:
+            with journal.tree() as tree:
+                return plan(batches, tree)
+
+        return await self._use(planned)
+
+    async def _takes_unsure(self, entries: Sequence[Entry], untouched: Sequence[Path]) -> bool:
+        unsure = [entry for entry in entries if entry.author is Author.UNSURE]
+        if not unsure:
+            return False
+        with_them, without = [
+            await self._plan(_sorted_out(entries, untouched, takes_unsure=takes)[0]) for takes in (True, False)
+        ]
+        at_stake = {step.path for step in set(with_them.steps) ^ set(without.steps)}
+        files: dict[str, dict[str, None]] = {}
+        for entry in unsure:
+            names = (report.short(each.path, self._folder) for each in entry.changes if each.path in at_stake)
+            files.setdefault(entry.command, {}).update(dict.fromkeys(names))
+        lists = [
+            report.listed(f"While {code(headline(command))} ran", names) for command, names in files.items() if names
+        ]
+        if not lists:
+            return True
+        text = report.paragraphs("These changes may be the agent's, or yours or another thread's.", *lists)
+        choice = await self._user.pick("Take back changes that may be yours?", text, [_TAKE_BACK, _LEAVE])
+        if choice is None:
+            raise _Unfinished("Nothing was changed.")
+        return choice == _TAKE_BACK.id
+
+    async def _apply(
+        self, batches: Batches, operation: Operation, left: Mapping[Path, Outcome], *, skip: bool
+    ) -> dict[Path, Outcome]:
+        steps = (await self._plan(batches)).steps
+        unsaved = await self._unsaved_among(step.comes_from or step.path for step in steps)
+        outcomes = await self._use(lambda journal: journal.take_back(batches, unsaved, operation, left))
+        if Outcome.FAILED in outcomes.values() and not skip:
+            command = f"/{operation.name}"
+            raise _Unfinished(
+                report.paragraphs(
+                    f"**`{command}` is not finished.**",
+                    *report.of_files(outcomes, self._folder),
+                    f"Close the program that has them open, or make room on the disk. Then `{command}` finishes this. "
+                    f"`{command} skip` finishes it without them.",
+                )
+            )
+        return outcomes
+
+    async def _reverse_unfinished(self, operation: Operation, attempts: Sequence[Entry], *, skip: bool) -> str:
+        opposite = Operation("", "redo" if operation.name == "undo" else "undo")
+        outcomes = await self._apply([each.changes for each in attempts], opposite, {}, skip=skip)
+        await self._use(lambda journal: journal.forget(operation))
+        return report.paragraphs(
+            f"**Reversed the unfinished `/{operation.name}`.**", *report.of_files(outcomes, self._folder)
+        )
+
+    async def _forget(
+        self,
+        timeline: Timeline,
+        prompts: Sequence[Asked],
+        restored: Standing,
+        outcomes: Mapping[Path, Outcome],
+        *,
+        has_gaps: bool,
+    ) -> bool:
+        """Returns whether a summary keeps any of the prompts."""
+        entries = await self._use(Journal.entries)
+        # This account takes the place of those of the /undo commands just before it.
+        earlier = {
+            path: outcome
+            for _, key in timeline.undone
+            for each in _attempts(entries, key)
+            for path, outcome in each.outcomes.items()
+        }
+        kept = await self._calls.summarised(messages=[each.message for each in prompts])
+        marker = accounts.of_undo(
+            {**earlier, **outcomes}, [each for each in prompts if each.message in kept], has_gaps=has_gaps
+        )
+        await self._calls.undo(
             prompts=[each.start for each in prompts],
-            accounts=["\n\n".join([_ACCOUNT, *each.story]) for each in prompts],
+            start=prompts[0].forget_from,
+            marker=marker,
+            restore=_restoration(timeline.now, restored),
         )
+        return bool(kept)
+
+
+async def _whatever_comes(work: Awaitable[T]) -> T:
+    """Once the files are done, Stop must not leave the conversation as it was."""
+    task = asyncio.ensure_future(work)
+    while not task.done():
+        with contextlib.suppress(asyncio.CancelledError):
+            await asyncio.wait([task])
+    return task.result()
+
+
+def _attempts(entries: Iterable[Entry], key: str) -> list[Entry]:
+    return [entry for entry in entries if entry.operation and entry.operation.key == key]
+
+
+def _again(attempts: Sequence[Entry]) -> Batches:
+    """Taking back the opposite of the first attempt does what is left of it."""
+    moved_to = {change.source: change.path for change in attempts[0].changes if change.source}
+    return [[Change(each.path, each.after, each.before, moved_to.get(each.path)) for each in attempts[0].changes]]
+
+
+def _sorted_out(
+    entries: Sequence[Entry], untouched: Sequence[Path], *, takes_unsure: bool
+) -> tuple[Batches, dict[Path, Outcome]]:
+    """The changes to take back, and what is left for whose it is."""
+    batches, left = [], dict[Path, Outcome]()
+    for entry in entries:
+        changes = [each for each in entry.changes if not any(map(each.path.is_relative_to, untouched))]
+        left |= entry.outcomes
+        if entry.author is Author.THREAD or (entry.author is Author.UNSURE and takes_unsure):
+            batches.append(changes)
+        else:
+            outcome = Outcome.DECLINED if entry.author is Author.UNSURE else Outcome.WHOSE_UNKNOWN
+            left |= {each.path: outcome for each in changes if any(side and side.is_stored_file for side in each.sides)}
+    return batches, left
+
+
+def _keep_unknown(journal: Journal, entries: Sequence[Entry]) -> None:
+    gone = (each for entry in entries if entry.author is Author.UNKNOWN for each in entry.changes)
+    journal.keep({each.path: each.before for each in gone if each.before and each.before.is_stored_file}, "undo")
+
+
+def _changed_by_others(journal: Journal, entries: Sequence[Entry]) -> list[Path]:
+    if not entries or not journal.has_picture:
         return []
-
-    entries = await context.recorder.use(lambda journal: restore.recorded(journal, f"undo {prompts[0].start}"))
-    outcomes, _ = await _apply(context, entries, remember)
-    return _paragraphs(
-        report.listed("**Brought back**", (each.title for each in prompts)),
-        *report.of_files(outcomes, context.thread.project.folders[0]),
-    )
+    with contextlib.suppress(Off):
+        journal.look()
+    ours = {each.path for entry in journal.entries() if entry.author is not Author.OTHER for each in entry.changes}
+    return [path for path in journal.touched_since(min(entry.time_ns for entry in entries)) if path not in ours]
 
 
-async def diff(context: Actions, timeline: Timeline) -> str:
-    entries, folder = await _entries(context, timeline, timeline.standing), context.thread.project.folders[0]
-    found, total = await context.recorder.use(lambda journal: restore.differences(journal, entries, MOST_DIFFS))
-    for each in found:
-        context.show(Heading(report.short(each.path, folder), "edit"), [report.of_difference(each)])
-    parts = [report.listed("This thread changed", dict.fromkeys(report.short(each.path, folder) for each in found))]
-    if total > len(found):
-        parts.append(f"These are the first {len(found)} of {total:,} changes.")
-    if _has_gaps(timeline, timeline.standing, entries):
-        parts.append("Some changes have no snapshot, and are not shown.")
-    elif not found:
-        parts.append("This thread has changed no file.")
-    return _paragraphs(*parts)
-
-
-def _has_gaps(timeline: Timeline, prompts: list[Asked], entries: list[Entry]) -> bool:
+def _has_gaps(timeline: Timeline, prompts: Sequence[Asked], entries: Sequence[Entry]) -> bool:
     """Whether any of these prompts may have changed a file with no snapshot."""
     watched = {timeline.owner_of(entry) for entry in entries}
     return any(entry.missed for entry in entries) or any(each.changed_files and each not in watched for each in prompts)
 
 
-async def _entries(context: Actions, timeline: Timeline, prompts: list[Asked]) -> list[Entry]:
-    wanted = set(prompts)
-    return [entry for entry in await context.recorder.use(Journal.entries) if timeline.owner_of(entry) in wanted]
-
-
-async def _is_working(context: Actions) -> bool:
-    occupation = await context.thread.calls.occupation()
-    return occupation is not None and not occupation.job
-
-
-async def _apply(
-    context: Actions,
-    entries: list[Entry],
-    tell_model: Callable[[], Coroutine[Any, Any, list[int]]],
-    *,
-    record_as: str = "",
-) -> tuple[dict[Path, restore.Outcome], list[int]]:
-    use = context.recorder.use
-    steps = await use(lambda journal: restore.plan(journal, entries))
-    unsaved = (
-        await context.buffers.unsaved_among(step.path for step in steps if step.now != step.wanted)
-        if context.buffers
-        else set()
+def _restoration(now: Standing, wanted: Standing) -> Restoration:
+    changes_goal = not now.agrees_on("goal", wanted)
+    return Restoration(
+        todos=None if now.agrees_on("todos", wanted) else list(wanted.todos),
+        planning=None if now.planning == wanted.planning else wanted.planning,
+        clears_goal=changes_goal,
+        goal=wanted.goal if changes_goal else None,
     )
 
-    def put_files(journal: Journal) -> dict[Path, restore.Outcome]:
-        # Planned again, because the user may have saved while the editor was asked.
-        steps = restore.plan(journal, entries)
-        if record_as:
-            restore.record(journal, steps, record_as)
-        return restore.carry_out(journal, steps, unsaved)
 
-    async def both() -> tuple[dict[Path, restore.Outcome], list[int]]:
-        return await use(put_files), await tell_model()
-
-    work = asyncio.ensure_future(both())
-    while not work.done():
-        with contextlib.suppress(asyncio.CancelledError):  # Stop must not leave it half done, or done and unreported.
-            await asyncio.wait([work])
-    return work.result()
-
-
-def _paragraphs(*parts: str) -> str:
-    return "\n\n".join(filter(None, parts))
+def _of_standing(now: Standing, wanted: Standing) -> str:
+    said = {
+        "todos": "The to-do list is as it was.",
+        "planning": f"Plan mode is {'on' if wanted.planning else 'off'} again.",
+        "goal": "The goal is back, and does not run." if wanted.goal else "The goal is cleared.",
+    }
+    return " ".join(text for part, text in said.items() if not now.agrees_on(part, wanted))

@@ -1,7 +1,7 @@
-"""git as a store of blobs and a reader of ignore rules.
+"""git as a store of blobs, a merger of texts and a reader of ignore rules.
 
-It works in a repository of our own, with no configuration but ours, and is handed bytes, never files. So no filter,
-hook or program that a project names can run, and the user's repository is never opened.
+It works in a repository of our own, with no configuration but ours, and is handed bytes, never the project's files. So
+no filter, hook or program that a project names can run.
 """
 
 import contextlib
@@ -11,30 +11,47 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-LISTING_SECONDS = 60
+from dsh_acp_commands.undo.record import Off, SnapshotFailed
 
-
-class Off(Exception):
-    """No snapshot can be made. The message says why."""
+_ANSWER_SECONDS = 60
+_MOST_CONFLICTS = 127
 
 
 def blob_id(data: bytes) -> str:
-    return hashlib.sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest()
+    digest = hashlib.sha1(b"blob %d\0" % len(data), usedforsecurity=False)
+    digest.update(data)
+    return digest.hexdigest()
 
 
 class Git:
-    def __init__(self, folder: Path, untrusted: Iterable[Path]) -> None:
-        self._folder, self._program = folder, _find_git(list(untrusted))
+    def __init__(self, folder: Path, untrusted: Iterable[Path], also_read: Sequence[Path] = ()) -> None:
+        """`also_read` are other stores' repositories."""
+        self.folder, self._program = folder, _find_git(list(untrusted))
         nothing = str(folder / "no-such-file")  # Git for Windows refuses the null device as a file of ignore rules.
         self._settings = [f"core.excludesFile={nothing}", "core.longpaths=true", "core.compression=1"]
-        inherited = {name: value for name, value in os.environ.items() if not name.upper().startswith("GIT_")}
-        self._env = inherited | {"GIT_DIR": str(folder), "GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_GLOBAL": nothing}
-        if not (folder / "HEAD").exists():
-            with self._running("init", "--quiet", "--bare", "--template="):
-                pass
+        self._users_env = {name: value for name, value in os.environ.items() if not name.upper().startswith("GIT_")}
+        self._users_env |= {"GIT_DIR": str(folder), "GIT_DEFAULT_HASH": "sha1", "GIT_OPTIONAL_LOCKS": "0"}
+        self._env = self._users_env | {"GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_GLOBAL": nothing}
+        # Only for reading: git stores no blob that it can find elsewhere, and the others may go first.
+        quoted = (str(each / "objects").replace("\\", "\\\\").replace('"', '\\"') for each in also_read)
+        self._others = {"GIT_ALTERNATE_OBJECT_DIRECTORIES": os.pathsep.join(f'"{each}"' for each in quoted)}
+        if not (folder / "objects" / "pack").exists():
+            self.run("init", "--quiet", "--bare", "--template=")
+
+    def run(
+        self, *arguments: str, given: bytes = b"", env: Mapping[str, str] = {}, fine: Container[int] = (0,)
+    ) -> bytes:
+        return self._answer([*self._with_settings(), *arguments], given, self._env | dict(env), fine)[0]
+
+    def users_setting(self, name: str, file: Path | None = None) -> str:
+        """From the user's own configuration, or from this file alone. Reading one runs nothing."""
+        own = {name: value for name, value in os.environ.items() if name.startswith("GIT_CONFIG_")}
+        source, env = (["--file", str(file)], self._env) if file else ([], self._users_env | own)
+        found = self._answer([self._program, "config", *source, "--path", "--get", name], b"", env, range(256))[0]
+        return os.fsdecode(found.rstrip(b"\r\n"))
 
     @contextlib.contextmanager
     def storing(self) -> Iterator[Callable[[bytes], str]]:
@@ -46,62 +63,98 @@ class Git:
                 nonlocal importer
                 importer = importer or stack.enter_context(self._running("fast-import", "--quiet", "--depth=0"))
                 assert importer.stdin
-                importer.stdin.write(b"blob\ndata %d\n%b\n" % (len(data), data))
+                importer.stdin.writelines([b"blob\ndata %d\n" % len(data), data, b"\n"])
                 return blob_id(data)
 
             yield store
 
     @contextlib.contextmanager
     def reading(self) -> Iterator[Callable[[str], bytes]]:
-        with self._running("cat-file", "--batch") as reader:
+        """A function that reads a blob. git starts only if it is called."""
+        with contextlib.ExitStack() as stack:
+            reader = None
 
             def read(blob: str) -> bytes:
+                nonlocal reader
+                reader = reader or stack.enter_context(self._running("cat-file", "--batch", env=self._others))
                 assert reader.stdin and reader.stdout
                 reader.stdin.write(f"{blob}\n".encode())
                 reader.stdin.flush()
                 size = reader.stdout.readline().rpartition(b" ")[2].strip()
-                if not size.isdigit():
+                data = reader.stdout.read(int(size)) if size.isdigit() else None
+                if data is None or reader.stdout.read(1) != b"\n":
                     raise OSError("its snapshot is missing")
-                return reader.stdout.read(int(size) + 1)[:-1]
+                return data
 
             yield read
 
-    def ignored(self, folder: str) -> set[str]:
-        """What the folder's .gitignore files name, but for anything inside a nested repository."""
-        listing = ("status", "--porcelain", "-z", "--untracked-files=all", "--ignored=matching")
-        with self._running(f"--work-tree={folder}", "--no-optional-locks", *listing) as lister:
+    def merge(self, now: bytes, base: bytes, other: bytes) -> tuple[bytes, bool]:
+        """Returns the result, and whether it has a conflict. That part then stays as it is now."""
+        if any(b"\0" in text for text in (now, base, other)):
+            return now, True
+        with tempfile.TemporaryDirectory(dir=self.folder) as folder:
+            files = [str(Path(folder, name)) for name in "123"]
+            for file, text in zip(files, (now, base, other), strict=True):
+                Path(file).write_bytes(text)
+            argv = [*self._with_settings(), "merge-file", "--stdout", "--quiet"]
+            merged, conflicts = self._answer([*argv, *files], b"", self._env, range(_MOST_CONFLICTS + 1))
+            return (
+                (self._answer([*argv, "--ours", *files], b"", self._env, [0])[0], True)
+                if conflicts
+                else (merged, False)
+            )
+
+    def keep_only(self, needed: set[str]) -> None:
+        """Nothing may be stored meanwhile."""
+        stored = set(self.run("cat-file", "--batch-all-objects", "--batch-check=%(objectname)").decode().split())
+        objects = self.folder / "objects"
+        old = [*objects.glob("pack/*"), *objects.glob("??/*")]
+        kept = "".join(f"{blob}\n" for blob in stored & needed).encode()
+        name = self.run("pack-objects", "--quiet", "--window=0", str(objects / "pack" / "pack"), given=kept)
+        for path in old:
+            if name.decode().strip() not in path.name:
+                path.chmod(0o600)  # git makes them read-only, which on Windows keeps them from being removed.
+                path.unlink()
+
+    def _with_settings(self) -> list[str]:
+        return [self._program, *(word for setting in self._settings for word in ("-c", setting))]
+
+    def _answer(self, argv: list[str], given: bytes, env: dict[str, str], fine: Container[int]) -> tuple[bytes, int]:
+        with self._start(argv, env, subprocess.PIPE) as process:
             try:
-                lines = lister.communicate(timeout=LISTING_SECONDS)[0].split(b"\0")
+                output, complaints = process.communicate(given, _ANSWER_SECONDS)
             except subprocess.TimeoutExpired:
-                raise Off(f"listing the files of {folder} takes over {LISTING_SECONDS} seconds") from None
-        return {os.fsdecode(line[3:]).rstrip("/") for line in lines if line.startswith(b"!! ")}
+                process.kill()
+                raise SnapshotFailed(f"git took over {_ANSWER_SECONDS} seconds") from None
+        if process.returncode not in fine:
+            raise self._failure(complaints, process.returncode)
+        return output, process.returncode
 
     @contextlib.contextmanager
-    def _running(self, *arguments: str) -> Iterator[subprocess.Popen[bytes]]:
-        argv = [self._program, *(word for setting in self._settings for word in ("-c", setting)), *arguments]
-        no_window = 0
-        if sys.platform == "win32":
-            no_window = subprocess.CREATE_NO_WINDOW
+    def _running(self, *arguments: str, env: Mapping[str, str] = {}) -> Iterator[subprocess.Popen[bytes]]:
         with tempfile.TemporaryFile() as complaints:
-            process = subprocess.Popen(
-                argv,
-                cwd=self._folder.parent,
-                env=self._env,
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=complaints,
-                creationflags=no_window,
-            )
+            process = self._start([*self._with_settings(), *arguments], self._env | dict(env), complaints.fileno())
             with contextlib.suppress(BrokenPipeError), process:  # A git that has closed its pipe says why.
                 try:
                     yield process
-                except BaseException:
-                    process.kill()
+                except BaseException as error:
+                    if not isinstance(error, BrokenPipeError):
+                        process.kill()
                     raise
             if process.returncode:
                 complaints.seek(0)
-                said = complaints.read().decode(errors="replace").strip().rpartition("\n")[2]
-                raise Off(f"git failed in {self._folder} ({said or f'status {process.returncode}'})")
+                raise self._failure(complaints.read(), process.returncode)
+
+    def _start(self, argv: list[str], env: dict[str, str], stderr: int) -> subprocess.Popen[bytes]:
+        no_window = 0
+        if sys.platform == "win32":
+            no_window = subprocess.CREATE_NO_WINDOW
+        cwd, pipe = env.get("GIT_WORK_TREE", self.folder.parent), subprocess.PIPE
+        return subprocess.Popen(argv, cwd=cwd, env=env, stdin=pipe, stdout=pipe, stderr=stderr, creationflags=no_window)
+
+    def _failure(self, complaints: bytes, status: int) -> SnapshotFailed:
+        said = complaints.decode(errors="replace").strip().rpartition("\n")[2]
+        return SnapshotFailed(f"git failed in {self.folder} ({said or f'status {status}'})")
 
 
 def _find_git(untrusted: list[Path]) -> str:

@@ -1,159 +1,249 @@
-"""Records what a thread's tools change, and nothing that happens between them.
-
-A command can change anything, so it runs in a window between two snapshots. A file tool names its file, which is
-stored alone, ignored or not.
-"""
+"""One thread's part of its project's record: what its tools changed, and the operations that took it back. Blocking."""
 
 import contextlib
 import stat
-import threading
 import time
 import uuid
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
+from dsh_acp_commands import deadlines
 from dsh_acp_commands.disk import folders
-from dsh_acp_commands.undo.git import Git, Off, blob_id
-from dsh_acp_commands.undo.snapshot import EMPTY, Scanner, Seen, Snapshot, changes_between
-from dsh_acp_commands.undo.store import Entry, Store
-from dsh_acp_commands.undo.versions import Change, Version, version_at
+from dsh_acp_commands.undo import expiry, restore, version1
+from dsh_acp_commands.undo.authorship import Span, attribute
+from dsh_acp_commands.undo.git import Git
+from dsh_acp_commands.undo.plan import Plan, plan
+from dsh_acp_commands.undo.record import Author, Change, Entry, Off, Operation, Outcome, Version
+from dsh_acp_commands.undo.scan import Findings, Scanner, TooLarge
+from dsh_acp_commands.undo.store import Kept, Store, digest, folder_for, stores_of
+from dsh_acp_commands.undo.tree import DiskTree, version_at
 
-HEARTBEAT_SECONDS = 0.1
-MAIN = "."
-"""The name of the project's first folder, which may be renamed. The others go by their paths."""
+_TOO_LARGE_SECONDS = 60
+_TIDY_SECONDS = 600
+
+
+class Write(NamedTuple):
+    """What a file tool is about to do."""
+
+    names: Sequence[Path]
+    """The file, and then its hard links in the project."""
+    unsaved: bytes | None
+    intended: bytes | None
+
+
+def has_record(thread_id: str) -> bool:
+    return bool(stores_of(digest(thread_id))) or version1.folder_of(digest(thread_id)).exists()
 
 
 class Journal:
-    def __init__(self, thread_id: str, roots: list[Path], abandoned: threading.Event) -> None:
-        """`roots` are real paths. Only the first may lie inside another."""
+    def __init__(self, thread_id: str, roots: Sequence[Path], check_wanted: Callable[[], None]) -> None:
+        """`roots` are real paths. Only the first may lie inside another. `check_wanted` raises to end slow work."""
         if home := next((root for root in roots if Path.home().resolve().is_relative_to(root)), None):
             raise Off(f"{home} is, or holds, your home folder")
-        self.roots = {MAIN: roots[0]} | {str(root): root for root in roots[1:]}
-        self.store = Store(thread_id)
-        self.store.prepare()
-        self.git = Git(self.store.folder / "git", roots)
+        self.roots, self._thread, self.check_wanted = roots, digest(thread_id), check_wanted
+        self.store = Store(folder_for(roots[0]), roots[0])
+        self._marker = self.store.folder / "threads" / self._thread
+        self._marker.touch()
+        self._earlier = [folder for folder in stores_of(self._thread) if folder != self.store.folder]
+        others = [folder / "git" for folder in [*self._earlier, version1.folder_of(self._thread)]]
+        with self.store.ledger_locked(self.check_wanted):
+            self.git = Git(self.store.folder / "git", roots, [folder for folder in others if folder.exists()])
         ours = [folder.resolve() for folder in (folders.state(), folders.cache(), folders.dsh_home())]
-        self._scanner = Scanner(self.git, ours + roots, abandoned)
-        self._latest: dict[str, Snapshot] = {}
-        self._saved: dict[str, tuple[dict[str, Version], set[str], int]] = {}
-        self._place: int | None = None
-        """That of the open window."""
-        self._unconfirmed = [entry for entry in self.store.entries() if entry.unless_still]
-        if left_open := self.store.window_left_open():
-            self._place, alive_ns = left_open
-            self._latest = {
-                root: taken for root in self.roots if (taken := self.store.saved_snapshot(root)) is not EMPTY
-            }
-            self.close_window(until_ns=alive_ns + int(2 * HEARTBEAT_SECONDS * 1e9))
-
-    def look(self) -> dict[str, Snapshot]:
-        """Takes in what the user has changed. After the first time, only those files are read."""
-        self._settle_unconfirmed()
-        if self._place is None:
-            for root, path in self.roots.items():
-                last = self._latest.get(root) or self.store.saved_snapshot(root)
-                self._latest[root] = self._scanner.take(path, last, comparable=False)
-        return self._latest
-
-    def open_window(self, place: int) -> None:
-        if self.store.is_full():
-            raise Off("this thread's snapshots have reached 2 GiB. A new thread starts afresh")
-        self.look()
-        self._keep_window(place)
-
-    def close_window(self, *, until_ns: int | None = None, reopen: bool = False) -> None:
-        """`reopen` is for when another command still runs."""
-        if (place := self._place) is None:
-            return
-        for root, before in self._latest.items():
-            after = self._latest[root] = self._scanner.take(self.roots[root], before, comparable=True)
-            # An empty one too: it shows that the call was watched.
-            changes = changes_between(before, after, until_ns)
-            self.store.append(Entry(uuid.uuid4().hex, place, root, before.taken_ns, changes))
-        if reopen:
-            self._keep_window(place)
-        else:
-            self._place = None
-            self.store.close_window()
-
-    def note_missed(self, place: int) -> None:
-        self.store.append(Entry(uuid.uuid4().hex, place, MAIN, time.time_ns(), {}, missed=True))
-
-    def before_write(self, place: int, path: Path, unsaved: bytes | None, intended: bytes | None) -> Entry | None:
-        """The entry is stored first, so that it survives whatever interrupts the write."""
-        self._settle_unconfirmed()
-        if not (found := self.locate(path)):
-            return None
-        root, name = found
-        new_folders = [
-            str(folder.as_posix()) for folder in Path(name).parents if not (self.roots[root] / folder).exists()
+        self._scanners = [
+            Scanner(self.git, root, digest(str(root)), [*ours, *roots], self.check_wanted) for root in roots
         ]
-        with self.git.storing() as store:
-            on_disk = version_at(self.roots[root], name, store)
-            mode = on_disk.mode if on_disk else stat.S_IFREG | 0o644
-            before = on_disk if unsaved is None else Version(mode, store(unsaved))
-            after = before if intended is None else Version(mode, store(intended))
-        if self._place is not None and root in self._latest:
-            # A command that runs beside this write may have changed the file already.
-            known = self._latest[root].files.get(name)
-            if known and known.version != on_disk:
-                self.store.append(
-                    Entry(uuid.uuid4().hex, place, root, time.time_ns(), {name: Change(known.version, on_disk)})
-                )
-        changes = {name: Change(before, after)} | dict.fromkeys(new_folders, Change(None, None))
-        entry = Entry(uuid.uuid4().hex, place, root, time.time_ns(), changes, [on_disk])
-        self.store.append(entry)
-        self._unconfirmed.append(entry)
+        self._too_large: tuple[float, TooLarge] | None = None
+        self._tidied_at: float | None = None
+        for entry in self.store.entries(self._thread):
+            if not entry.is_confirmed:  # A crash came between the entry and the write, or just after.
+                self.add(entry._replace(changes=entry.changes if _has_come(entry) else [], is_confirmed=True))
+
+    @property
+    def has_expired(self) -> bool:
+        return not self._marker.exists()
+
+    @property
+    def has_picture(self) -> bool:
+        return self.store.picture.execute("SELECT 1 FROM roots").fetchone() is not None
+
+    def add(self, entry: Entry) -> None:
+        with self.store.ledger_locked(self.check_wanted):
+            self.store.add(self._thread, entry)
+        self._marker.touch()
+
+    def tidy(self) -> None:
+        if self._tidied_at is None or time.monotonic() - self._tidied_at > _TIDY_SECONDS:
+            self._tidied_at = time.monotonic()
+            expiry.make_room(self.store.folder, self.roots, self.check_wanted)
+
+    def look(self, opening: Span | None = None) -> None:
+        """Scans the project, and gives what has changed to the commands that ran meanwhile, in any thread."""
+        if self._too_large and time.monotonic() < self._too_large[0]:
+            raise self._too_large[1]
+        with self.store.picture_locked(self.check_wanted):
+            spans, now_ns = self.store.spans(), time.time_ns()
+            keep_verdicts = any(not span.is_job and not span.was_cut_short for span in spans)
+            try:
+                found = [each.scan(self.store.picture, now_ns, keep_verdicts=keep_verdicts) for each in self._scanners]
+            except TooLarge as refusal:
+                self._too_large = time.monotonic() + _TOO_LARGE_SECONDS, refusal
+                raise
+            if spans:
+                self._credit(found, spans, now_ns)
+            if opening:
+                self.store.open_span(opening._replace(thread=self._thread, started_ns=time.time_ns()))
+        for span in spans:
+            if span.ended_ns is not None:
+                self.store.drop_span(span)
+
+    def before_write(self, place: int, write: Write) -> Entry:
+        """The entry is stored first, so that it survives whatever interrupts the write."""
+        path, entry = write.names[0], Entry(uuid.uuid4().hex, place, time.time_ns())
+        if not self._records(path):
+            self.add(entry := entry._replace(outcomes={path: Outcome.OUTSIDE}))
+            return entry
+        with self.store.ledger_locked(self.check_wanted):
+            with self.git.storing() as store:
+                on_disk = version_at(path, store)
+                mode = on_disk.mode if on_disk else stat.S_IFREG | 0o644
+                before = on_disk if write.unsaved is None else Version(mode, store(write.unsaved))
+                after = before if write.intended is None else Version(mode, store(write.intended))
+            changes = [
+                Change(path, before, after),
+                *(Change(name, on_disk, after) for name in write.names[1:] if self._records(name)),
+                *(Change(folder, None, None) for folder in path.parents if not folder.exists()),
+            ]
+            entry = entry._replace(changes=changes, on_disk=(on_disk,), is_confirmed=False)
+            self.store.add(self._thread, entry)
         return entry
 
     def after_write(self, entry: Entry) -> None:
         """Replaces what was intended with what is there, which an editor may have formatted."""
-        self._unconfirmed = [each for each in self._unconfirmed if each.id != entry.id]
-        with self.git.storing() as store:
-            now = {name: version_at(self.roots[entry.root], name, store) for name in entry.changes}
-        came = [next(iter(now.values()))] != entry.unless_still
-        changes = {name: Change(before, now[name]) for name, (before, _) in entry.changes.items() if came}
-        self.store.append(entry._replace(changes=changes, unless_still=None))
-        if self._place is not None and (latest := self._latest.get(entry.root)):
-            covered = (name for name in changes if not {name, *map(Path.as_posix, Path(name).parents)} & latest.ignored)
-            latest.files.update({name: Seen(version, 0, 0, 0) for name in covered if (version := now[name])})
+        if not entry.on_disk:
+            return
+        with self.store.ledger_locked(self.check_wanted):
+            with self.git.storing() as store:
+                changes = [each._replace(after=version_at(each.path, store)) for each in entry.changes]
+            came = changes[0].after != entry.on_disk[0]
+            self.store.add(self._thread, entry._replace(changes=changes if came else [], is_confirmed=True))
+        self._marker.touch()
 
     def entries(self) -> list[Entry]:
-        self._settle_unconfirmed()
-        return self.store.entries()
+        found = version1.entries(self._thread, self.roots[0])
+        for store in self._earlier_stores():
+            found += store.entries(self._thread)
+        found = [entry for entry in found if entry.is_confirmed or _has_come(entry)]
+        own = self.store.entries(self._thread)
+        return sorted([*found, *own], key=lambda entry: entry.time_ns) if found else own
+
+    def entries_since(self, time_ns: int) -> list[Entry]:
+        return self.store.entries(self._thread, time_ns)
+
+    def kept(self) -> list[Kept]:
+        found = [each for store in self._earlier_stores() for each in store.kept()] + self.store.kept()
+        return [each for each in found if each.time_ns >= expiry.oldest_wanted_ns()]
+
+    def touched_since(self, time_ns: int) -> list[Path]:
+        return sorted(path for each in self._scanners for path in each.touched_since(self.store.picture, time_ns))
 
     def content_before(self, path: Path) -> bytes | None:
         """What the file held before the last of this thread's changes to it, if that is stored."""
-        root, name = self.locate(path) or ("", "")
-        changes = (entry.changes.get(name) for entry in reversed(self.store.entries()) if entry.root == root)
-        before = next(filter(None, changes), Change(None, None)).before
-        if before and before.is_stored and not before.is_folder:
+        ours = (entry for entry in reversed(self.entries()) if entry.author is not Author.OTHER)
+        last = next(
+            (each for entry in ours for each in entry.changes if each.path == path and each.before != each.after), None
+        )
+        if last and last.before and last.before.is_stored_file:
             with contextlib.suppress(OSError), self.git.reading() as read:
-                return read(before.blob)
+                return read(last.before.blob)
         return None
 
-    def locate(self, path: Path) -> tuple[str, str] | None:
-        for root, folder in self.roots.items():
-            if path.is_relative_to(folder) and ".git" not in (part.lower() for part in path.relative_to(folder).parts):
-                return root, path.relative_to(folder).as_posix()
-        return None
+    @contextlib.contextmanager
+    def tree(self) -> Iterator[DiskTree]:
+        with self.git.reading() as read:
+            yield DiskTree(self.roots, self.git, read, self.check_wanted)
 
-    def save(self) -> None:
-        """What a window that a crash leaves open is compared with. Worth doing early, while the model thinks."""
-        for root, snapshot in self._latest.items():
-            versions = {name: seen.version for name, seen in snapshot.files.items()}, snapshot.ignored
-            if self._saved.get(root) != (*versions, self.store.saved_at(root)):
-                self.store.save_snapshot(root, snapshot)
-                self._saved[root] = (*versions, self.store.saved_at(root))
+    def take_back(
+        self,
+        batches: Sequence[Sequence[Change]],
+        unsaved: set[Path],
+        operation: Operation,
+        left: Mapping[Path, Outcome],
+    ) -> dict[Path, Outcome]:
+        """Plans afresh, because the user may have saved while the editor was asked. `left` is not to be touched."""
+        with self.store.picture_locked(self.check_wanted), self.tree() as tree:
+            planned = plan(batches, tree, unsaved)
+            planned = planned._replace(outcomes={**left, **planned.outcomes})
+            return restore.carry_out(self._with_all_stored(planned, operation), tree, self.check_wanted)
 
-    def _keep_window(self, place: int) -> None:
-        self.save()
-        self.store.open_window(place)
-        self._place = place
+    def forget(self, operation: Operation) -> None:
+        with self.store.ledger_locked(self.check_wanted):
+            self.store.drop_entries(
+                each.id
+                for each in self.store.entries(self._thread)
+                if each.operation and each.operation.key == operation.key
+            )
 
-    def _settle_unconfirmed(self) -> None:
-        """A write that was cut short either came, as intended, or did not. `after_write` can still correct this."""
-        for entry in self._unconfirmed:
-            if entry.root in self.roots:
-                came = [version_at(self.roots[entry.root], next(iter(entry.changes)), blob_id)] != entry.unless_still
-                self.store.append(entry._replace(changes=entry.changes if came else {}, unless_still=None))
-        self._unconfirmed = []
+    def keep(self, versions: Mapping[Path, Version], command: str) -> None:
+        with self.store.ledger_locked(self.check_wanted):
+            self.store.keep(Kept(path, version, time.time_ns(), command) for path, version in versions.items())
+
+    def _with_all_stored(self, planned: Plan, operation: Operation) -> Plan:
+        """Stores the intent, and all that it would overwrite or remove.
+
+        Returns the plan without what has just changed.
+        """
+        steps, outcomes, going = [], dict(planned.outcomes), dict(planned.displaced)
+        with self.git.storing() as store:
+            for step in planned.steps:
+                self.check_wanted()
+                if step.now and not step.now.is_folder and step.now != step.wanted:
+                    if version_at(step.path, store) != step.now:
+                        outcomes[step.path] = Outcome.CHANGED_SINCE
+                        continue
+                    going[step.path] = step.now
+                steps.append(step)
+        lost = {step.path for step in planned.steps} - {step.path for step in steps}
+        outcomes |= {step.path: Outcome.SOURCE_NOT_BACK for step in steps if step.needs in lost}
+        steps = [step for step in steps if step.needs not in lost]
+        self.keep(going, operation.name)
+        changes = restore.as_changes(steps)
+        self.add(
+            Entry(uuid.uuid4().hex, -1, time.time_ns(), Author.REWIND, changes, operation=operation, outcomes=outcomes)
+        )
+        return Plan(steps, outcomes, {})
+
+    def _credit(self, found: Sequence[Findings], spans: Sequence[Span], now_ns: int) -> None:
+        sightings = [sighting for each in found for sighting in each.sightings]
+        writes = self.store.writes_since(min(each.since_ns for each in found)) if sightings else []
+        credited = attribute(sightings, spans, writes, now_ns, deadlines.QUICK_COMMAND * 1e9)
+        heads = {path: move for each in found for path, move in each.heads.items()}
+        watching = [span for span in spans if not span.is_job] or spans
+        with self.store.ledger_locked(self.check_wanted):
+            for span in spans:
+                entry = Entry("", span.place, span.started_ns, command=span.command, unconfined=span.unconfined)
+                own = [
+                    entry._replace(author=author, changes=each)
+                    for (whose, author), each in credited.items()
+                    if whose == span
+                ]
+                # An entry with no change shows that the call was watched.
+                if (heads and span in watching) or (span.ended_ns is not None and not own):
+                    own.append(entry._replace(heads=heads if span in watching else {}))
+                for each in own:
+                    self.store.add(span.thread, each._replace(id=uuid.uuid4().hex))
+
+    def _earlier_stores(self) -> Iterator[Store]:
+        for folder in self._earlier:
+            if (marker := folder / "threads" / self._thread).exists():
+                marker.touch()
+                with contextlib.closing(Store(folder, self.roots[0])) as store:
+                    yield store
+
+    def _records(self, path: Path) -> bool:
+        inside = (path.relative_to(root) for root in self.roots if path.is_relative_to(root))
+        return any(".git" not in map(str.lower, name.parts) for name in inside)
+
+
+def _has_come(entry: Entry) -> bool:
+    return bool(entry.changes) and (version_at(entry.changes[0].path),) != entry.on_disk

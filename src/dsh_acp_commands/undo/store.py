@@ -1,150 +1,235 @@
-"""One thread's folder of snapshots: a stored format, which docs/undo.md describes."""
+"""A project's snapshots, which all its threads and windows share. A stored format: docs/formats.md describes it.
+
+It has two locks, each a write transaction. The picture's is held for a whole scan or operation. The ledger's is held
+only for a moment, so that a file tool does not wait for another thread's scan.
+"""
 
 import contextlib
 import hashlib
 import json
 import os
-import shutil
-import stat
+import sqlite3
 import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from dsh_acp_commands.disk import folders
-from dsh_acp_commands.disk.atomic import write_atomically
-from dsh_acp_commands.undo.git import Off
-from dsh_acp_commands.undo.snapshot import EMPTY, Seen, Snapshot
-from dsh_acp_commands.undo.versions import Change, Version
+from dsh_acp_commands.disk import folders, owners
+from dsh_acp_commands.undo import scan
+from dsh_acp_commands.undo.authorship import Span
+from dsh_acp_commands.undo.record import Author, Change, Entry, Off, Operation, Outcome, Version
 
-VERSION = 1
-MAX_AGE_DAYS = 30
-MAX_THREAD_BYTES = 2 * 1024**3
-MAX_TOTAL_BYTES = 5 * 1024**3
+VERSION = 2
+HEARTBEAT_SECONDS = 0.1
+
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS entries (id PRIMARY KEY, thread, written_ns, is_write, body);
+CREATE INDEX IF NOT EXISTS entries_of_thread ON entries (thread, written_ns);
+CREATE INDEX IF NOT EXISTS recent_writes ON entries (is_write, written_ns);
+CREATE TABLE IF NOT EXISTS kept (path, mode, blob, time_ns, command);
+"""
+_UNCONFIRMED_NS = 60 * 10**9
 
 
-class Entry(NamedTuple):
-    """What one tool call changed in one folder. A later entry with the same id replaces it."""
+class Kept(NamedTuple):
+    """What a command of ours overwrote or removed."""
 
-    id: str
-    place: int
-    """How far the thread had got."""
-    root: str
+    path: Path
+    version: Version
     time_ns: int
-    changes: dict[str, Change]
-    unless_still: list[Version | None] | None = None
-    """For a write that nobody has confirmed: what its file was on disk, and still is if the write never came."""
-    missed: bool = False
-    """The call ran with no snapshot before it."""
+    command: str
 
 
-class Store:
-    def __init__(self, thread_id: str) -> None:
-        self.folder = folders.snapshots() / _digest(thread_id)
-        self._ledger, self._window = self.folder / "ledger.jsonl", self.folder / "window"
-
-    def exists(self) -> bool:
-        return self._ledger.exists()
-
-    def prepare(self) -> None:
-        if self.exists():
-            self.entries()  # Refuses a newer format before anything is added to it.
-        _make_room(self.folder)
-        self.folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self.folder.mkdir(mode=0o700, exist_ok=True)
-        if not self.exists():
-            write_atomically(self._ledger, json.dumps({"version": VERSION}).encode())
-        self._ledger.touch()
-
-    def is_full(self) -> bool:
-        return _size(self.folder) > MAX_THREAD_BYTES
-
-    def delete(self) -> None:
-        _remove(self.folder)
-
-    def append(self, entry: Entry) -> None:
-        # The line break comes first, so that a line which a crash cut short spoils no other.
-        with self._ledger.open("ab") as ledger:
-            ledger.write(b"\n" + json.dumps(entry._asdict()).encode())
-
-    def entries(self) -> list[Entry]:
-        header, *lines = self._ledger.read_bytes().split(b"\n")
-        if header.strip() != json.dumps({"version": VERSION}).encode():
-            raise Off(f"{self.folder} is damaged, or from a newer dsh-acp-commands. Upgrade, or delete that folder")
-        by_id = {}
-        for line in lines:
-            with contextlib.suppress(ValueError, TypeError, KeyError):
-                fields = json.loads(line)
-                changes = {name: Change(*map(_version, sides)) for name, sides in fields.pop("changes").items()}
-                still = [_version(side) for side in fields.pop("unless_still") or []]
-                by_id[fields["id"]] = Entry(**fields, changes=changes, unless_still=still or None)
-        return list(by_id.values())
-
-    def save_snapshot(self, root: str, snapshot: Snapshot) -> None:
-        document = [snapshot.files, sorted(snapshot.ignored), snapshot.taken_ns]
-        write_atomically(self.folder / f"{_digest(root)}.json", json.dumps(document, check_circular=False).encode())
-
-    def saved_at(self, root: str) -> int:
-        """Another window may have saved one since."""
-        path = self.folder / f"{_digest(root)}.json"
-        return path.stat().st_mtime_ns if path.exists() else 0
-
-    def saved_snapshot(self, root: str) -> Snapshot:
-        try:
-            files, ignored, taken_ns = json.loads((self.folder / f"{_digest(root)}.json").read_bytes())
-            seen = {name: Seen(Version(*version), *rest) for name, (version, *rest) in files.items()}
-        except (OSError, ValueError, TypeError):
-            return EMPTY
-        return Snapshot(seen, set(ignored), taken_ns)
-
-    def open_window(self, place: int) -> None:
-        self._window.write_text(str(place), encoding="ascii")
-
-    def keep_window_alive(self) -> None:
-        with contextlib.suppress(OSError):
-            os.utime(self._window)
-
-    def close_window(self) -> None:
-        self._window.unlink(missing_ok=True)
-
-    def window_left_open(self) -> tuple[int, int] | None:
-        """Its place, and when its process was last alive."""
-        with contextlib.suppress(OSError, ValueError):
-            return int(self._window.read_bytes()), self._window.stat().st_mtime_ns
-        return None
-
-
-def _version(fields: list[int | str] | None) -> Version | None:
-    return Version(int(fields[0]), str(fields[1])) if fields else None
-
-
-def _digest(text: str) -> str:
+def digest(text: str) -> str:
     return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:32]
 
 
-def _make_room(own: Path) -> None:
-    """Removes the snapshots that have expired, and then the least recently used until the rest fit."""
-    used = {}
-    for ledger in own.parent.glob("*/ledger.jsonl"):
+def all_stores() -> list[Path]:
+    return sorted(folders.snapshots().glob("project-*"))
+
+
+def folder_for(root: Path) -> Path:
+    return folders.snapshots() / f"project-{digest(os.path.normcase(root))}"
+
+
+def stores_of(thread: str) -> list[Path]:
+    """More than one, if its project has been renamed."""
+    return [folder for folder in all_stores() if (folder / "threads" / thread).exists()]
+
+
+class Store:
+    def __init__(self, folder: Path, root: Path) -> None:
+        """Paths inside `root` are stored relative to it, so that they follow a project that is renamed."""
+        self.folder, self._root = folder, root
+        folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        for each in (folder, folder / "threads", folder / "running"):
+            each.mkdir(mode=0o700, exist_ok=True)
+        self._ledger = _connect(folder / "ledger.sqlite", _SCHEMA)
+        self.picture = _connect(folder / "picture.sqlite", scan.SCHEMA)
+
+    def close(self) -> None:
+        self._ledger.close()
+        self.picture.close()
+
+    def picture_locked(self, check_wanted: Callable[[], None]) -> contextlib.AbstractContextManager[None]:
+        return _transaction(self.picture, check_wanted)
+
+    def ledger_locked(self, check_wanted: Callable[[], None]) -> contextlib.AbstractContextManager[None]:
+        """A blob that is stored under neither lock could be cleared away before an entry names it."""
+        return _transaction(self._ledger, check_wanted)
+
+    def add(self, thread: str, entry: Entry) -> None:
+        is_write = entry.author is Author.REWIND or entry.on_disk is not None
+        written_ns = time.time_ns() + (0 if entry.is_confirmed else _UNCONFIRMED_NS)
+        self._ledger.execute(
+            "INSERT INTO entries VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (id) DO UPDATE SET written_ns = ?3, body = ?5",
+            [entry.id, thread, written_ns, is_write, self._encoded(entry)],
+        )
+
+    def entries(self, thread: str, written_since_ns: int = 0) -> list[Entry]:
+        return self._entries("thread = ? AND written_ns >= ?", thread, written_since_ns)
+
+    def writes_since(self, time_ns: int) -> list[Entry]:
+        """Of every thread. One that is still under way counts as recent."""
+        return self._entries("is_write = 1 AND written_ns >= ?", time_ns)
+
+    def drop_entries(self, ids: Iterable[str]) -> None:
+        self._ledger.executemany("DELETE FROM entries WHERE id = ?", [[each] for each in ids])
+
+    def keep(self, kept: Iterable[Kept]) -> None:
+        rows = ([json.dumps(self._name(each.path)), *each.version, each.time_ns, each.command] for each in kept)
+        self._ledger.executemany("INSERT INTO kept VALUES (?, ?, ?, ?, ?)", rows)
+
+    def kept(self) -> list[Kept]:
+        rows = self._ledger.execute("SELECT * FROM kept ORDER BY rowid")
+        return [Kept(self._root / json.loads(name), Version(mode, blob), *rest) for name, mode, blob, *rest in rows]
+
+    def drop_thread(self, thread: str) -> None:
+        self._ledger.execute("DELETE FROM entries WHERE thread = ?", [thread])
+        for span in self.spans():
+            if span.thread == thread:
+                self.drop_span(span)
+        (self.folder / "threads" / thread).unlink(missing_ok=True)
+
+    def drop_before(self, *, entries_ns: int = 0, kept_ns: int = 0) -> bool:
+        """Returns whether anything went."""
+        entries = self._ledger.execute("DELETE FROM entries WHERE written_ns < ?", [entries_ns])
+        return entries.rowcount + self._ledger.execute("DELETE FROM kept WHERE time_ns < ?", [kept_ns]).rowcount > 0
+
+    def middle_of_entries_ns(self) -> int:
+        query = "SELECT written_ns FROM entries ORDER BY 1 LIMIT 1 OFFSET (SELECT count(*) / 2 FROM entries)"
+        return int((self._ledger.execute(query).fetchone() or [0])[0])
+
+    def blobs_needed(self) -> set[str]:
+        sides = (side for entry in self._entries("1") for change in entry.changes for side in change.sides)
+        return {
+            *(side.blob for side in sides if side),
+            *(each.version.blob for each in self.kept()),
+            *scan.blobs_in(self.picture),
+        }
+
+    def open_span(self, span: Span) -> None:
+        self._span_file(span, "open").write_text(json.dumps([owners.THIS_PROCESS, *span]), encoding="ascii")
+
+    def keep_alive(self, span_id: str) -> None:
         with contextlib.suppress(OSError):
-            used[ledger.parent] = ledger.stat().st_mtime
-    total = 0
-    for folder in sorted(used, key=lambda folder: (folder == own, used[folder]), reverse=True):
-        total += _size(folder)
-        if used[folder] < time.time() - MAX_AGE_DAYS * 86400 or total > MAX_TOTAL_BYTES:
-            _remove(folder)
+            os.utime(self.folder / "running" / f"{span_id}.open")
+
+    def end_span(self, span_id: str, time_ns: int, *, was_cut_short: bool) -> None:
+        """By the file's name and time alone, which works on a full disk too."""
+        with contextlib.suppress(FileNotFoundError):
+            os.utime(path := self.folder / "running" / f"{span_id}.open", ns=(time_ns, time_ns))
+            path.rename(path.with_suffix(".cut" if was_cut_short else ".ended"))
+
+    def spans(self) -> list[Span]:
+        found = []
+        for path in (self.folder / "running").iterdir():
+            with contextlib.suppress(OSError, ValueError, TypeError):
+                owner, *fields = json.loads(path.read_bytes())
+                span, last_ns = Span(*fields), path.stat().st_mtime_ns
+                if path.suffix != ".open":
+                    span = span._replace(ended_ns=last_ns, was_cut_short=path.suffix == ".cut")
+                elif not owners.still_runs(owner):
+                    span = span._replace(ended_ns=last_ns + int(3 * HEARTBEAT_SECONDS * 1e9), was_cut_short=True)
+                found.append(span)
+        return found
+
+    def drop_span(self, span: Span) -> None:
+        for state in ("open", "ended", "cut"):
+            self._span_file(span, state).unlink(missing_ok=True)
+
+    def _span_file(self, span: Span, state: str) -> Path:
+        return self.folder / "running" / f"{span.id}.{state}"
+
+    def _entries(self, condition: str, *values: object) -> list[Entry]:
+        rows = self._ledger.execute(f"SELECT body FROM entries WHERE {condition} ORDER BY rowid", values)
+        return [self._decoded(json.loads(body)) for (body,) in rows]
+
+    def _name(self, path: Path) -> str:
+        return path.relative_to(self._root).as_posix() if path.is_relative_to(self._root) else str(path)
+
+    def _encoded(self, entry: Entry) -> str:
+        changes = [
+            [self._name(each.path), *each.sides, each.source and self._name(each.source), each.arrived]
+            for each in entry.changes
+        ]
+        by_path = {
+            name: {self._name(path): value for path, value in getattr(entry, name).items()}
+            for name in ("heads", "outcomes")
+        }
+        return json.dumps(entry._asdict() | by_path | {"changes": changes}, separators=(",", ":"))
+
+    def _decoded(self, fields: dict[str, Any]) -> Entry:
+        root = self._root
+        return Entry(**fields)._replace(
+            author=Author(fields["author"]),
+            changes=[
+                Change(root / name, version_in(before), version_in(after), source and root / source, arrived)
+                for name, before, after, source, arrived in fields["changes"]
+            ],
+            heads={Path(os.path.normpath(root / name)): (old, new) for name, (old, new) in fields["heads"].items()},
+            outcomes={root / name: Outcome(value) for name, value in fields["outcomes"].items()},
+            on_disk=fields["on_disk"] and (version_in(fields["on_disk"][0]),),
+            operation=fields["operation"] and Operation(*fields["operation"]),
+        )
 
 
-def _size(folder: Path) -> int:
-    total = 0
-    for path in folder.rglob("*"):
-        with contextlib.suppress(OSError):
-            total += path.lstat().st_size
-    return total
+def version_in(fields: Sequence[Any] | None) -> Version | None:
+    return Version(int(fields[0]), str(fields[1])) if fields else None
 
 
-def _remove(folder: Path) -> None:
-    shutil.rmtree(folder, ignore_errors=True)
-    if folder.exists():  # git makes its objects read-only, which on Windows also keeps them from being removed.
-        for path in folder.rglob("*"):
-            path.chmod(stat.S_IRWXU)
-        shutil.rmtree(folder)
+def _connect(path: Path, schema: str) -> sqlite3.Connection:
+    database = sqlite3.connect(path, timeout=10, isolation_level=None, check_same_thread=False)
+    try:
+        version = database.execute("PRAGMA user_version").fetchone()[0]
+        if version not in (0, VERSION):
+            raise Off(f"{path.parent} is from a newer dsh-acp-commands. Upgrade, or delete that folder")
+        database.executescript(
+            "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA journal_size_limit = 1000000"
+        )
+        if not version:
+            database.executescript(f"PRAGMA journal_mode = WAL; {schema} PRAGMA user_version = {VERSION}")
+        database.execute("PRAGMA busy_timeout = 200")
+    except BaseException as error:
+        database.close()
+        if type(error) is sqlite3.DatabaseError:
+            raise Off(f"{path} is damaged. Delete its folder") from None
+        raise
+    return database
+
+
+@contextlib.contextmanager
+def _transaction(database: sqlite3.Connection, check_wanted: Callable[[], None]) -> Iterator[None]:
+    while not database.in_transaction:
+        check_wanted()
+        try:
+            database.execute("BEGIN IMMEDIATE")
+        except sqlite3.OperationalError as error:
+            if not error.sqlite_errorname.startswith("SQLITE_BUSY"):
+                raise
+    try:
+        yield
+        database.execute("COMMIT")
+    finally:
+        if database.in_transaction:
+            database.execute("ROLLBACK")

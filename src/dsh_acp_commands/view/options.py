@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable
 
+from dsh_acp_commands.dsh.tools import NO_SANDBOX
 from dsh_acp_commands.dsh.values import Catalogue, Model, Named, Provider, Route, Settings, ThreadState
 from dsh_acp_commands.protocol.updates import Choice, ChoiceGroup, Picker, Pickers
 from dsh_acp_commands.view.markdown import code
@@ -11,7 +12,6 @@ _MODES = [
     Choice("default", "Default", "Work on the task"),
     Choice("plan", "Plan", "Look around and propose a plan before changing anything"),
 ]
-_NO_SANDBOX = "danger-full-access"
 _MOST_VALUES_NAMED = 30
 
 
@@ -76,7 +76,7 @@ def foreseen(catalogue: Catalogue, state: ThreadState, change: Settings) -> Thre
 
 def sandbox_warning(catalogue: Catalogue, preset: str | None) -> str | None:
     """Zed reapplies a picked value to every thread, so this one must not arrive unnoticed."""
-    if preset and any(each.value == preset and each.sandbox == _NO_SANDBOX for each in catalogue.presets):
+    if preset and any(each.value == preset and each.sandbox == NO_SANDBOX for each in catalogue.presets):
         return (
             f"**No sandbox:** with the permission {code(preset)}, the agent can change any file that you "
             "can. Your editor may apply this choice to new threads too."

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from dsh_acp_commands.dsh import events
-from dsh_acp_commands.dsh.values import ThreadState, Usage
+from dsh_acp_commands.dsh.values import ThreadState, Todo, Usage
 from dsh_acp_commands.protocol.clients import Client
 from dsh_acp_commands.protocol.updates import (
     Block,
@@ -252,5 +252,5 @@ class Projection:
         return [Message("user", block, self._last_user_message) for block in blocks]
 
 
-def _plan_entry(todo: events.Todo) -> PlanEntry:
+def _plan_entry(todo: Todo) -> PlanEntry:
     return PlanEntry(todo.content, next((status for status in _TODO_STATUSES if status == todo.status), "pending"))

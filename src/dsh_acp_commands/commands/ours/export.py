@@ -7,7 +7,7 @@ from itertools import count
 from pathlib import Path
 
 from dsh_acp_commands.commands.context import Command, Context, Group
-from dsh_acp_commands.commands.paths import resolve, split_path
+from dsh_acp_commands.commands.paths import resolve, whole_path
 from dsh_acp_commands.dsh.events import Event
 from dsh_acp_commands.dsh.link import DshRefused
 from dsh_acp_commands.protocol.clients import Client
@@ -16,8 +16,7 @@ from dsh_acp_commands.view.projection import Projection
 
 
 async def run(context: Context) -> str:
-    first, rest = split_path(context.argument)
-    name = context.argument if rest else first
+    name = whole_path(context.argument)
     path = resolve(name, context.state.cwd)
     try:
         path = _unused_name(path) if path.is_dir() or name.endswith(("/", os.sep)) else path

@@ -4,7 +4,7 @@ from dsh_acp_commands.commands.context import Command, Context, Group, in_its_tu
 
 
 async def run(context: Context) -> str:
-    return await context.undo.redo()
+    return await context.undo.redo(skip=context.argument.lower() == "skip")
 
 
 COMMAND = Command("redo", run, "Reverse the last /undo", waits=in_its_turn, group=Group.CHANGES)

@@ -28,6 +28,7 @@ export interface Calls {
   command: { params: { threadId: string; ticket: number; line: string; images: Array<ImagePart>; files: Array<string> }; result: "goal" | "turn" | "none" }
   compact: { params: { threadId: string; ticket: number; focus: string; instruction: string }; result: "goal" | "turn" | "none" }
   configure: { params: { threadId: string; settings: Settings }; result: void }
+  endJobs: { params: { threadId: string; startedSinceMs: number }; result: Array<Job> }
   exportLog: { params: { threadId: string; path: string }; result: void }
   fitCompaction: { params: { threadId: string; route: Route; headroomTokens: number; maxTokens: number }; result: void }
   history: { params: { threadId: string; reader: number; seen: Record<string, number> }; result: Array<FeedEvent> }
@@ -40,7 +41,7 @@ export interface Calls {
   read: { params: { threadId: string; cwd: string; route: Route }; result: number }
   readImage: { params: { threadId: string; attachment: Record<string, any> | undefined }; result: string }
   recordCommand: { params: { threadId: string; commandId: string; name: string; args: string; text: string }; result: void }
-  redo: { params: { threadId: string; prompts: Array<number>; accounts: Array<string> }; result: void }
+  redo: { params: { threadId: string; prompts: Array<number>; accounts: Array<string>; restore: Restoration }; result: void }
   refresh: { params: { threadId: string }; result: void }
   release: { params: { threadId: string }; result: Occupation | undefined }
   rename: { params: { threadId: string; title: string }; result: string }
@@ -48,8 +49,9 @@ export interface Calls {
   settle: { params: { threadId: string; awaitGoal: boolean }; result: boolean }
   stop: { params: { threadId: string }; result: void }
   stopJob: { params: { threadId: string; id: string }; result: void }
+  summarised: { params: { threadId: string; messages: Array<number> }; result: Array<number> }
   tokens: { params: { threadId: string }; result: Tokens }
-  undo: { params: { threadId: string; prompts: Array<number>; messages: Array<number>; start: number; marker: string }; result: Array<number> }
+  undo: { params: { threadId: string; prompts: Array<number>; start: number; marker: string; restore: Restoration }; result: void }
   usage: { params: { threadId: string }; result: Usage | undefined }
 }
 
@@ -60,6 +62,7 @@ export type AsyncMethod<Name extends keyof Calls> = (params: Params<Name>) => Pr
 export type Methods = { [Name in keyof Calls]: Method<Name> | AsyncMethod<Name> }
 
 export interface Answers {
+  "step-starting": StepAnswer
   "call-starting": boolean
   "call-ended": undefined
   "file-wanted": FileAnswer
@@ -87,6 +90,7 @@ export type FeedEvent =
   | ModelSilent
   | Undelivered
   | Todos
+  | PlanModeChanged
   | GoalChanged
   | GoalRound
   | CommandStarted
@@ -106,6 +110,7 @@ export type FeedEvent =
   | Catalogue
   | Undone
   | Redone
+  | StepStarting
   | CallStarting
   | CallEnded
   | FileWanted
@@ -169,6 +174,8 @@ export interface CallEnded {
   id: number
   type: "call-ended"
   call: number
+  wasStopped: boolean
+  goesOn: boolean
 }
 
 export interface CallStarting {
@@ -177,6 +184,8 @@ export interface CallStarting {
   call: number
   place: number
   name: string
+  command?: string | undefined
+  sandbox?: string | undefined
 }
 
 export interface Catalogue {
@@ -295,6 +304,7 @@ export interface FileChanging {
   type: "file-changing"
   call: number
   place: number
+  agent: string
   path: string
   expected?: Expected | undefined
   content?: string
@@ -456,6 +466,12 @@ export interface PlanIntent {
   callId?: string | undefined
 }
 
+export interface PlanModeChanged {
+  seq?: number
+  type: "plan-mode-changed"
+  active: boolean
+}
+
 export interface Preset {
   value: string
   name: string
@@ -559,6 +575,13 @@ export interface Reply {
   failed?: boolean
 }
 
+export interface Restoration {
+  todos?: Array<Todo> | undefined
+  planning?: boolean | undefined
+  clearsGoal?: boolean
+  goal?: Goal | undefined
+}
+
 export interface Retry {
   seq?: number
   type: "retry"
@@ -593,10 +616,20 @@ export interface SignInAttempt {
   authorizeUrl?: string
 }
 
+export interface StepAnswer {
+  notices?: Array<string>
+}
+
 export interface StepBlocked {
   seq?: number
   type: "step-blocked"
   hadPrompt: boolean
+}
+
+export interface StepStarting {
+  id: number
+  type: "step-starting"
+  agent: string
 }
 
 export interface StoredThread {
@@ -710,6 +743,7 @@ export interface TurnEnded {
 export interface TurnStarted {
   seq?: number
   type: "turn-started"
+  timeMs?: number
 }
 
 export interface Undelivered {

@@ -88,7 +88,8 @@ export function translator(agent) {
 
   /** @type {{ [Type in import('../services.mjs').LoggedType]?: (data: any, event: any) => FeedEvent | undefined }} */
   const translations = {
-    'turn/start': () => feedEvent({ type: 'turn-started' }),
+    'turn/start': (_, { time }) => feedEvent({ type: 'turn-started', timeMs: time }),
+    'plan/mode': ({ active }) => feedEvent({ type: 'plan-mode-changed', active }),
     'turn/end': ({ reason }) => {
       // dsh aborts the turn of an account whose sign-in has run out, with no error.
       const signedOut = reason.reason?.reason === 'deepseek-account/signed-out' && { code: 'ACCOUNT_SIGN_IN_REQUIRED' }

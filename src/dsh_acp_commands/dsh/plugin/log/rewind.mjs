@@ -1,61 +1,78 @@
 // Takes prompts out of what the model sees, and puts them back. The log itself only grows.
 import { emit } from '../link/link.mjs'
 import { service } from '../services.mjs'
-import { usageOf } from '../thread/state.mjs'
+import { sendState, usageOf } from '../thread/state.mjs'
 import { threadOf } from '../thread/threads.mjs'
 import { textMessage } from './messages.mjs'
 import { appendRecord } from './records.mjs'
 import { store } from './storing.mjs'
 
-/** @import { Params } from '../link/types.js' */
-/** @import { Session } from '../services.mjs' */
+/** @import { AsyncMethod, Method, Restoration } from '../link/types.js' */
+/** @import { Agent, Session } from '../services.mjs' */
 
-/**
- * @type {<Request extends { threadId: string }, Result>(change: (session: Session, request: Request) => Result)
- *   => (request: Request) => Promise<Result>}
- */
-const whileIdle = (change) => (request) => {
-  const { agent } = threadOf(request.threadId)
+function restoreState(/** @type {Agent} */ agent, /** @type {Restoration} */ { todos, planning, clearsGoal, goal }) {
+  const goals = service('goals')
+  const current = () => ({ id: goals.get(agent).id, revision: goals.get(agent).revision })
+  if (todos) agent.session.append('todo/write', { todos })
+  if (planning !== undefined) service('planMode')?.set(agent, planning)
+  if (clearsGoal && goals?.get(agent)) goals.clear(agent, current())
+  if (!goal || !goals) return
+  // It is stopped in the tick that makes it, so no round starts.
+  goals.create(agent, { objective: goal.objective, maxGoalRounds: goal.maxGoalRounds || undefined })
+  goals[goal.phase === 'complete' ? 'complete' : 'pause'](agent, current())
+}
+
+/** @type {(threadId: string, restore: Restoration, change: (session: Session) => void) => Promise<void>} */
+function whileIdle(threadId, restore, change) {
+  const { agent } = threadOf(threadId)
   return agent.runMaintenance(async () => {
-    const outcome = change(agent.session, request)
+    change(agent.session)
+    restoreState(agent, restore)
     await store(agent)
+    sendState(threadOf(threadId))
     emit(agent.id, () => usageOf(agent.session))
-    return outcome
   })
 }
 
-/**
- * Forgets from the first message at or after `start` that no summary has taken in.
- * @type {(session: Session, request: Params<'undo'>) => number[]}
- */
-function undo(session, { prompts, messages, start: from, marker }) {
+/** Forgets from the first message at or after `from` that no summary has taken in. */
+function forget(/** @type {Session} */ session, from, marker) {
   const events = session.snapshotEvents()
   const nodes = [...session.surface.nodes]
   const first = nodes.findIndex(
     (seq) => seq >= from && events[seq].type === 'user/message' && events[seq].surfaceOp === 'append',
   )
-  if (first >= 0) {
-    const shadowedSeqs = nodes.slice(first)
-    const [start, end] = [nodes[first], nodes.at(-1)]
-    const priced = service('tokenMeter')?.measure(session).nodes.slice(first) ?? []
-    const shadowedTokenCount = priced.reduce((sum, node) => sum + (node.heuristicTokens ?? node.tokens), 0)
-    session.append('compaction/prune', { shadowedRange: { start, end }, shadowedSeqs, shadowedTokenCount })
-    const surfaceOp = { op: 'replace', startSeq: start, endSeq: end }
-    session.append('user/message', textMessage('acp-commands-undo', marker), {
-      surfaceOp,
-      sourceEventSeqs: shadowedSeqs,
-    })
-  }
-  appendRecord(session, 'undo', { prompts })
-  return messages.filter((seq) => !nodes.includes(seq))
+  if (first < 0) return void session.append('user/message', marker, { surfaceOp: 'append' })
+  const shadowedSeqs = nodes.slice(first)
+  const [start, end] = [nodes[first], nodes.at(-1)]
+  const priced = service('tokenMeter')?.measure(session).nodes.slice(first) ?? []
+  const shadowedTokenCount = priced.reduce((sum, node) => sum + (node.heuristicTokens ?? node.tokens), 0)
+  session.append('compaction/prune', { shadowedRange: { start, end }, shadowedSeqs, shadowedTokenCount })
+  const surfaceOp = { op: 'replace', startSeq: start, endSeq: end }
+  session.append('user/message', marker, { surfaceOp, sourceEventSeqs: shadowedSeqs })
 }
 
-/** dsh takes a model's message only from a model, so each prompt returns as one account of it. */
-function redo(/** @type {Session} */ session, /** @type {Params<'redo'>} */ { prompts, accounts }) {
-  const messages = accounts.map(
-    (text) => session.append('user/message', textMessage('acp-commands-redo', text), { surfaceOp: 'append' }).seq,
-  )
-  appendRecord(session, 'redo', { prompts, messages })
+/** @type {Method<'summarised'>} */
+function summarised({ threadId, messages }) {
+  const nodes = new Set(threadOf(threadId).agent.session.surface.nodes)
+  return messages.filter((seq) => !nodes.has(seq))
 }
 
-export const methods = { undo: whileIdle(undo), redo: whileIdle(redo) }
+/** @type {AsyncMethod<'undo'>} */
+const undo = ({ threadId, prompts, start, marker, restore }) =>
+  whileIdle(threadId, restore, (session) => {
+    forget(session, start, textMessage('acp-commands-undo', marker))
+    appendRecord(session, 'undo', { prompts })
+  })
+
+/**
+ * dsh takes a model's message only from a model, so each prompt returns as one account of it.
+ * @type {AsyncMethod<'redo'>}
+ */
+const redo = ({ threadId, prompts, accounts, restore }) =>
+  whileIdle(threadId, restore, (session) => {
+    const append = (text) =>
+      session.append('user/message', textMessage('acp-commands-redo', text), { surfaceOp: 'append' })
+    appendRecord(session, 'redo', { prompts, messages: accounts.map((text) => append(text).seq) })
+  })
+
+export const methods = { summarised, undo, redo }

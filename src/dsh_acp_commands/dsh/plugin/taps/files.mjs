@@ -80,7 +80,15 @@ export function tapFiles() {
         const asking = ask(
           call.thread.id,
           'file-changing',
-          { call: call.number, place: call.place, path: target.targetKey, expected, content, edit },
+          {
+            call: call.number,
+            place: call.place,
+            agent: call.session.id,
+            path: target.targetKey,
+            expected,
+            content,
+            edit,
+          },
           call.signal,
         )
         const { outcome, text, version, inPlace } = served(await asking)

@@ -1,8 +1,10 @@
 // Decides whether an agent may take its next step, and notices when a hook of the user's says no.
-import { drained, emit } from '../link/link.mjs'
+import { ask, drained, emit } from '../link/link.mjs'
+import { textMessage } from '../log/messages.mjs'
 import { on, onLogged, service } from '../services.mjs'
+import { hasCalledTools } from '../tools/calls.mjs'
 import { isStopping } from './stopping.mjs'
-import { threads } from './threads.mjs'
+import { threads, threadServedBy } from './threads.mjs'
 
 const awaitingUser = new WeakSet()
 
@@ -33,7 +35,17 @@ async function gate({ agent, messages }, next) {
   return decision
 }
 
+/** Adds what the Python side has to tell the model, at the end of its history so that the provider's cache holds. */
+async function brief({ agent, signal }, next) {
+  const [decision, thread] = [await next(), threadServedBy(agent.session)]
+  if (decision.kind === 'reject' || !thread || !hasCalledTools(thread)) return decision
+  const { notices = [] } = (await ask(thread.id, 'step-starting', { agent: agent.id }, signal)) ?? {}
+  if (notices.length === 0) return decision
+  return { ...decision, messages: [...decision.messages, textMessage('acp-commands-notice', ...notices)] }
+}
+
 export function watch() {
+  on('agent/pre-step', brief, { prepend: true })
   on('agent/pre-step', gate, { prepend: true })
   onLogged(({ id }, { type }) => type === 'turn/end' && awaitingUser.delete(threads.get(id)))
 }

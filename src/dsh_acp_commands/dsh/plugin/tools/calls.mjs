@@ -1,7 +1,7 @@
 // Tells the Python side when each tool call starts and ends, so that it can record what the call changed.
 import { AsyncLocalStorage } from 'node:async_hooks'
 import { ask } from '../link/link.mjs'
-import { on, onLogged } from '../services.mjs'
+import { on, onLogged, service } from '../services.mjs'
 import { perThread, threads, threadServedBy } from '../thread/threads.mjs'
 
 /** @import { Thread } from '../thread/threads.mjs' */
@@ -13,6 +13,7 @@ import { perThread, threads, threadServedBy } from '../thread/threads.mjs'
  *   number: number,
  *   place: number,
  *   name: string,
+ *   input: any,
  *   callId: string,
  *   signal: AbortSignal,
  * }>} Call
@@ -24,8 +25,13 @@ export const currentCall = new AsyncLocalStorage()
 const historyOf = perThread(() => ({ turnStart: /** @type {number | undefined} */ (undefined), tools: new Set() }))
 const fileTools = new Set()
 const awaited = new WeakSet()
+/** Each running job, by its id: the call that started it, and what to do when it ends. */
+const jobs = new Map()
 let lastCall = 0
 
+const hadCalls = perThread(({ agent }) => agent.session.snapshotEvents().some(({ type }) => type === 'tool/call'))
+
+export const hasCalledTools = (/** @type {Thread} */ thread) => historyOf(thread).tools.size > 0 || hadCalls(thread)
 export const toolsCalled = (/** @type {Thread} */ thread) => [...historyOf(thread).tools]
 
 /** A tap reports each write of these tools, so their calls need no scan of the project. */
@@ -47,14 +53,23 @@ function unlessStopped(answer, signal) {
 }
 
 async function begin(/** @type {Call} */ call) {
-  const { thread, number, place, name, signal } = call
+  const { thread, session, number, place, name, input, signal } = call
   if (fileTools.has(name)) return
-  const wantsEnd = await unlessStopped(ask(thread.id, 'call-starting', { call: number, place, name }), signal)
-  if (wantsEnd !== false) awaitEndOf(call)
+  const text = (value) => (typeof value === 'string' ? value.slice(0, 10_000) : undefined)
+  // A call that asks for more access either gets it or does not run.
+  const sandbox =
+    (input?.justification && text(input.sandbox_permissions)) || service('sandboxPolicy')?.resolve({ session }).mode
+  const asking = ask(thread.id, 'call-starting', { call: number, place, name, command: text(input?.command), sandbox })
+  if ((await unlessStopped(asking, signal)) !== false) awaitEndOf(call)
 }
 
 async function end(/** @type {Call} */ call) {
-  if (awaited.delete(call)) await unlessStopped(ask(call.thread.id, 'call-ended', { call: call.number }), call.signal)
+  if (!awaited.delete(call)) return
+  const { thread, session, number, callId, signal } = call
+  const report = (goesOn) => ask(thread.id, 'call-ended', { call: number, wasStopped: signal.aborted, goesOn })
+  const job = [...jobs.values()].find((each) => each.owner === session.id && each.callId === callId && !each.onEnd)
+  if (job) job.onEnd = () => report(false)
+  await unlessStopped(report(Boolean(job)), signal)
 }
 
 /**
@@ -69,16 +84,28 @@ export async function paused(wait) {
 }
 
 export function watch() {
-  onLogged(({ id }, { type, seq }) => {
+  onLogged(({ id }, { type, seq, data }) => {
+    if (type === 'job/registered') jobs.set(`${id} ${data.jobId}`, { owner: id, callId: data.toolCall?.callId })
+    if (type === 'job/settled') jobs.get(`${id} ${data.jobId}`)?.onEnd?.()
+    if (type === 'job/settled') jobs.delete(`${id} ${data.jobId}`)
     if (type === 'turn/start' && threads.has(id)) historyOf(threads.get(id)).turnStart = seq
   })
 
-  on('tools/execute', async ({ agent, name, callId, signal }, next) => {
+  on('tools/execute', async ({ agent, name, arguments: input, callId, signal }, next) => {
     const thread = threadServedBy(agent?.session)
     if (!thread) return next()
     historyOf(thread).tools.add(name)
     const place = historyOf(thread).turnStart ?? thread.agent.session.seq
-    const call = Object.freeze({ thread, session: agent.session, number: ++lastCall, place, name, callId, signal })
+    const call = Object.freeze({
+      thread,
+      session: agent.session,
+      number: ++lastCall,
+      place,
+      name,
+      input,
+      callId,
+      signal,
+    })
     await begin(call)
     return currentCall.run(call, async () => next()).finally(() => end(call))
   })

@@ -47,4 +47,12 @@ function jobOutput({ threadId, id, most }) {
 /** @type {Method<'jobs'>} */
 const jobs = ({ threadId }) => jobsOf(threadOf(threadId).agent)
 
-export const methods = { jobs, jobOutput, stopJob }
+/** @type {AsyncMethod<'endJobs'>} */
+async function endJobs({ threadId, startedSinceMs }) {
+  const { agent } = threadOf(threadId)
+  const running = jobsOf(agent).filter(({ startedAt, finishedAt }) => !finishedAt && startedAt >= startedSinceMs)
+  await Promise.all(running.map((job) => endJob(agent, job)))
+  return running
+}
+
+export const methods = { jobs, endJobs, jobOutput, stopJob }

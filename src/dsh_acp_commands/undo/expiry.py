@@ -1,0 +1,95 @@
+"""Keeps the snapshots within their age and size. What /recover offers goes by its age alone."""
+
+import contextlib
+import shutil
+import stat
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from dsh_acp_commands.undo import version1
+from dsh_acp_commands.undo.git import Git
+from dsh_acp_commands.undo.record import Off
+from dsh_acp_commands.undo.store import Store, all_stores, digest, stores_of
+
+MAX_AGE_DAYS = 30
+MAX_PROJECT_BYTES = 2 * 1024**3
+MAX_TOTAL_BYTES = 5 * 1024**3
+
+
+def oldest_wanted_ns() -> int:
+    return time.time_ns() - MAX_AGE_DAYS * 86400 * 10**9
+
+
+def delete_thread(thread_id: str) -> None:
+    thread = digest(thread_id)
+    _remove(version1.folder_of(thread))
+    for folder in stores_of(thread):
+        _tidy(folder, [], lambda: None, lambda marker: marker.name == thread)
+
+
+def make_room(own: Path, untrusted: Sequence[Path], check_wanted: Callable[[], None]) -> None:
+    """Drops the threads that have expired, and then the least recently used projects until the rest fit."""
+    used = {ledger.parent: _time_ns(ledger) for ledger in version1.ledgers()}
+    used |= {folder: max(map(_time_ns, folder.glob("threads/*")), default=0) for folder in all_stores()}
+    total, oldest_ns = 0, oldest_wanted_ns()
+    for folder in sorted(used, key=lambda folder: (folder == own, used[folder]), reverse=True):
+        total += _size(folder)
+        goes = folder != own and (used[folder] < oldest_ns or total > MAX_TOTAL_BYTES)
+        if not folder.name.startswith("project-"):
+            if goes:
+                _remove(folder)
+        # Another project's store is opened only when there is something to drop, because it may be in use.
+        elif folder == own or goes or any(_time_ns(marker) < oldest_ns for marker in folder.glob("threads/*")):
+            with contextlib.suppress(Off):  # A newer release looks after its own.
+                _tidy(folder, untrusted, check_wanted, lambda marker, goes=goes: goes or _time_ns(marker) < oldest_ns)  # type: ignore[misc]
+
+
+def is_full(folder: Path) -> bool:
+    return _size(folder) > MAX_PROJECT_BYTES
+
+
+def _tidy(
+    folder: Path, untrusted: Sequence[Path], check_wanted: Callable[[], None], goes: Callable[[Path], bool]
+) -> None:
+    with contextlib.closing(Store(folder, folder)) as store:
+        going = [marker.name for marker in folder.glob("threads/*") if goes(marker)]
+        has_expired = any(each.time_ns < oldest_wanted_ns() for each in store.kept()[:1])
+        is_unused = len(going) == len(list(folder.glob("threads/*")))
+        if going or has_expired or is_full(folder):
+            # The rows go first, in a transaction of their own: no row may be left that names a blob which has gone.
+            with store.picture_locked(check_wanted), store.ledger_locked(check_wanted):
+                for thread in going:
+                    store.drop_thread(thread)
+                entries_ns = store.middle_of_entries_ns() if is_full(folder) else 0
+                store.drop_before(entries_ns=entries_ns, kept_ns=oldest_wanted_ns())
+                if is_unused:
+                    store.picture.execute("DELETE FROM folders")
+                    store.picture.execute("DELETE FROM roots")
+            if not is_unused or store.kept():
+                with store.picture_locked(check_wanted), store.ledger_locked(check_wanted):
+                    Git(folder / "git", untrusted).keep_only(store.blobs_needed())
+        is_empty = not any(folder.glob("threads/*")) and not store.kept()
+    if is_empty:
+        _remove(folder)
+
+
+def _time_ns(path: Path) -> int:
+    with contextlib.suppress(OSError):
+        return path.stat().st_mtime_ns
+    return 0
+
+
+def _size(folder: Path) -> int:
+    total = 0
+    for path in folder.rglob("*"):
+        with contextlib.suppress(OSError):
+            total += path.lstat().st_size
+    return total
+
+
+def _remove(folder: Path) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    for path in folder.rglob("*"):  # git makes its objects read-only, which on Windows keeps them from being removed.
+        path.chmod(stat.S_IRWXU)
+    shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,288 @@
+"""Decides what each path should become when some changes are taken back. A pure function of the record and the tree.
+
+1. Spellings that are one place on this disk become one path.
+2. What was moved, and has no copy in the store, is moved back.
+3. Each other path's changes are reversed, last first. Where the file has changed since, they are merged out of it.
+4. Whatever may be the only copy of something that cannot come back is held back.
+"""
+
+import collections
+import stat
+from collections.abc import Container, Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from dsh_acp_commands.undo.record import Change, Outcome, Version
+
+EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
+_ARCHIVES = {".7z", ".br", ".bz2", ".enc", ".gpg", ".gz", ".lz4", ".rar", ".tar", ".tgz", ".xz", ".zip", ".zst"}
+
+
+class Tree(Protocol):
+    def at(self, path: Path) -> Version | None: ...
+
+    def holds(self, path: Path, version: Version) -> bool:
+        """Also for a version that is known only by its mark."""
+
+    def is_inside(self, path: Path) -> bool:
+        """Whether it lies in the project, with no link on the way to it."""
+
+    def is_one_place(self, one: Path, other: Path) -> bool:
+        """For two spellings that differ only in case."""
+
+    def merge(self, path: Path, now: Version, base: Version, other: Version) -> tuple[str, bool]:
+        """The blob of `now` with what differs from `base` in `other`, and whether a conflict was left as in `now`."""
+
+
+class Step(NamedTuple):
+    path: Path
+    now: Version | None
+    wanted: Version | None
+    comes_from: Path | None = None
+    """For a move, or another spelling of the same place."""
+    needs: Path | None = None
+    """It must not happen if that path cannot be written."""
+
+
+class Plan(NamedTuple):
+    steps: list[Step]
+    outcomes: dict[Path, Outcome]
+    """For every path that is not already as it was."""
+    displaced: dict[Path, Version]
+    """What a file that stays has taken the place of."""
+
+
+def plan(batches: Sequence[Sequence[Change]], tree: Tree, unsaved: Container[Path] = ()) -> Plan:
+    """A batch is what one call changed. The batches are in the order in which they happened."""
+    batches, spellings = _in_one_spelling(batches, tree)
+    batches, moves = _with_moves_taken_out(batches, tree, unsaved)
+    steps, displaced = {}, {}
+    outcomes = {move.path: Outcome.MOVED_BACK for move in moves}
+    vacated = {move.comes_from for move in moves}
+    histories = by_path(change for batch in _with_arrivals_followed(batches) for change in batch)
+    for path, history in histories.items():
+        now = None if path in vacated else tree.at(path)
+        wanted, outcome = _reverse(path, history, now, tree)
+        respelled = spellings.get(path) if now and wanted else None
+        if wanted != now or respelled:
+            if held_by := _obstacle(path, now, wanted, histories, tree, unsaved):
+                outcome = held_by
+            else:
+                steps[path] = Step(path, now, wanted, respelled, next((c.source for c in history if c.source), None))
+                outcome = outcome or Outcome.RESTORED
+        if outcome:
+            outcomes[path] = outcome
+    _hold_back_only_copies(batches, histories, steps, outcomes)
+    for path, history in histories.items():
+        stays = outcomes.get(path) in (Outcome.ARRIVED, Outcome.SOURCE_NOT_BACK)
+        if stays and (first := history[0].before) and first.is_stored_file:
+            displaced[path] = first
+    return Plan([*moves, *steps.values()], outcomes, displaced)
+
+
+def by_path(changes: Iterable[Change]) -> dict[Path, list[Change]]:
+    histories = collections.defaultdict(list)
+    for change in changes:
+        if change.before != change.after:
+            histories[change.path].append(change)
+    return dict(histories)
+
+
+def runs_in(history: Sequence[Change]) -> list[list[Change]]:
+    """A change by somebody else between two of these parts them."""
+    runs: list[list[Change]] = []
+    for change in history:
+        if runs and runs[-1][-1].after == change.before:
+            runs[-1].append(change)
+        else:
+            runs.append([change])
+    return runs
+
+
+def without(history: Sequence[Change], now: Version | None, tree: Tree) -> tuple[Version | None, bool]:
+    """The path as it would be without these changes, and whether any of them conflicts with a later one."""
+    has_conflict = False
+    for run in reversed(runs_in(history)):
+        now, conflict = _without(Change(run[0].path, run[0].before, run[-1].after), now, tree, run)
+        has_conflict |= conflict
+    return now, has_conflict
+
+
+def _without(
+    change: Change, now: Version | None, tree: Tree, run: Sequence[Change] = ()
+) -> tuple[Version | None, bool]:
+    path, (before, after) = change.path, change.sides
+    if before == after:
+        return now, False
+    if now in (before, after) or any(now == each.after for each in run):
+        return before, False
+    if before is None and now and now.blob in ("", EMPTY_BLOB) and after and now.is_folder == after.is_folder:
+        return None, False  # Zed's Reject leaves a new file empty.
+    if now and before and now.is_folder and before.is_folder:
+        return now, False
+    if not (now and before and after and now.is_stored_file and before.is_stored_file and after.is_stored_file):
+        return now, True
+    blob, has_conflict = (before.blob, False) if now.blob == after.blob else tree.merge(path, now, after, before)
+    if has_conflict and len(run) > 1:
+        # The user may have rejected one of two edits that touch.
+        stepwise: Version | None = now
+        for each in reversed(run):
+            stepwise, conflict = _without(each, stepwise, tree)
+            if conflict:
+                break
+        else:
+            return stepwise, False
+    return Version(before.mode if now.mode == after.mode else now.mode, blob), has_conflict
+
+
+def _reverse(
+    path: Path, history: list[Change], now: Version | None, tree: Tree
+) -> tuple[Version | None, Outcome | None]:
+    if history[0].before == history[-1].after and len(runs_in(history)) == 1:
+        return now, None
+    known = [change for change in history if not any(side and side.is_ignored for side in change.sides)]
+    if not known:
+        return now, Outcome.IGNORED if now or history[0].before else None
+    # Nothing at or before such a change can be reversed.
+    barriers = [
+        index for index, each in enumerate(known) if each.arrived or (each.before and not each.before.is_stored)
+    ]
+    rest = known[barriers[-1] + 1 :] if barriers else known
+    wanted, has_conflict = without(rest, now, tree)
+    if barriers:
+        return wanted, Outcome.ARRIVED if known[barriers[-1]].arrived and wanted else Outcome.NOT_STORED
+    if has_conflict:
+        return wanted, Outcome.CHANGED_SINCE if wanted == now else Outcome.PARTLY
+    if wanted == now:
+        return now, Outcome.IGNORED if len(known) < len(history) else None
+    return wanted, Outcome.REMOVED if wanted is None else Outcome.RESTORED if wanted == known[
+        0
+    ].before else Outcome.MERGED
+
+
+def _obstacle(
+    path: Path,
+    now: Version | None,
+    wanted: Version | None,
+    histories: dict[Path, list[Change]],
+    tree: Tree,
+    unsaved: Container[Path],
+) -> Outcome | None:
+    # A link that the agent put in a folder's place goes first, so what lies behind it is judged when it is written.
+    if not tree.is_inside(path) and not (now is None and path.parent in histories):
+        return Outcome.OUTSIDE
+    if now and not now.is_stored and now != wanted:
+        return Outcome.NOT_STORED
+    return Outcome.UNSAVED if path in unsaved else None
+
+
+def _in_one_spelling(batches: Sequence[Sequence[Change]], tree: Tree) -> tuple[list[list[Change]], dict[Path, Path]]:
+    """Returns the changes under each place's first spelling, and its last where the name itself differs."""
+    places: dict[str, list[Path]] = collections.defaultdict(list)
+    last: dict[Path, Path] = {}
+
+    def first_spelling(path: Path) -> Path:
+        alike = places[str(path).casefold()]
+        if found := next((each for each in alike if str(each) == str(path) or tree.is_one_place(each, path)), None):
+            return found
+        alike.append(path)
+        return path
+
+    respelled: list[list[Change]] = []
+    for batch in batches:
+        respelled.append([])
+        # Within one call, a name has to go before another spelling of it can come.
+        for change in sorted(batch, key=lambda change: change.after is not None):
+            path = first_spelling(change.path)
+            source = change.source and first_spelling(change.source)
+            respelled[-1].append(change._replace(path=path, source=None if source == path else source))
+            if change.after:
+                last[path] = change.path
+    return respelled, {path: spelled for path, spelled in last.items() if path.name != spelled.name}
+
+
+def _with_moves_taken_out(
+    batches: Sequence[Sequence[Change]], tree: Tree, unsaved: Container[Path]
+) -> tuple[list[list[Change]], list[Step]]:
+    """Follows each thing that only a move can bring back, from its first place to its last."""
+    journeys: dict[Path, list[tuple[Change, Change]]] = {}
+    for batch in batches:
+        left = {change.path: change for change in batch if change.before}
+        hops = [(left[change.source], change) for change in batch if change.source in left and change.source]
+        journeys |= {come.path: [*journeys.pop(gone.path, []), (gone, come)] for gone, come in hops}
+    moves, gone_changes, come_changes = [], set[Change](), set[Change]()
+    for path, hops in journeys.items():
+        origin, version = hops[0][0], hops[-1][1].after
+        needs_move = any(side and not side.is_stored for gone, come in hops for side in (gone.before, come.after))
+        is_free = tree.at(origin.path) is None and tree.is_inside(origin.path) and tree.is_inside(path)
+        if needs_move and version and is_free and tree.holds(path, version) and path not in unsaved:
+            moves.append(Step(origin.path, None, version, comes_from=path))
+            gone_changes.update(gone for gone, _ in hops)
+            come_changes.update(come for _, come in hops)
+
+    def emptied(change: Change) -> Change:
+        rest = change._replace(before=None) if change in gone_changes else change
+        return rest._replace(after=None, source=None) if change in come_changes else rest
+
+    return [list(map(emptied, batch)) for batch in batches], moves
+
+
+def _with_arrivals_followed(batches: Sequence[Sequence[Change]]) -> list[list[Change]]:
+    """What was moved in and then moved on has arrived where it now is, and was never anywhere else."""
+    followed: list[list[Change]] = [list(batch) for batch in batches]
+    arrivals: dict[Path, tuple[int, int]] = {}
+    for number, batch in enumerate(followed):
+        for index, change in enumerate(batch):
+            if change.source and (earlier := arrivals.pop(change.source, None)):
+                followed[earlier[0]][earlier[1]] = followed[earlier[0]][earlier[1]]._replace(arrived=False)
+                batch[index] = change._replace(source=None, arrived=True)
+            if batch[index].arrived:
+                arrivals[change.path] = number, index
+    return followed
+
+
+def _hold_back_only_copies(
+    batches: Sequence[Sequence[Change]],
+    histories: dict[Path, list[Change]],
+    steps: dict[Path, Step],
+    outcomes: dict[Path, Outcome],
+) -> None:
+    def is_lost(path: Path) -> bool:
+        return path in outcomes and not outcomes[path].is_back
+
+    gone = [
+        (change, batch)
+        for batch in batches
+        for change in batch
+        if change.before and not change.before.is_folder and change.after is None
+    ]
+    destinations = {change.source for batch in batches for change in batch}
+    while True:
+        lost = [(change, batch) for change, batch in gone if is_lost(change.path) and change.path not in destinations]
+        # A large file may have been split or converted under any name. Anything may have been packed.
+        beside_large = {each.path for change, batch in lost if _is_large(change) for each in batch}
+        names = tuple(change.path.name for change, _ in lost)
+        held = [
+            path
+            for path, step in steps.items()
+            if step.now
+            and not step.now.is_folder
+            and (
+                any(change.source and is_lost(change.source) for change in histories[path])
+                or (step.wanted is None and names and (path in beside_large or _may_pack(path, names)))
+            )
+        ]
+        if not held:
+            return
+        for path in held:
+            del steps[path]
+            outcomes[path] = Outcome.SOURCE_NOT_BACK
+
+
+def _is_large(change: Change) -> bool:
+    before = change.before
+    return bool(before and stat.S_ISREG(before.mode) and not before.is_stored and not before.is_ignored)
+
+
+def _may_pack(path: Path, names: tuple[str, ...]) -> bool:
+    return path.suffix.lower() in _ARCHIVES or path.name.startswith(names)

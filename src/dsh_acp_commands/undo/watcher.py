@@ -1,0 +1,103 @@
+"""Notices when somebody else rejects or changes what the model wrote, so that it does not go on from what is gone."""
+
+import collections
+import time
+import uuid
+from pathlib import Path
+
+from dsh_acp_commands.undo.journal import Journal
+from dsh_acp_commands.undo.plan import EMPTY_BLOB
+from dsh_acp_commands.undo.record import Author, Change, Entry, Outcome, Version
+from dsh_acp_commands.undo.tree import DiskTree, version_at
+from dsh_acp_commands.view.for_model import changed_file, notice
+
+MOST_WATCHED = 200
+_MOST_DIFFS = 10
+
+
+class Watcher:
+    def __init__(self) -> None:
+        self._expected: dict[Path, Change] = {}
+        """The last change that the model knows of, for the files that it changed most recently."""
+        self._stamps: dict[Path, object] = {}
+        self._read_until_ns: int | None = None
+        self._news: collections.deque[str] = collections.deque()
+
+    def take_news(self) -> list[str]:
+        return [self._news.popleft() for _ in range(len(self._news))]
+
+    def look(self, journal: Journal) -> None:
+        now_ns = time.time_ns()
+        for entry in journal.entries() if self._read_until_ns is None else journal.entries_since(self._read_until_ns):
+            self._follow(entry)
+        self._read_until_ns = now_ns
+        with journal.tree() as tree:
+            suspects = [
+                path
+                for path in self._expected
+                if self._has_new_stamp(path) and tree.at(path) != self._expected[path].after
+            ]
+            if not suspects:
+                return
+            with journal.store.ledger_locked(journal.check_wanted), journal.git.storing() as store:
+                changes = [
+                    Change(path, self._expected[path].after, version_at(path, store) if tree.is_inside(path) else None)
+                    for path in suspects
+                ]
+            told = [each for each in changes if (each.before and each.before.blob) != (each.after and each.after.blob)]
+            lines = [self._described(each, tree, with_diff=index < _MOST_DIFFS) for index, each in enumerate(told)]
+        journal.add(Entry(uuid.uuid4().hex, -1, now_ns, Author.OTHER, changes))
+        if lines:
+            self._news.append(
+                notice(
+                    "The user, or another program, has changed files since you did. "
+                    "Do not redo what was rejected unless asked.",
+                    *lines,
+                )
+            )
+
+    def _follow(self, entry: Entry) -> None:
+        for path, outcome in entry.outcomes.items():
+            if not outcome.is_back and outcome is not Outcome.PARTLY:
+                self._expected.pop(path, None)  # /undo's own account covers it.
+        for change in entry.changes:
+            was_watched = self._expected.pop(change.path, None)
+            self._stamps.pop(change.path, None)
+            is_own = entry.author in (Author.THREAD, Author.UNSURE) and entry.is_confirmed
+            if change.after and change.after.is_stored_file and (is_own or was_watched):
+                self._expected[change.path] = change
+        for path in list(self._expected)[:-MOST_WATCHED]:
+            del self._expected[path]
+            self._stamps.pop(path, None)
+
+    def _has_new_stamp(self, path: Path) -> bool:
+        try:
+            facts = path.lstat()
+        except OSError:
+            return True
+        stamp = facts.st_size, facts.st_ino, facts.st_mtime_ns, facts.st_ctime_ns
+        is_new = self._stamps.get(path) != stamp
+        # A file this fresh can change again under the same stamp.
+        self._stamps[path] = stamp if time.time_ns() - facts.st_mtime_ns > 2 * 10**9 else None
+        return is_new
+
+    def _described(self, change: Change, tree: DiskTree, *, with_diff: bool) -> str:
+        earlier, now = self._expected[change.path].before, change.after
+        if now is None:
+            return changed_file(change.path, "was removed")
+        is_rejected = now.blob == (earlier.blob if earlier else EMPTY_BLOB)
+        what = (
+            "is back as it was: your change was rejected"
+            if is_rejected
+            else "was changed, or part of your change was rejected"
+        )
+        old, new = (_text(tree, change.path, side) if with_diff else None for side in change.sides)
+        return changed_file(change.path, what, None if old is None or new is None else (old, new))
+
+
+def _text(tree: DiskTree, path: Path, version: Version | None) -> str | None:
+    try:
+        data = tree.content(path, version) if version and version.is_stored_file else b"\0"
+        return None if b"\0" in data else data.decode()
+    except (OSError, UnicodeDecodeError):
+        return None
