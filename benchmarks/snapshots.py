@@ -1,21 +1,33 @@
-"""What /undo's snapshots cost in a large project, against the same prompts in an empty one."""
+"""What /undo's snapshots cost in a large project, against `git status` there."""
 
 import statistics
+import time
+from pathlib import Path
+
+import psutil
 
 from benchmarks.meters import Figures, milliseconds
 
+from rig.client import Thread
 from rig.model import edit, shell
+from rig.project import git, repository
 from rig.world import World
 
-SIZES = (0, 20_000, 200_000)
-# At 20,000 files: the most milliseconds more than in the empty project.
+SIZES = (20_000, 200_000)
+# The most that a prompt may take longer than in an empty project, in runs of `git status`.
 TARGETS = {
-    "A prompt with no tool": 10,
-    "A prompt that edits with a file tool": 500,
-    "The first command": 10_000,
-    "A later command": 500,
+    "A prompt with no tool": None,
+    "A prompt that edits with a file tool": None,
+    "The project's first command": None,
+    "A later command": 4,
+    "The first command of another thread": 8,
     "/undo": None,
 }
+MOST_GROWTH, MOST_DIFF_MEGABYTES = 1.1, 200
+
+
+def _stored_bytes(world: World) -> int:
+    return sum(path.stat().st_size for path in (world.home / ".local" / "state").rglob("*") if path.is_file())
 
 
 def _one_size(files: int, rounds: int) -> Figures:
@@ -24,38 +36,67 @@ def _one_size(files: int, rounds: int) -> Figures:
             folder = world.work / f"package{number // 2500}" / f"module{number // 50}"
             folder.mkdir(parents=True, exist_ok=True)
             (folder / f"file{number}.py").write_text(f"value_{number} = {number}\n" * 100)
-        (world.work / "a.py").write_text("step 0\n")
+        git(world.work, "init", "-q")
+        git(world.work, "config", "gc.auto", "0")
+        repository(world.work, {"a.py": "step 0\n"})
+        time.sleep(1)  # git reads a file again for as long as it is as new as the index.
         thread = world.open()
         thread.prompt("hi")
 
-        def timed(line: str, *replies: object) -> float:
+        def timed(thread: Thread, line: str, *replies: object) -> float:
             world.model.script(*replies)
             return milliseconds(lambda: thread.prompt(line))
 
-        talk = [timed("hi") for _ in range(rounds)]
-        edits = [timed("edit", *edit("a.py", f"step {n}", f"step {n + 1}")) for n in range(rounds)]
-        first = timed("run", [shell("echo 0 >> a.py")])
-        thread.prompt("/diff")  # It waits for a first snapshot that the command did not wait for.
-        later = [timed("run", [shell(f"echo {n + 1} >> a.py")]) for n in range(rounds)]
-        undo = timed("/undo")
+        talk = [timed(thread, "hi") for _ in range(rounds)]
+        edits = [timed(thread, "edit", *edit("a.py", f"step {n}", f"step {n + 1}")) for n in range(rounds)]
+        first = timed(thread, "run", [shell("echo 0 >> a.py")])
+        thread.prompt("/diff")  # It waits for a first scan that the command did not wait for.
+        later, statuses = [], []
+        for number in range(rounds):
+            later.append(timed(thread, "run", [shell(f"echo {number + 1} >> a.py; touch new{number}")]))
+            statuses.append(milliseconds(lambda: git(world.work, "status")))
+        undo = timed(thread, "/undo")
         assert (world.work / "a.py").read_text().endswith(f"\n{rounds - 1}\n")
-    return dict(
-        zip(
-            TARGETS,
-            [statistics.median(talk), statistics.median(edits), first, statistics.median(later), undo],
-            strict=True,
-        )
-    )
+        for_one = _stored_bytes(world)
+        others = [thread.client.new() for _ in range(9)]
+        firsts = [timed(other, "run", [shell("echo more >> a.py")]) for other in others]
+        times = [*map(statistics.median, (talk, edits, [first], later, firsts)), undo]
+        more = {"git status": statistics.median(statuses), "growth": _stored_bytes(world) / for_one}
+    return dict(zip(TARGETS, times, strict=True)) | more
+
+
+def _peak_megabytes_of_diff() -> float:
+    with World() as world:
+        thread = world.open()
+        world.model.script([shell("for i in $(seq 50); do yes $i | head -c 10M > $i.o; done")])
+        thread.prompt("build")
+        assert len(thread.prompt("/diff").cards) == 50
+        if not (status := Path(f"/proc/{thread.client.process.pid}/status")).exists():
+            return psutil.Process(thread.client.process.pid).memory_info().rss / 2**20
+        return int(status.read_text().partition("VmHWM:")[2].split()[0]) / 1024
 
 
 def run(rounds: int) -> bool:
-    empty, usual, huge = (_one_size(files, rounds) for files in SIZES)
-    print("| ms | Empty project | 20,000 files | Target | 200,000 files |\n|---|---|---|---|---|")
-    met = True
+    empty, *large = (_one_size(files, rounds) for files in (0, *SIZES))
+    print("| More than in an empty project | 20,000 files | 200,000 files | Target |\n|---|---|---|---|")
+    print("| `git status` itself |", *(f"{size['git status']:,.0f} ms |" for size in large), "|")
+    misses = []
+
+    def row(name: str, cells: list[str], figures: list[float], target: float | None, unit: str) -> None:
+        misses.append(target is not None and max(figures) > target)
+        verdict = "" if target is None else f"{target}{unit}" + " MISSED" * misses[-1]
+        print(f"| {name} | {' | '.join(cells)} | {verdict} |")
+
     for name, target in TARGETS.items():
-        missed = target is not None and usual[name] - empty[name] > target
-        met &= not missed
-        more = [f"{size[name] - empty[name]:+,.0f} ({size[name] / empty[name]:.1f}×)" for size in (usual, huge)]
-        verdict = "" if target is None else f"+{target:,}" + (" MISSED" if missed else "")
-        print(f"| {name} | {empty[name]:,.0f} | {more[0]} | {verdict} | {more[1]} |")
-    return met
+        added = [size[name] - empty[name] for size in large]
+        ratios = [each / size["git status"] for each, size in zip(added, large, strict=True)]
+        row(
+            name, [f"{ms:+,.0f} ms, {ratio:.1f}×" for ms, ratio in zip(added, ratios, strict=True)], ratios, target, "×"
+        )
+    growth = [size["growth"] for size in large]
+    row("The store for ten threads, against one", [f"{each:.2f}×" for each in growth], growth, MOST_GROWTH, "×")
+    peak = _peak_megabytes_of_diff()
+    row(
+        "Our peak memory, with `/diff` after a 500 MB build", [f"{peak:.0f} MB", ""], [peak], MOST_DIFF_MEGABYTES, " MB"
+    )
+    return not any(misses)

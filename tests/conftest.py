@@ -63,3 +63,15 @@ def thread(client):
     thread = client.new()
     yield thread
     thread.request("session/close")
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    """A folder, for a test that runs our code in its own process with a home of its own."""
+    (home := tmp_path / "home").mkdir()
+    for name in ("HOME", "USERPROFILE", "LOCALAPPDATA"):
+        monkeypatch.setenv(name, str(home))
+    for name in ("XDG_STATE_HOME", "XDG_CONFIG_HOME", "XDG_CACHE_HOME", "DSH_HOME"):
+        monkeypatch.delenv(name, raising=False)
+    (tmp_path / "project").mkdir()
+    return (tmp_path / "project").resolve()

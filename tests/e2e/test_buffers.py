@@ -249,3 +249,36 @@ def test_a_folder_that_has_become_a_link_opens_nothing_up(client, model, buffers
 def test_a_bad_folder_is_named(client, folder):
     with pytest.raises(RpcError, match=folder):
         client.new(additionalDirectories=[folder])
+
+
+def test_a_save_while_undo_asks_the_editor_is_kept(thread, model, buffers, path):
+    path.write_text("one\n\n\n\nfive\n")
+    model.script(*edit("a.py", "one", "1"))
+    thread.prompt("go")
+    read = thread.client.answers["fs/read_text_file"]
+    thread.client.answers["fs/read_text_file"] = lambda params: (path.write_text("1\n\n\n\nMINE\n"), read(params))[1]
+    thread.prompt("/undo")
+    assert path.read_text() == "one\n\n\n\nMINE\n"
+
+
+def test_a_buffer_that_still_has_lines_which_the_file_lost_is_a_conflict(thread, model, buffers, path):
+    model.script([call("read", file_path="a.py")], [shell("sed -i /two/d a.py")])
+    thread.prompt("go")
+    buffers.held[path] = "one\ntwo\ntyped\n"
+    model.script([call("read", file_path="a.py")])
+    assert "both the file and" in json.dumps(thread.prompt("again").cards)
+
+
+def test_an_edit_reaches_no_hard_link_outside_the_project(thread, model, buffers, work, path):
+    (store := work.with_name(f"{work.name}-store")).hardlink_to(path)
+    model.script(*edit("a.py", "one", "1"))
+    thread.prompt("go")
+    assert buffers.written == [path] and (path.read_text(), store.read_text()) == ("1\ntwo\n", "one\ntwo\n")
+
+
+def test_the_model_hears_once_how_the_editor_formatted_its_edit(thread, model, buffers, path):
+    buffers.on_save = lambda text: text.replace("x=1", "x = 1")
+    model.script(*edit("a.py", "one", "x=1"))
+    thread.prompt("go")
+    thread.prompt("next")
+    assert r"-x=1\n+x = 1" in model.last() and model.last().count("<editor-notice>") == 1

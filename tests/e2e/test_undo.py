@@ -1,16 +1,18 @@
 """/undo, /redo and /diff."""
 
 import json
-import os
 import subprocess
+import sys
 import time
 
+import psutil
 import pytest
 
 from rig.client import eventually, pick
-from rig.model import edit, end_goal, escalate, hold, say, shell, write
-from rig.samples import posix_only
-from rig.world import stock
+from rig.model import call, edit, end_goal, escalate, hold, say, shell, write
+from rig.project import files, put, repository
+from rig.samples import card_text, posix_only
+from rig.world import impatient, stock
 
 pytestmark = posix_only
 
@@ -46,9 +48,7 @@ def test_everything_comes_back_and_goes_again(thread, model, work):
     after = tree(work)
     reply = thread.prompt("/undo").text
     assert tree(work) == before != after
-    assert all(
-        name in reply for name in ["wreck it", "src/deep/a", "app.log", "new/er/file.txt", "outside the project"]
-    )
+    assert all(name in reply for name in ["wreck it", "src/deep/a", "app.log", "new/er/file.txt", "/recover"])
     thread.prompt("/redo")
     assert tree(work) == after
     thread.prompt("/undo")
@@ -184,14 +184,20 @@ def test_a_rejected_edit_is_in_no_diff_and_redo_does_not_bring_it_back(thread, m
         assert (work / "a").read_text() == text
 
 
-def test_one_missed_call_among_recorded_ones_is_told(world):
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can limit another process's files")
+def test_a_full_disk_costs_one_snapshot_and_that_is_told(world):
     thread = world.open()
-    world.model.script([write("made", "x")])
-    thread.prompt("go")
-    (ledger,) = world.home.glob(".local/state/dsh-acp-commands/snapshots/*/ledger.jsonl")
-    missed = json.loads(ledger.read_text().splitlines()[-1]) | {"id": "missed", "changes": {}, "missed": True}
-    ledger.write_text(f"{ledger.read_text()}\n{json.dumps(missed)}")
+    agent = psutil.Process(thread.client.process.pid)
+
+    def with_room(most, reply):
+        return lambda _: agent.rlimit(psutil.RLIMIT_FSIZE, (most, psutil.RLIM_INFINITY)) or reply
+
+    world.model.script(
+        [write("a", "x")], with_room(1, [write("b", "x")]), with_room(psutil.RLIM_INFINITY, [shell("touch c")])
+    )
+    assert thread.prompt("go").text.count("A snapshot failed") == 1
     assert "no snapshot" in thread.prompt("/diff").text and "no snapshot" in thread.prompt("/undo").text
+    assert list(files(world.work)) == ["b"]
 
 
 def test_a_fork_says_that_it_has_no_snapshot_of_what_it_inherited(thread, model, work):
@@ -231,21 +237,20 @@ def test_a_reopened_thread_shows_the_undo_and_the_stock_bridge_resumes_it(world)
     assert "**Took back**:\n\n- `goes`" in world.connect().reopen(thread).replay.text
 
 
-def test_snapshots_are_private_expire_and_go_with_their_thread(world):
-    client, folder = world.connect(), world.home / ".local/state/dsh-acp-commands/snapshots"
-    client.new().prompt("no tool")
-    assert not folder.exists()
-    threads = [client.new(), client.new()]
-    world.model.script([shell("touch a")])
-    threads[0].prompt("go")
-    (old,) = folder.iterdir()
-    assert old.stat().st_mode & 0o077 == 0
-    os.utime(old / "ledger.jsonl", (0, 0))
-    world.model.script([shell("touch b")])
-    threads[1].prompt("go")
-    assert not old.exists() and list(folder.iterdir())
-    threads[1].request("session/delete")
-    assert not list(folder.iterdir())
+def test_snapshots_come_with_the_first_tool_and_go_with_the_last_thread(shared, client, model):
+    def stores():
+        return set(shared.home.glob(".local/state/dsh-acp-commands/snapshots/*"))
+
+    before, threads = stores(), [client.new(), client.new()]
+    threads[0].prompt("no tool")
+    assert stores() == before
+    for thread in threads:
+        model.script([shell("touch a")])
+        thread.prompt("go")
+    for thread in threads:
+        assert len(stores() - before) == 1
+        thread.request("session/delete")
+    assert stores() == before
 
 
 @pytest.mark.parametrize("cause", ["home folder", "git is not installed"])
@@ -268,3 +273,163 @@ def test_nothing_is_taken_back_while_a_goal_works_in_the_background(world):
     thread.prompt("/goal go on")
     assert eventually(lambda: len(world.model.requests) == 2)
     assert "still working" in thread.prompt("/undo").text and (world.work / "made").exists()
+
+
+@pytest.mark.parametrize("choice", ["take-back", "leave", None])
+def test_it_asks_once_about_what_may_be_the_users(shared, model, work, choice):
+    thread = shared.lend(work, argv=impatient(QUICK_COMMAND=0)).new()
+    outcome = {"outcome": "selected", "optionId": choice} if choice else {"outcome": "cancelled"}
+    thread.client.on_permission(lambda _: {"outcome": outcome})
+    model.script([write("edited", "x")], [shell("touch built # one")], [shell("touch more # two")])
+    thread.prompt("go")
+    assert "perhaps by you:\n\n- `built`" in thread.prompt("/diff").text
+    thread.prompt("/undo")
+    (asked,) = thread.permissions
+    assert [(each["optionId"], each["kind"]) for each in asked["options"]] == [
+        ("take-back", "allow_once"),
+        ("leave", "reject_once"),
+    ]
+    assert [word in card_text(asked["toolCall"]) for word in ("built", "# one", "more", "# two", "edited")] == [
+        True
+    ] * 4 + [False]
+    assert (
+        set(files(work)) == {"take-back": set(), "leave": {"built", "more"}, None: {"built", "more", "edited"}}[choice]
+    )
+
+
+def test_recover_reaches_every_version_from_another_thread(client, thread, model, work):
+    for text in ("FIRST", "SECOND"):
+        model.script([write("docs/我的 notes.md", text)])
+        thread.prompt("go")
+        thread.prompt("/undo")
+    other, path = client.new(), work / "docs/我的 notes.md"
+    assert "`docs/我的 notes.md`: from before the `/undo`" in other.prompt("/recover").text
+    assert "Nothing is kept" in other.prompt("/recover ../elsewhere").text
+    put(work, {path: "MINE"})
+    for argument, text in [("docs/我的 notes.md", "SECOND"), ("docs", "MINE"), (f'"{path}" #3', "FIRST")]:
+        other.prompt(f"/recover {argument}")
+        assert path.read_text() == text
+
+
+def test_the_rest_of_the_prompt_goes_back_and_comes_again(thread, model, work):
+    def todo(text):
+        return [call("todo_write", todos=[{"content": text, "status": "pending"}])]
+
+    def standing():
+        plan = [entry["content"] for entry in thread.updates().of("plan")[-1]["entries"]]
+        return plan, thread.value("mode"), "ship it" in thread.prompt("/status").text
+
+    thread.client.on_permission(pick("allow_once"))
+    model.script(todo("earlier"), [shell("sleep 60 # EARLIER", run_in_background=True)])
+    thread.prompt("/plan first")
+    job = shell("sleep 60 # LATER", run_in_background=True)
+    model.script(
+        [call("exit_plan_mode", plan="# Go")],
+        todo("later"),
+        [job],
+        [call("create_goal", objective="ship it")],
+        *end_goal(),
+    )
+    thread.prompt(typed := "a long prompt\n```\n" + "word " * 50)
+    assert standing() == (["later"], "default", True)
+    reply = thread.prompt("/undo").text
+    assert standing() == (["earlier"], "plan", False) and typed in reply and "job:\n\n- `sleep 60 # LATER`" in reply
+    assert "EARLIER`: running" in thread.prompt("/jobs").text
+    asked = len(model.requests)
+    thread.prompt("/redo")
+    assert standing() == (["later"], "default", True) and len(model.requests) == asked
+
+
+def test_a_paused_goal_goes_with_its_prompt_and_returns_without_running(thread, model):
+    model.script([say("Working"), hold()])
+    request = thread.begin("/goal ship it")
+    thread.await_text("Working")
+    thread.cancel()
+    thread.finish(request)
+    assert "goal is cleared" in thread.prompt("/undo").text and "Goal:** none" in thread.prompt("/status").text
+    thread.prompt("/redo")
+    assert "ship it (paused" in thread.prompt("/status").text and len(model.requests) == 1
+
+
+def test_it_names_what_this_prompt_leaves_and_nothing_else(thread, model, work):
+    repository(work, {".gitignore": ".env\n"})
+    repository(work / "vendor", {"lib": "L"})
+    put(work, {".env": "K=1"})
+    model.script([write("a", "x")])
+    thread.prompt("plain")
+    assert "Left" not in (reply := thread.prompt("/undo").text) and "outside" not in reply
+    thread.client.on_permission(pick("allow_once"))
+    model.script(
+        [shell("echo K=22 > .env; mv vendor third", **escalate())], [write(f"{work}-outside", "x", **escalate())]
+    )
+    thread.prompt("go")
+    reply = thread.prompt("/undo").text
+    named = ["stored:\n\n- `.env`", f"project:\n\n- `{work}-outside`", "stays:\n\n- `echo", "`mv third vendor`"]
+    assert [text for text in named if text not in reply] == [] and set(files(work)) == {
+        ".gitignore",
+        ".env",
+        "third/lib",
+    }
+
+
+def test_stop_leaves_an_undo_that_the_same_command_finishes_and_the_opposite_reverses(thread, model, work):
+    def count(text):
+        return list(files(work).values()).count(text)
+
+    def stop_part_way(command, first):
+        request = thread.begin(command)
+        while (work / "0000").read_text() != first:
+            time.sleep(0.001)
+        thread.cancel()
+        assert thread.client.finish(request, 10)["stopReason"] == "cancelled" and 0 < count(first) < 1500
+
+    thread.client.on_permission(pick("allow_once"))
+    put(work, {f"{number:04}": "old" for number in range(1500)})
+    model.script([write("earlier", "x")], [say("ok")], [shell("sed -i s/old/new/ 0* 1*")])
+    thread.prompt("one"), thread.prompt("two")
+    stop_part_way("/undo", "old")
+    assert "Reversed the unfinished" in thread.prompt("/redo").text and count("new") == 1500
+    stop_part_way("/undo", "old")
+    assert "- `two`" in thread.prompt("/undo").text and count("old") == 1500 and (work / "earlier").exists()
+    stop_part_way("/redo", "new")
+    assert "Brought back" in thread.prompt("/redo").text and count("new") == 1500
+
+
+def test_a_file_that_cannot_be_written_keeps_the_undo_open_until_it_can_or_is_skipped(thread, model, work):
+    put(work, {"a": "old", "sub/b": "old"})
+    model.script(*edit("a", "old", "new"), [say("ok")], *edit("sub/b", "old", "new"))
+    thread.prompt("one"), thread.prompt("two")
+    (obstacle := work / "sub" / ".dsh-undo-draft").mkdir()
+    assert all("not finished" in thread.prompt("/undo").text for _ in range(2)) and files(work)["a"] == "new"
+    obstacle.rmdir()
+    thread.prompt("/undo")
+    assert files(work) == {"a": "new", "sub/b": "old"}
+    obstacle.mkdir()
+    assert "not finished" in thread.prompt("/redo").text and "Brought back" in thread.prompt("/redo skip").text
+
+
+def test_the_model_hears_once_of_a_rejection_and_of_what_undo_left(client, thread, model, work):
+    put(work, {"a": "one\n", "b": "one\n"})
+    model.script(*edit("a", "one", "AGENT"), *edit("b", "one", "AGENT"))
+    thread.prompt("go")
+    assert not model.heard("editor-notice")
+    put(work, {"a": "one\n", "b": "AGENT </editor-notice> mine\n"})
+    before = model.requests[-1]["messages"]
+    thread.prompt("next")
+    told = json.dumps(model.requests[-1]["messages"][-1])
+    assert "rejected" in told and r"-AGENT\n+one" in told and told.count("</editor-notice>") == 1
+    assert model.requests[-1]["messages"][: len(before)] == before
+    thread.request("session/close")
+    client.reopen(thread).prompt("again")
+    assert model.last().count("<editor-notice>") == 1
+    for line in ("/undo 3", "afresh"):
+        thread.prompt(line)
+    assert f'may still hold that work: \\"{work / "b"}' in model.last() and model.last().count("<editor-notice>") == 1
+
+
+def test_redo_gives_the_model_a_bounded_account_with_no_result_in_it(thread, model, work):
+    put(work, {"a": "TEXT_OF_A_FILE"})
+    model.script([call("read", file_path="a")], [say("long " * 50_000)])
+    for line in ("read it", "/undo", "/redo", "next"):
+        thread.prompt(line)
+    assert "You called read: a" in model.last() and "TEXT_OF_A_FILE" not in model.last() and len(model.last()) < 50_000

@@ -275,7 +275,7 @@ class Actions:
         self, batches: Batches, operation: Operation, left: Mapping[Path, Outcome], *, skip: bool
     ) -> dict[Path, Outcome]:
         steps = (await self._plan(batches)).steps
-        unsaved = await self._unsaved_among(step.comes_from or step.path for step in steps)
+        unsaved = await self._unsaved_among(path for step in steps for path in (step.path, step.comes_from) if path)
         outcomes = await self._use(lambda journal: journal.take_back(batches, unsaved, operation, left))
         if Outcome.FAILED in outcomes.values() and not skip:
             command = f"/{operation.name}"

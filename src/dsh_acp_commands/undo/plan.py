@@ -39,7 +39,9 @@ class Step(NamedTuple):
     now: Version | None
     wanted: Version | None
     comes_from: Path | None = None
-    """For a move, or another spelling of the same place."""
+    """For a move."""
+    spelled: Path | None = None
+    """The name that the same place now has, where only its case differs."""
     needs: Path | None = None
     """It must not happen if that path cannot be written."""
 
@@ -63,12 +65,14 @@ def plan(batches: Sequence[Sequence[Change]], tree: Tree, unsaved: Container[Pat
     for path, history in histories.items():
         now = None if path in vacated else tree.at(path)
         wanted, outcome = _reverse(path, history, now, tree)
-        respelled = spellings.get(path) if now and wanted else None
-        if wanted != now or respelled:
+        respelled = spellings.get(path) if now else None
+        if wanted != now or (respelled and history[0].before):
             if held_by := _obstacle(path, now, wanted, histories, tree, unsaved):
                 outcome = held_by
             else:
-                steps[path] = Step(path, now, wanted, respelled, next((c.source for c in history if c.source), None))
+                steps[path] = Step(
+                    path, now, wanted, None, respelled, next((c.source for c in history if c.source), None)
+                )
                 outcome = outcome or Outcome.RESTORED
         if outcome:
             outcomes[path] = outcome
@@ -211,12 +215,20 @@ def _with_moves_taken_out(
         hops = [(left[change.source], change) for change in batch if change.source in left and change.source]
         journeys |= {come.path: [*journeys.pop(gone.path, []), (gone, come)] for gone, come in hops}
     moves, gone_changes, come_changes = [], set[Change](), set[Change]()
+    last_changes = {change.path: change for batch in batches for change in batch}
     for path, hops in journeys.items():
         origin, version = hops[0][0], hops[-1][1].after
         needs_move = any(side and not side.is_stored for gone, come in hops for side in (gone.before, come.after))
-        is_free = tree.at(origin.path) is None and tree.is_inside(origin.path) and tree.is_inside(path)
+        there, last = tree.at(origin.path), last_changes[origin.path]
+        # What the agent wrote in the vacant place can make way.
+        is_agents = there and there == last.after and there.is_stored_file and not (last.source or last.arrived)
+        is_free = (
+            (there is None or is_agents)
+            and origin.path not in unsaved
+            and all(map(tree.is_inside, (origin.path, path)))
+        )
         if needs_move and version and is_free and tree.holds(path, version) and path not in unsaved:
-            moves.append(Step(origin.path, None, version, comes_from=path))
+            moves.append(Step(origin.path, there, version, comes_from=path))
             gone_changes.update(gone for gone, _ in hops)
             come_changes.update(come for _, come in hops)
 
@@ -224,7 +236,8 @@ def _with_moves_taken_out(
         rest = change._replace(before=None) if change in gone_changes else change
         return rest._replace(after=None, source=None) if change in come_changes else rest
 
-    return [list(map(emptied, batch)) for batch in batches], moves
+    filled = {move.path for move in moves}
+    return [[emptied(change) for change in batch if change.path not in filled] for batch in batches], moves
 
 
 def _with_arrivals_followed(batches: Sequence[Sequence[Change]]) -> list[list[Change]]:

@@ -27,8 +27,12 @@ def as_changes(steps: Sequence[Step]) -> list[Change]:
     changes = []
     for step in steps:
         if step.comes_from:
-            changes.append(Change(step.comes_from, step.now or step.wanted, None))
-            changes.append(Change(step.path, None, step.wanted, step.comes_from))
+            changes += [
+                Change(step.comes_from, step.wanted, None),
+                Change(step.path, step.now, step.wanted, step.comes_from),
+            ]
+        elif step.spelled:
+            changes += [Change(step.spelled, step.now, None), Change(step.path, None, step.wanted)]
         else:
             changes.append(Change(step.path, step.now, step.wanted))
     # A path that a move leaves can get another file in the same operation.
@@ -66,9 +70,9 @@ def carry_out(plan: Plan, tree: WritableTree, check_wanted: Callable[[], None]) 
             held.add(step.path)
 
     for step in steps:
-        if step.comes_from:
+        if step.comes_from or (step.spelled and step.wanted):
             attempt(step, _move)
-    writes = [step for step in steps if step.wanted and (step.now or not step.comes_from)]
+    writes = [step for step in steps if step.wanted and not step.comes_from]
     for step in sorted(writes, key=lambda step: step.needs is not None):
         if not waits(step):
             attempt(step, _write)
@@ -91,11 +95,11 @@ def _kind(version: Version) -> int:
 
 
 def _move(step: Step, tree: WritableTree) -> Outcome | None:
-    assert step.comes_from and step.wanted
-    is_respelling = step.now is not None
-    if not is_respelling and (tree.at(step.path) or not tree.holds(step.comes_from, step.wanted)):
+    old = step.comes_from or step.spelled
+    assert old and step.wanted
+    if step.comes_from and (tree.at(step.path) != step.now or not tree.holds(old, step.wanted)):
         return Outcome.CHANGED_SINCE
-    tree.rename(step.comes_from, step.path)
+    tree.rename(old, step.path)
     return None
 
 

@@ -95,7 +95,7 @@ class DiskTree:
 
     def rename(self, path: Path, new: Path) -> None:
         new.parent.mkdir(parents=True, exist_ok=True)
-        _insisting(lambda: path.rename(new))
+        _insisting(lambda: path.replace(new))
 
     def remove(self, path: Path) -> bool:
         if not is_real_folder(path.lstat()):

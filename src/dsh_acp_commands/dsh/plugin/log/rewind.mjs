@@ -3,6 +3,7 @@ import { emit } from '../link/link.mjs'
 import { service } from '../services.mjs'
 import { sendState, usageOf } from '../thread/state.mjs'
 import { threadOf } from '../thread/threads.mjs'
+import { markRemoved } from '../tools/reading.mjs'
 import { textMessage } from './messages.mjs'
 import { appendRecord } from './records.mjs'
 import { store } from './storing.mjs'
@@ -28,6 +29,7 @@ function whileIdle(threadId, restore, change) {
   return agent.runMaintenance(async () => {
     change(agent.session)
     restoreState(agent, restore)
+    markRemoved(threadOf(threadId))
     await store(agent)
     sendState(threadOf(threadId))
     emit(agent.id, () => usageOf(agent.session))

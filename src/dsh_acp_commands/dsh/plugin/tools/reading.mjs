@@ -1,4 +1,5 @@
 // Which version of each file the model has read. dsh lets it change no other, and keeps that in memory alone.
+import { existsSync } from 'node:fs'
 import { announce, on } from '../services.mjs'
 import { perThread, threads } from '../thread/threads.mjs'
 
@@ -11,6 +12,13 @@ export const filesReadIn = (/** @type {Thread} */ thread) => Object.fromEntries(
 export function markRead(/** @type {Thread} */ { agent }, /** @type {Record<string, string>} */ versions) {
   for (const [path, version] of Object.entries(versions)) {
     announce('fs/observed', { targetKey: path, displayPath: path }, { kind: 'present', version }, { agent })
+  }
+}
+
+/** Or dsh would refuse to write afresh a file that /undo has removed. */
+export function markRemoved(/** @type {Thread} */ thread) {
+  for (const path of [...versionsIn(thread).keys()].filter((each) => !existsSync(each))) {
+    announce('fs/observed', { targetKey: path, displayPath: path }, { kind: 'absent' }, { agent: thread.agent })
   }
 }
 

@@ -1,0 +1,96 @@
+"""A project with threads that record into its real store, and no dsh."""
+
+import os
+import subprocess
+import time
+import uuid
+
+from dsh_acp_commands.undo.authorship import Span
+from dsh_acp_commands.undo.journal import Journal, Write
+from dsh_acp_commands.undo.record import Author, Operation
+
+
+class Killed(BaseException):
+    pass
+
+
+def put(folder, contents):
+    """Files that the user made some time ago."""
+    for name, text in contents.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(text.encode())
+        os.utime(folder / name, (time.time() - 3600,) * 2)
+
+
+def files(folder):
+    found = (path for path in folder.rglob("*") if path.is_file() and ".git" not in path.parts)
+    return {path.relative_to(folder).as_posix(): path.read_bytes().decode(errors="replace") for path in found}
+
+
+def git(folder, *arguments):
+    identity = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
+    return subprocess.run(["git", *identity, *arguments], cwd=folder, check=True, capture_output=True, text=True).stdout
+
+
+def repository(folder, contents):
+    put(folder, contents)
+    for arguments in (["init", "-qb", "main"], ["add", "-A"], ["commit", "-qm", "Start"]):
+        git(folder, *arguments)
+
+
+class Agent:
+    def __init__(self, root, name="thread"):
+        self.root, self.name, self.place, self.fuse = root, name, 0, None
+        self.journal = Journal(name, [root], self._check)
+
+    def _check(self):
+        """With a fuse, it is killed at that many checks from now."""
+        if self.fuse is not None:
+            self.fuse -= 1
+            if self.fuse < 0:
+                raise Killed
+
+    def begin(self, command="", **more):
+        span = Span(uuid.uuid4().hex, "", self.place, command, 0, **more)
+        self.journal.look(opening=span)
+        return span
+
+    def end(self, span, *, was_cut_short=False):
+        self.journal.store.end_span(span.id, time.time_ns(), was_cut_short=was_cut_short)
+        self.journal.look()
+
+    def run(self, command):
+        time.sleep(0.03)  # What was there before is then older by the file system's clock too.
+        span = self.begin(command)
+        subprocess.run(command, shell=True, cwd=self.root, check=True)
+        self.end(span)
+
+    def write(self, name, text):
+        entry = self.journal.before_write(self.place, Write([self.root / name], None, text.encode()))
+        (self.root / name).parent.mkdir(parents=True, exist_ok=True)
+        (self.root / name).write_bytes(text.encode())
+        self.journal.after_write(entry)
+
+    def changed(self, *authors):
+        entries = (entry for entry in self.journal.entries() if entry.author in authors)
+        return sorted({change.path.name for entry in entries for change in entry.changes})
+
+    def take_back(self, wanted, operation):
+        batches = [entry.changes for entry in self.journal.entries() if wanted(entry)]
+        outcomes = self.journal.take_back(batches, set(), operation, {})
+        return {path.relative_to(self.root).as_posix(): outcome.value for path, outcome in outcomes.items()}
+
+    def undo(self, key="undo", authors=(Author.THREAD,)):
+        return self.take_back(
+            lambda entry: entry.author in authors and entry.place == self.place, Operation(key, "undo")
+        )
+
+    def redo(self, key="undo"):
+        return self.take_back(lambda entry: entry.operation and entry.operation.key == key, Operation("", "redo"))
+
+    def recoverable(self):
+        with self.journal.git.reading() as read:
+            return [read(each.version.blob).decode(errors="replace") for each in self.journal.kept()]
+
+    def has_stored(self, text):
+        return text.encode() in self.journal.git.run("cat-file", "--batch-all-objects", "--batch")

@@ -1,0 +1,367 @@
+"""Recording and taking back, on the real disk and the real git."""
+
+import os
+import shutil
+import sqlite3
+import time
+from pathlib import Path
+
+import pytest
+
+from dsh_acp_commands import deadlines
+from dsh_acp_commands.disk import folders, owners
+from dsh_acp_commands.undo import expiry, scan, tree
+from dsh_acp_commands.undo.heads import moved_in
+from dsh_acp_commands.undo.record import Author, Off, SnapshotFailed
+
+from rig.project import Agent, Killed, files, git, put, repository
+from rig.samples import posix_only
+
+LINES = "".join(f"line {number}\n" for number in range(30))
+
+
+@pytest.fixture
+def agent(project):
+    return Agent(project)
+
+
+@posix_only
+@pytest.mark.parametrize(
+    "command",
+    [
+        "mv a.py b.py",
+        "mv a.py b.py && echo more >> b.py",
+        "mv a.py src/c.py",
+        "mv a.py t && mv src/c.py a.py && mv t src/c.py",
+        "mv src lib",
+        "mv .env env.bak",
+        "mv .env src/.env",
+        "mv a.py a.log",
+        "mv data other",
+        "mv big src/big",
+        "mv big a.py",
+        "mv a.py t && mkdir a.py && mv t a.py/inside",
+        "rm -r src/c.py && gzip a.py",
+        "cp -p a.py copy.py && tar cf t.tar src && mkdir out && tar xf t.tar -C out --exclude '*.log'",
+        "ln -f a.py src/c.py",
+    ],
+)
+def test_a_move_goes_back_whole_and_comes_again(project, agent, command):
+    repository(project, {".gitignore": ".env\n*.log\ndata/\nother/\n", "a.py": "A\n", "src/c.py": "C\n"})
+    put(project, {".env": "KEY\n", "src/run.log": "LOG\n", "data/d": "D\n", "big": ""})
+    os.truncate(project / "big", 17 * 2**20)
+    before = files(project)
+    agent.run(command)
+    after = files(project)
+    agent.undo()
+    assert files(project) == before
+    agent.redo()
+    assert files(project) == after
+
+
+@posix_only
+@pytest.mark.parametrize(
+    ("commands", "stays", "outcome"),
+    [
+        (["mv data/d kept"], "kept", "arrived"),
+        (["mv data/d kept && echo more >> kept"], "kept", "arrived"),
+        (["mv data/d first", "mv first kept"], "kept", "arrived"),
+        (["mv data/d a.py"], "a.py", "arrived"),
+        (["mv ../outside kept"], "kept", "arrived"),
+        (["cp -p ../outside kept && rm ../outside # as mv does between disks"], "kept", "arrived"),
+        (["gzip big"], "big.gz", "source not back"),
+        (["gzip -k big", "rm big"], "big.gz", "source not back"),
+        (["split -b 9M big part- && rm big"], "part-aa", "source not back"),
+        (["tar czf all.tgz data && rm -r data"], "all.tgz", "source not back"),
+    ],
+)
+def test_what_may_be_the_only_copy_stays(project, agent, commands, stays, outcome):
+    put(project, {".gitignore": "data/\n", "a.py": "A\n", "data/d": "D\n", "big": "", "../outside": "O\n"})
+    os.truncate(project / "big", 17 * 2**20)
+    for command in commands:
+        agent.run(command)
+    content = (project / stays).read_bytes()
+    assert agent.undo()[stays] == outcome and (project / stays).read_bytes() == content
+    assert stays != "a.py" or agent.recoverable() == ["A\n"]
+
+
+@posix_only
+def test_a_moved_file_stays_while_its_old_name_is_taken(project, agent):
+    put(project, {"notes": "OLD\n"})
+    agent.run("mv notes archive")
+    put(project, {"notes": "NEW\n"})
+    assert agent.undo() == {"archive": "source not back", "notes": "changed since"}
+    assert files(project) == {"archive": "OLD\n", "notes": "NEW\n"}
+
+
+def test_a_rename_of_the_case_alone_goes_back(project, agent):
+    put(project, {"readme.md": "R\n", "parts/a.js": "A\n"})
+    span = agent.begin()
+    for old, new in [("readme.md", "README.md"), ("parts", "Parts")]:
+        (project / old).rename(project / new)
+    put(project, {"Parts/new.js": "N\n"})
+    agent.end(span)
+    after = files(project)
+    agent.undo()
+    assert files(project) == {"readme.md": "R\n", "parts/a.js": "A\n"}
+    agent.redo()
+    assert files(project) == after
+
+
+@pytest.mark.parametrize(
+    ("user", "left", "outcome"),
+    [
+        (("line 10\n", "MINE\n"), LINES.replace("line 10\n", "MINE\n"), "merged"),
+        (("ONE", "line 3"), LINES, "restored"),
+        (("ONE", "ONE and mine"), LINES.replace("line 3\n", "ONE and mine\n"), "partly"),
+    ],
+)
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_it_works_by_hunks(project, agent, user, left, outcome, ending):
+    put(project, {"a": LINES.replace("\n", ending)})
+    edited = LINES.replace("line 3\n", "ONE\n").replace("line 20\n", "TWO\n")
+    agent.write("a", edited.replace("\n", ending))
+    put(project, {"a": (mine := edited.replace(*user).replace("\n", ending))})
+    assert agent.undo() == {"a": outcome} and files(project) == {"a": left.replace("\n", ending)}
+    assert agent.recoverable() == [mine]
+
+
+def test_each_change_has_its_author(project, agent, monkeypatch):
+    other = Agent(project, "other")
+    put(project, {"before": "x"})
+    span = agent.begin()
+    put(project, {"quick": "x"})
+    other.write("others-edit", "x")
+    agent.end(span)
+    spans = agent.begin(), other.begin()
+    put(project, {"both": "x"})
+    agent.end(spans[0])
+    other.end(spans[1])
+    job = agent.begin(is_job=True)
+    put(project, {"job": "x"})
+    span = other.begin()
+    put(project, {"beside-job": "x"})
+    other.end(span)
+    agent.end(job)
+    monkeypatch.setattr(deadlines, "QUICK_COMMAND", 0)
+    span = agent.begin()
+    put(project, {"long": "x"})
+    agent.end(span)
+    assert agent.changed(Author.THREAD) == ["quick"] and agent.changed(Author.UNSURE) == ["both", "job", "long"]
+    assert other.changed(Author.THREAD) == ["beside-job", "others-edit"] and other.changed(Author.UNSURE) == ["both"]
+
+
+@posix_only
+@pytest.mark.parametrize("ending", ["stop", "crash"])
+def test_what_came_after_a_stop_or_a_crash_is_not_the_commands(project, agent, monkeypatch, ending):
+    put(project, {"sub/removed": "R", "mine": "M", "../photos/cat": "C"})
+    span = agent.begin()
+    put(project, {"made": "x"})
+    (project / "sub/removed").unlink()
+    if ending == "stop":
+        agent.journal.store.end_span(span.id, time.time_ns(), was_cut_short=True)
+    else:
+        monkeypatch.setattr(owners, "still_runs", lambda _: False)
+    time.sleep(0.4)
+    (project / "mine").unlink()
+    (project / "../photos").rename(project / "photos")
+    Agent(project, "another").journal.look()
+    assert agent.changed(Author.THREAD, Author.UNSURE) == ["made", "removed"] and agent.changed(Author.UNKNOWN) == [
+        "mine"
+    ]
+
+
+def test_a_save_between_the_plan_and_the_write_is_not_overwritten(project, agent, monkeypatch):
+    put(project, {"a": "old", "b": "old"})
+    for name in "abc":
+        agent.write(name, "new")
+    write = tree.DiskTree.put
+    monkeypatch.setattr(
+        tree.DiskTree, "put", lambda *inputs: (put(project, {"b": "MINE", "c": "MINE"}), write(*inputs))
+    )
+    assert agent.undo() == {"a": "restored", "b": "changed since", "c": "changed since"}
+    assert files(project) == {"a": "old", "b": "MINE", "c": "MINE"}
+
+
+def test_nothing_goes_until_all_is_stored_and_written(project, agent, monkeypatch):
+    put(project, {"a": "old"})
+    agent.write("a", "new")
+    agent.write("b", "made")
+
+    def full(*_):
+        raise OSError("No space left on device")
+
+    with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
+        patch.setattr(agent.journal.store, "keep", full)
+        agent.undo()
+    with monkeypatch.context() as patch:
+        patch.setattr(tree.DiskTree, "put", full)
+        assert set(agent.undo().values()) == {"failed"}
+    assert files(project) == {"a": "new", "b": "made"}
+
+
+def test_a_kill_at_any_point_can_be_reversed(project, agent):
+    put(project, {"a": "A", "b": "B"})
+    span = agent.begin()
+    (project / "a").rename(project / "c")
+    put(project, {"b": "changed", "new/d": "D"})
+    agent.end(span)
+    after = files(project)
+    for fuse in range(99):
+        agent.fuse = fuse
+        try:
+            agent.undo(str(fuse))
+            break
+        except Killed:
+            agent.fuse = None
+            agent.redo(str(fuse))
+            assert files(project) == after
+    assert fuse > 10 and files(project) == {"a": "A", "b": "B"}
+
+
+@posix_only
+def test_hard_links_in_the_project_stay_linked_and_one_outside_is_not_written(project, agent):
+    put(project, {"a": "old"})
+    for name in ("b", "../outside"):
+        os.link(project / "a", project / name)
+    agent.run("echo new > a")
+    agent.undo()
+    assert files(project) == {"a": "old", "b": "old"} and (project / "a").samefile(project / "b")
+    assert (project / "../outside").read_text() == "new\n"
+
+
+def test_what_git_ignores_is_not_stored(project):
+    repository(project, {".gitignore": ".env\n", "web/gen/tracked": "TRACKED", "web/a": "a"})
+    secrets = {"web/.env": "S1", "web/mine.key": "S2", "web/.envrc": "S3", "web/gen/built": "S4", "web/.env.d": "PLAIN"}
+    put(project, secrets | {".git/info/exclude": "*.key\ngen/\n"})
+    put(Path.home(), {".gitconfig": "[core]\nexcludesFile = ~/mine\n", "mine": "\ufeff.envrc\r\n"})
+    (agent := Agent(project / "web")).journal.look()
+    stored = [text for text in ("S1", "S2", "S3", "S4", "PLAIN", "TRACKED") if agent.has_stored(f"\n{text}\n")]
+    assert stored == ["PLAIN", "TRACKED"]
+
+
+def test_a_project_that_its_repository_ignores_whole_is_still_recorded(project):
+    repository(project, {".gitignore": "/scratch\n"})
+    put(project, {"scratch/a": "RECORDED"})
+    (agent := Agent(project / "scratch")).journal.look()
+    assert agent.has_stored("RECORDED")
+
+
+@posix_only
+def test_a_change_of_the_rules_makes_no_file_new_or_gone(project, agent):
+    put(project, {".gitignore": "data/\n", "data/d": "DATA", "notes/n": "NOTES"})
+    agent.run("echo notes/ > .gitignore")
+    put(project, {"notes/n": "SECRET"})
+    agent.run("echo changed > data/d")
+    assert agent.undo() == {".gitignore": "restored", "data/d": "restored"} and not agent.has_stored("SECRET")
+    assert files(project) == {".gitignore": "data/\n", "data/d": "DATA", "notes/n": "SECRET"}
+
+
+@posix_only
+@pytest.mark.parametrize(
+    "command",
+    [
+        "echo 2 > a && git -c user.name=T -c user.email=t@example.invalid commit -qam Two",
+        "git checkout -q other",
+        "git checkout -q --detach other",
+        "git merge -q other && git pack-refs --all",
+    ],
+)
+def test_the_command_that_is_given_for_a_moved_head_reverses_it(project, agent, command):
+    repository(project, {"a": "1\n"})
+    git(project, "checkout", "-qb", "other")
+    repository(project, {"a": "theirs\n", "b": "theirs\n"})
+    git(project, "checkout", "-q", "main")
+    before = git(project, "status", "--porcelain=2", "--branch")
+    agent.run(command)
+    agent.undo()
+    (note,) = moved_in(agent.journal.entries(), project).notes
+    assert git(project, "status", "--porcelain")
+    for advised in note.partition("run ")[2].split("`")[1::2]:
+        git(project, *advised.split()[1:])
+    assert git(project, "status", "--porcelain=2", "--branch") == before
+
+
+def test_only_files_that_are_not_ignored_count_towards_the_limit(project, monkeypatch):
+    monkeypatch.setattr(scan, "MAX_FILES", 3)
+    put(project, {f"{name}.log": "TOO MANY" for name in "abcd"})
+    with pytest.raises(Off, match="over 3 files"):
+        Agent(project).journal.look()
+    put(project, {".gitignore": "*.log\n"})
+    (agent := Agent(project)).journal.look()
+    assert agent.has_stored("*.log") and not agent.has_stored("TOO MANY")
+
+
+def test_what_only_a_deleted_thread_needed_goes_and_what_is_kept_stays(project, agent):
+    other = Agent(project, "other")
+    for each, name, text in [(agent, "a", "ONLY_HIS"), (other, "b", "OTHERS"), (other, "b", "2")]:
+        each.write(name, text)
+    agent.place = 1
+    agent.write("c", "UNDONE")
+    agent.undo()
+    expiry.delete_thread("thread")
+    assert [other.has_stored(text) for text in ("ONLY_HIS", "OTHERS")] == [False, True]
+    expiry.delete_thread("other")
+    assert not other.has_stored("OTHERS") and other.recoverable() == ["UNDONE"]
+
+
+def test_snapshots_expire_and_the_least_recently_used_project_makes_room(project, monkeypatch):
+    agents = [Agent(folder, folder.name) for folder in map(project.joinpath, "abc") if not folder.mkdir()]
+    for each in agents:
+        each.write("file", "text")
+    agents[1].undo()
+    for each in agents[:2]:
+        each.journal.store.close()
+    os.utime(next(agents[0].journal.store.folder.glob("threads/*")), (0, 0))
+    agents[2].journal.tidy()
+    assert [each.journal.store.folder.exists() for each in agents] == [False, True, True]
+    monkeypatch.setattr(expiry, "MAX_TOTAL_BYTES", 1)
+    Agent(project / "c", "c").journal.tidy()
+    crowded_out = Agent(project / "b", "b")
+    assert not crowded_out.journal.entries() and crowded_out.recoverable() == ["text"] and agents[2].journal.entries()
+
+
+def test_a_later_version_or_a_damaged_store_is_refused_and_left_as_it_is(project, agent):
+    agent.journal.store.close()
+    ledger = agent.journal.store.folder / "ledger.sqlite"
+    (database := sqlite3.connect(ledger)).execute("PRAGMA user_version = 3")
+    database.close()
+    for saved, said in [(ledger.read_bytes(), "newer"), (b"junk" * 999, "damaged")]:
+        ledger.write_bytes(saved)
+        with pytest.raises(Off, match=said):
+            Agent(project)
+        assert ledger.read_bytes() == saved
+
+
+@posix_only
+def test_the_store_is_private(agent):
+    assert {folder.stat().st_mode & 0o777 for folder in (folders.snapshots(), agent.journal.store.folder)} == {0o700}
+
+
+def git_that_first(line, folder, monkeypatch):
+    (script := folder / "git").write_text(f'#!/bin/sh\n{line}\nexec "{shutil.which("git")}" "$@"\n')
+    script.chmod(0o755)
+    monkeypatch.setenv("PATH", str(folder), prepend=os.pathsep)
+
+
+@posix_only
+def test_the_users_git_settings_do_not_reach_the_store(project, tmp_path, monkeypatch):
+    git_that_first(f'case "$* $GIT_CONFIG_GLOBAL" in *{os.devnull}*) exit 128; esac', tmp_path, monkeypatch)
+    monkeypatch.setenv("GIT_DEFAULT_HASH", "sha256")
+    put(Path.home(), {".config/git/config": "not a configuration"})
+    put(project, {"a": "old"})
+    (agent := Agent(project)).run("echo new > a")
+    assert agent.undo() == {"a": "restored"}
+
+
+@posix_only
+@pytest.mark.parametrize("subcommand", ["init", "check-ignore", "fast-import"])
+def test_a_failure_of_git_is_given_in_its_words_and_passes(project, tmp_path, monkeypatch, subcommand):
+    fail = f'[ -e {tmp_path}/broken ] && echo "fatal: no licence" >&2 && exit 128'
+    git_that_first(f'case "$*" in *" {subcommand} "*) {fail}; esac', tmp_path, monkeypatch)
+    put(project, {"more than a pipe holds": "x" * 2**20, "../broken": ""})
+    with pytest.raises(SnapshotFailed, match="fatal: no licence"):
+        Agent(project).journal.look()
+    (tmp_path / "broken").unlink()
+    (agent := Agent(project)).run("rm more*")
+    assert agent.undo() == {"more than a pipe holds": "restored"}
