@@ -14,6 +14,7 @@ STOP: float = 10
 EDITOR_FILE: float = 20
 BUFFER_LAG: float = 2
 HANDOVER_ANSWER: float = 5
+CHECK: float = 1800
 SNAPSHOT: float = 8
 QUICK_COMMAND: float = 3
 """What changes during a command that ends this soon is taken for its work."""

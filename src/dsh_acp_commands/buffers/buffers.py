@@ -47,6 +47,9 @@ class Buffers:
         )
         return next(map(str, inside), None)
 
+    def can_hold(self, path: Path, disk: OnDisk) -> bool:
+        return self.address(path) is not None and _fits(plain(disk.raw or ""))
+
     async def current(self, path: Path) -> Current | None:
         """None for a file that stays out of the editor."""
         address, deadline = self.address(path), time.monotonic() + deadlines.BUFFER_LAG

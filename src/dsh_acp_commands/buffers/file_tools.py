@@ -5,8 +5,8 @@ import collections
 import contextlib
 import hashlib
 import re
-from collections.abc import Awaitable, Sequence
-from pathlib import Path
+from collections.abc import Awaitable, Mapping, Sequence
+from pathlib import Path, PurePath
 from typing import Protocol
 
 from dsh_acp_commands.buffers import text
@@ -44,6 +44,19 @@ class FileTools:
     def news_for(self, agent: str) -> list[str]:
         """How the editor changed what this agent wrote."""
         return self._news.pop(agent, [])
+
+    async def as_read(self, attached: Mapping[PurePath, str]) -> tuple[dict[str, str], list[str]]:
+        """Of files that the model was given whole: their versions in the editor, and those that match the disk."""
+        versions, unchanged = {}, []
+        for name, body in attached.items():
+            path = await asyncio.to_thread(Path(name).resolve)
+            if not (disk := await asyncio.to_thread(text.on_disk, path)) or disk.raw is None:
+                continue
+            if self._buffers and self._buffers.can_hold(path, disk):
+                versions[str(path)] = _version(body)
+            elif plain(disk.raw) == plain(body):
+                unchanged.append(str(path))
+        return versions, unchanged
 
     async def read(self, wanted: FileWanted) -> FileAnswer:
         return await _answered(wanted.path, self._read(Path(wanted.path)))

@@ -4,8 +4,10 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from enum import StrEnum
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
-from dsh_acp_commands.dsh.calls import JobCalls, LogCalls, McpCalls, MeterCalls
+from dsh_acp_commands.access.store import AccessFile
+from dsh_acp_commands.dsh.calls import BudgetCalls, JobCalls, LogCalls, McpCalls, MeterCalls
 from dsh_acp_commands.dsh.events import Event
+from dsh_acp_commands.dsh.launch import Launch
 from dsh_acp_commands.dsh.values import Catalogue, McpStatus, ThreadState, Wallet
 from dsh_acp_commands.protocol.updates import Button, MenuItem
 from dsh_acp_commands.view.prompt import Prompt
@@ -31,6 +33,7 @@ class Group(StrEnum):
     THREAD = "This thread"
     OTHER = "More"
     SKILLS = "Skills"
+    FILES = "Command files"
     PROMPTS = "MCP prompts"
 
 
@@ -69,6 +72,9 @@ class Context(Protocol):
     meter: MeterCalls
     log: LogCalls
     mcp: McpCalls
+    budgets: BudgetCalls
+    access: AccessFile
+    launch: Launch
 
     @property
     def state(self) -> ThreadState: ...
@@ -90,6 +96,12 @@ class Context(Protocol):
 
     async def servers(self) -> list[McpStatus]:
         """Once they have had their time to connect."""
+
+    def say(self, markdown: str) -> None:
+        """Words that a reopened thread does not show."""
+
+    async def run_check(self, command: str) -> str:
+        """Returns the result, in Markdown."""
 
     async def confirm(self, title: str, markdown: str, yes: Button, no: Button) -> bool: ...
 

@@ -23,6 +23,29 @@ class StepAnswer(Record):
     notices: list[str] = []
 
 
+class CallProposed(Ask):
+    """The model has asked for it, and nothing has run yet."""
+
+    type: Literal["call-proposed"]
+    agent: str
+    call_id: str
+    name: str
+    command: str | None = None
+    folder: str
+    """The real one that it would run in."""
+    sandbox: str | None = None
+    wanted_sandbox: str | None = None
+    justification: str | None = None
+    action: str | None = None
+    """That of a call about the goal."""
+
+
+class Ruling(Record):
+    denial: str | None = None
+    may_escalate: bool = False
+    """It gets the access that it asks for, with no further question."""
+
+
 class CallStarting(Ask):
     type: Literal["call-starting"]
     call: int
@@ -95,6 +118,7 @@ class Approval(Ask):
     tool_name: str
     call_id: str | None = None
     reason: str = ""
+    folder: str
 
 
 class QuestionOption(Record):
@@ -138,6 +162,7 @@ Decision = Literal["allowed-once", "rejected", "cancelled"]
 
 ANSWERS: dict[type[Ask], object] = {
     StepStarting: StepAnswer,
+    CallProposed: Ruling,
     CallStarting: bool,
     CallEnded: None,
     FileWanted: FileAnswer,

@@ -89,7 +89,24 @@ class RewindCalls(Protocol):
     async def redo(self, *, prompts: list[int], accounts: list[str], restore: values.Restoration) -> None: ...
 
 
-class ThreadCalls(JobCalls, MeterCalls, LogCalls, McpCalls, RewindCalls, Protocol):
+class BudgetCalls(Protocol):
+    async def budget(self) -> values.Budget: ...
+    async def set_budget(self, *, budget: values.Budget) -> None: ...
+
+
+class GoalCalls(BudgetCalls, Protocol):
+    async def run_check(
+        self, *, id: str, command: str, seconds: float, ticket: int | None, call_id: str | None
+    ) -> values.CheckResult:
+        """In the thread's sandbox and main folder. Its card comes in the feed."""
+
+    async def record_goal(self, *, facts: values.GoalFacts) -> None: ...
+
+    async def tell_model(self, *, text: str) -> None:
+        """With its next request. It starts no turn."""
+
+
+class ThreadCalls(GoalCalls, JobCalls, MeterCalls, LogCalls, McpCalls, RewindCalls, Protocol):
     """Each also carries the thread's id."""
 
     async def open(
@@ -126,13 +143,23 @@ class ThreadCalls(JobCalls, MeterCalls, LogCalls, McpCalls, RewindCalls, Protoco
         """Returns the work that the command started. Its reply comes in the feed."""
 
     async def compact(self, *, ticket: int, focus: str, instruction: str) -> Work: ...
-    async def record_command(self, *, command_id: str, name: str, args: str, text: str) -> None: ...
+    async def record_command(self, *, command_id: str, name: str, args: str) -> None: ...
+    async def record_reply(self, *, command_id: str, text: str) -> None: ...
+    async def surround(self, *, surroundings: values.Surroundings) -> None: ...
+
+    async def mark_read(self, *, versions: dict[str, str], on_disk: list[str]) -> None:
+        """The model may then edit these files: in the versions given, or as they now are on the disk."""
+
+    async def report_lost_jobs(self) -> list[values.Job]:
+        """Tells the model of the jobs that ended with an earlier process, and returns them. Each comes once."""
 
     async def settle(self, *, await_goal: bool) -> bool:
         """Returns when the work has ended. True means that a goal goes on in the background."""
 
     async def abort(self, *, ticket: int) -> None: ...
-    async def stop(self) -> None: ...
+
+    async def stop(self) -> list[values.Job]:
+        """Returns the background jobs that it ended. The model has been told."""
 
     async def history(self, *, reader: int, seen: dict[str, int]) -> list[Event]:
         """The next page for this reader. An empty one is the end."""

@@ -5,7 +5,18 @@ from typing import Annotated, Any, Literal, NamedTuple
 from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 
 from dsh_acp_commands.dsh import asks
-from dsh_acp_commands.dsh.values import Catalogue, ErrorText, Failure, Goal, Job, Record, ThreadState, Todo, Usage
+from dsh_acp_commands.dsh.values import (
+    Catalogue,
+    ErrorText,
+    Failure,
+    Goal,
+    GoalFacts,
+    Job,
+    Record,
+    ThreadState,
+    Todo,
+    Usage,
+)
 
 # The ids of the commands that we log in a thread. Their replies are Markdown; dsh's are plain text.
 OWN_COMMAND_PREFIX = "acp-"
@@ -66,11 +77,11 @@ class Block(Content):
 class Happening(Record):
     seq: int = -1
     """Its place in the thread's log, if it has one."""
+    time_ms: float = 0
 
 
 class TurnStarted(Happening):
     type: Literal["turn-started"]
-    time_ms: float = 0
 
 
 class TurnEnded(Happening):
@@ -113,6 +124,7 @@ class Reply(Happening):
     step: int
     blocks: list[Block]
     failed: bool = False
+    tokens: int = 0
 
 
 class ToolStarted(Happening):
@@ -136,6 +148,8 @@ class ToolResult(Happening):
     job: Job | None = None
     """That of a command, as it stood when the call returned."""
     overwrote: bool = False
+    awaits_user: bool = False
+    """The call put a question that the user will answer in a message."""
     line: int | None = None
     """The first that an edit changed."""
 
@@ -184,6 +198,16 @@ class Todos(Happening):
 class GoalChanged(Happening):
     type: Literal["goal-changed"]
     goal: Goal | None = None
+    operation: str = ""
+
+    @property
+    def starts_a_run(self) -> bool:
+        return self.operation in ("create", "resume")
+
+
+class GoalReported(Happening):
+    type: Literal["goal-reported"]
+    facts: GoalFacts
 
 
 class GoalRound(Happening):
@@ -217,6 +241,7 @@ class CompactionStarted(Happening):
 
 class CompactionSummary(Happening):
     type: Literal["compaction-summary"]
+    tokens: int = 0
     blocks: list[Block]
 
 
@@ -295,6 +320,7 @@ Event = Annotated[
     | Todos
     | PlanModeChanged
     | GoalChanged
+    | GoalReported
     | GoalRound
     | CommandStarted
     | CommandDone
@@ -314,6 +340,7 @@ Event = Annotated[
     | Undone
     | Redone
     | asks.StepStarting
+    | asks.CallProposed
     | asks.CallStarting
     | asks.CallEnded
     | asks.FileWanted

@@ -15,7 +15,7 @@ from dsh_acp_commands.dsh.compaction import reserve_for
 from dsh_acp_commands.dsh.launch import DshUnavailable
 from dsh_acp_commands.dsh.link import DshRefused, Feed, Link, build_decoders
 from dsh_acp_commands.dsh.supervisor import Supervisor
-from dsh_acp_commands.dsh.values import Project, Route, Settings, ThreadState
+from dsh_acp_commands.dsh.values import Job, Project, Route, Settings, Surroundings, ThreadState
 
 NOT_FOUND = "SessionPersistenceNotFoundError"
 OLD_FORMAT = "OldFormat"
@@ -36,6 +36,8 @@ class Thread:
         self.calls = self.only(ThreadCalls)
         self._link: Link | None = None
         self._servers_due = 0.0
+        self._surroundings: Surroundings | None = None
+        self._was_resumed = False
         self._length = 0
         self._seen: dict[str, int] = {}
         """How many events of this log, and of each subagent's, have been passed on."""
@@ -65,6 +67,7 @@ class Thread:
             )
         )
         self._servers_due = time.monotonic() + deadlines.MCP_CONNECT
+        self._surroundings, self._was_resumed = None, how != "new"
 
     async def read(self, route: Route) -> None:
         """Gets the state of a thread that somebody else may hold."""
@@ -101,9 +104,20 @@ class Thread:
         await self._await_servers(settled, deadlines.MCP_RECONNECT)
         self._servers_due = 0
 
-    async def record_command(self, name: str, argument: str, reply: str) -> None:
+    async def record_command(self, name: str, argument: str) -> str:
+        """Returns the id under which its reply is to be recorded."""
         command_id = f"{events.OWN_COMMAND_PREFIX}{uuid.uuid4()}"
-        await self.calls.record_command(command_id=command_id, name=name, args=f" {argument}".rstrip(), text=reply)
+        await self.calls.record_command(command_id=command_id, name=name, args=f" {argument}".rstrip())
+        return command_id
+
+    async def surround(self, surroundings: Surroundings) -> None:
+        if surroundings != self._surroundings:
+            await self.calls.surround(surroundings=surroundings)
+            self._surroundings = surroundings
+
+    async def lost_jobs(self) -> list[Job]:
+        may_have_lost, self._was_resumed = self._was_resumed, False
+        return await self.calls.report_lost_jobs() if may_have_lost else []
 
     async def answer(self, ask_id: int, answer: object) -> None:
         assert self._link

@@ -5,6 +5,7 @@ FILE_WRITERS = ("write", "edit", "str_replace_editor")
 PLAN = "exit_plan_mode"
 TODO = "todo_write"
 READ_ONLY, NO_SANDBOX = "read-only", "danger-full-access"
+GOAL_COMPLETION = ("update_goal", "complete")
 PROGRAM = "run_code"
 JOB_READERS = ("job_output",)
 

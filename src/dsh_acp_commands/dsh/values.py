@@ -47,6 +47,32 @@ class Goal(Record):
     blocked_reason: Failure | None = None
 
 
+class Budget(Record):
+    """At most one of the two."""
+
+    tokens: int | None = None
+    seconds: float | None = None
+
+
+class CheckResult(Record):
+    exit_code: int | None = None
+    timed_out: bool
+    output: str
+
+
+class GoalFacts(Record):
+    """What a goal has cost, and either what it proved or why we pause it."""
+
+    rounds: int
+    seconds: float
+    tokens: int
+    paused_for: str | None = None
+    check: str | None = None
+    files: int | None = None
+    """How many it changed. None if that was not recorded."""
+    file_names: list[str] = []
+
+
 class Todo(Record):
     content: str
     status: str
@@ -241,6 +267,8 @@ class Occupation(Record):
     """Why a thread cannot be closed now: a background job, or else its agent's work."""
 
     job: str | None = None
+    work: str | None = None
+    """What the agent is at, for another window to show."""
 
 
 class Project(Record):
@@ -251,6 +279,32 @@ class Project(Record):
     briefing: str
     uses_buffers: bool
     servers: list[dict[str, Any]]
+
+
+class Sandbox(Record):
+    """What workspace-write allows beyond the project's folders."""
+
+    writable: list[str]
+    environment: dict[str, str]
+    read_only: list[str]
+    """These stay so even if they lie in the temporary folder."""
+
+
+class OfferedSkill(Record):
+    """One that dsh does not find by itself."""
+
+    name: str
+    description: str
+    content: str
+    folder: str
+
+
+class Surroundings(Record):
+    """All of a thread's place that can change while it is open."""
+
+    sandbox: Sandbox
+    briefing: str
+    skills: list[OfferedSkill]
 
 
 class StoredThread(Record):

@@ -27,6 +27,11 @@ class Client(NamedTuple):
         return self.name != _CODECOMPANION
 
     @property
+    def shows_whole_command(self) -> bool:
+        """Zed draws the title of a command's card as code, however long. Others can cut it to one short line."""
+        return self.terminals
+
+    @property
     def reads_titles_as_markdown(self) -> bool:
         """Zed, whose extension the terminal cards are, does. Others show a card's title as it is."""
         return self.terminals

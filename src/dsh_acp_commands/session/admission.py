@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 from dsh_acp_commands.commands.context import MenuEntry
 from dsh_acp_commands.commands.menu import menu_of
-from dsh_acp_commands.commands.recognise import recognise, respell
+from dsh_acp_commands.commands.recognise import near_miss, recognise, respell
 from dsh_acp_commands.protocol.requests import starts_with_slash
 from dsh_acp_commands.session.command_context import CommandContext
 from dsh_acp_commands.session.features import Features
 from dsh_acp_commands.session.model_gate import ModelGate
 from dsh_acp_commands.session.ownership import Ownership
-from dsh_acp_commands.view.markdown import code
+from dsh_acp_commands.view.notices import jobs_ended
 from dsh_acp_commands.view.prompt import Prompt
 
 
@@ -37,7 +37,7 @@ class Admission:
 
     @property
     def menu(self) -> dict[str, MenuEntry]:
-        return menu_of(self._ownership.state)
+        return menu_of(self._ownership.state, self._features.surroundings.written.files)
 
     def classify(self, prompt: Prompt, *, steers: bool) -> Request:
         entry, argument = self._command_in(prompt)
@@ -46,7 +46,11 @@ class Admission:
 
     async def admit(self, ticket: int, request: Request) -> bool:
         """Returns whether it started work that the prompt should wait for."""
-        await self._ownership.own()
+        await self._ownership.own(self._features.questioner.take_over)
+        if lost := await self._thread.lost_jobs():
+            self._say(jobs_ended(lost, "when this thread was last closed"))
+        if starts_with_slash(request.prompt.line):
+            await self._features.surroundings.find_files()
         await self._thread.fit_compaction()
         if starts_with_slash(request.prompt.line) and not self._command_in(request.prompt)[0]:
             await self._thread.await_servers()  # It may be the prompt of one that is still connecting.
@@ -55,6 +59,8 @@ class Admission:
         if entry is None or entry.command is None:
             if entry:
                 respell(prompt, entry.item.name)
+            elif hint := near_miss(prompt, self.menu):
+                self._say(hint)
             await self._gate.send(ticket, prompt, steers=request.steers)
             return True
         if not entry.in_dsh:
@@ -72,16 +78,8 @@ class Admission:
             argument=argument,
         )
         if (reply := await entry.command.run(context)) is not None:
-            await self._reply(entry, argument, prompt, reply)
+            await context.reply(reply)
         return context.started == "turn" or (context.started == "goal" and not self._background_goals)
-
-    async def _reply(self, entry: MenuEntry, argument: str, prompt: Prompt, reply: str) -> None:
-        if entry.in_dsh:
-            self._say(reply)
-            return
-        if prompt.mentions or prompt.images:
-            reply += f"\n\n{code('/' + entry.item.name)} did not use the attachments."
-        await self._thread.record_command(entry.item.name, argument, reply)
 
     def _command_in(self, prompt: Prompt) -> tuple[MenuEntry | None, str]:
         menu = self.menu

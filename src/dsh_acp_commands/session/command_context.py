@@ -1,10 +1,14 @@
 """What a command is handed. commands/context.py says what each part means."""
 
+import asyncio
+import contextlib
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from dsh_acp_commands.commands.context import MenuEntry
-from dsh_acp_commands.dsh.calls import JobCalls, LogCalls, McpCalls, MeterCalls
+from dsh_acp_commands.dsh.calls import BudgetCalls, JobCalls, LogCalls, McpCalls, MeterCalls
+from dsh_acp_commands.dsh.launch import DshUnavailable
+from dsh_acp_commands.dsh.link import DshRefused
 from dsh_acp_commands.dsh.values import Catalogue, FilePart, McpStatus, ThreadState, Wallet
 from dsh_acp_commands.protocol.updates import Button
 from dsh_acp_commands.session.features import Features
@@ -24,7 +28,7 @@ class CommandContext:
         ownership: Ownership,
         gate: ModelGate,
         features: Features,
-        say: Callable[[str], None],
+        note: Callable[[str], None],
         *,
         ticket: int,
         prompt: Prompt,
@@ -38,9 +42,15 @@ class CommandContext:
         self.thread_id, self.folder, self.history = thread.id, thread.cwd, thread.history
         self.jobs, self.meter = thread.only(JobCalls), thread.only(MeterCalls)
         self.log, self.mcp = thread.only(LogCalls), thread.only(McpCalls)
+        self.budgets, self.access, self.launch = (
+            thread.only(BudgetCalls),
+            features.access.file,
+            thread.supervisor.launch,
+        )
+        self._recorded_as: str | None = None
         self.started = "none"
         """The work that the command has started."""
-        self._ownership, self._gate, self._features, self._say = ownership, gate, features, say
+        self._ownership, self._gate, self._features, self._note = ownership, gate, features, note
         self._ticket, self._steers, self._entry = ticket, steers, entry
 
     @property
@@ -66,6 +76,29 @@ class CommandContext:
         await self.mcp.probe_servers()
         return self._gate.servers
 
+    def say(self, markdown: str) -> None:
+        self._note(markdown)
+
+    async def run_check(self, command: str) -> str:
+        # The command is logged first, so that a replay has its card after it.
+        self._recorded_as = await self._thread.record_command(self._entry.item.name, self.argument)
+        try:
+            await self._features.surroundings.update()
+            return await self._features.goals.run_for_user(command, self._ticket)
+        except asyncio.CancelledError:
+            with contextlib.suppress(DshRefused, DshUnavailable):
+                await self.reply("The check was stopped.")
+            raise
+
+    async def reply(self, markdown: str) -> None:
+        if self._entry.in_dsh:
+            self.say(markdown)
+            return
+        if self.prompt.mentions or self.prompt.images:
+            markdown += f"\n\n{code('/' + self._entry.item.name)} did not use the attachments."
+        command_id = self._recorded_as or await self._thread.record_command(self._entry.item.name, self.argument)
+        await self._thread.calls.record_reply(command_id=command_id, text=markdown)
+
     async def confirm(self, title: str, markdown: str, yes: Button, no: Button) -> bool:
         return await self._features.questioner.confirm(title, markdown, yes, no)
 
@@ -86,7 +119,7 @@ class CommandContext:
         if takes_attachments:
             check_fits(prompt, self.state, self.catalogue.image_limits)
             if argument and may_start_turn:
-                await self._gate.prepare_turn()
+                await self._gate.prepare_turn(prompt)
         if (prompt.mentions and not takes_attachments) or any(isinstance(part, FilePart) for part in prompt.parts):
             self._say_attachments_unread()
         self.started = await self._thread.calls.command(
@@ -97,4 +130,4 @@ class CommandContext:
         )
 
     def _say_attachments_unread(self) -> None:
-        self._say(f"{code('/' + self._entry.item.name)} cannot read attachments. It gets only their names.")
+        self.say(f"{code('/' + self._entry.item.name)} cannot read attachments. It gets only their names.")

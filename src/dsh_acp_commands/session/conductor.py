@@ -10,6 +10,7 @@ from dsh_acp_commands import deadlines
 from dsh_acp_commands.dsh.launch import DshUnavailable
 from dsh_acp_commands.dsh.link import DshRefused
 from dsh_acp_commands.dsh.thread import NOT_STORED
+from dsh_acp_commands.dsh.values import Job
 from dsh_acp_commands.protocol.updates import StopReason
 from dsh_acp_commands.session import turns
 from dsh_acp_commands.session.admission import Admission, Request
@@ -18,7 +19,7 @@ from dsh_acp_commands.session.inbox import Inbox
 from dsh_acp_commands.session.ownership import Ownership
 from dsh_acp_commands.session.tasks import Tasks
 from dsh_acp_commands.view.markdown import inline
-from dsh_acp_commands.view.notices import not_stored
+from dsh_acp_commands.view.notices import jobs_ended, not_stored
 
 
 class NotStopped(Exception):
@@ -44,6 +45,7 @@ class Conductor:
         self._tasks, self._admission, self._background_goals = tasks, admission, background_goals
         self._tickets: dict[int, _Ticket] = {}
         self._numbers = itertools.count()
+        self._stopping: asyncio.Task[None] | None = None
 
     @property
     def has_prompts(self) -> bool:
@@ -64,6 +66,14 @@ class Conductor:
             raise outcome
         return outcome
 
+    async def stop_all(self) -> None:
+        """Also work that no prompt is open for. Returns once that has ended."""
+        self._inbox.put(turns.Cancelled())
+        await self._inbox.caught_up()
+        if self._stopping:
+            await asyncio.wait([self._stopping])
+        await self._inbox.caught_up()
+
     async def cancel_all(self) -> None:
         if self._tickets:
             self._inbox.put(turns.Cancelled())
@@ -78,7 +88,7 @@ class Conductor:
             case turns.Watch():
                 self._tasks.spawn(self._watch(effect))
             case turns.Stop(epoch):
-                self._tasks.spawn(self._stop(epoch, self._cancel_admissions(list(self._tickets))))
+                self._stopping = self._tasks.spawn(self._stop(epoch, self._cancel_admissions(list(self._tickets))))
             case turns.Answer(number, outcome):
                 self._tickets.pop(number).outcome.set_result(outcome)
             case _:
@@ -118,10 +128,10 @@ class Conductor:
             self._inbox.note(f"**Error:** {inline(str(failure))}")  # No prompt may be open to carry it.
         self._inbox.put(turns.Settled(epoch, goes_on=failure is not None, failure=failure))
 
-    async def _have_dsh_stop(self, stop: Callable[[], Awaitable[None]]) -> NotStopped | None:
+    async def _have_dsh_stop(self, stop: Callable[[], Awaitable[list[Job] | None]]) -> NotStopped | None:
         try:
-            if self._ownership.hold is Hold.OWNED:
-                await asyncio.wait_for(stop(), deadlines.STOP)
+            if self._ownership.hold is Hold.OWNED and (ended := await asyncio.wait_for(stop(), deadlines.STOP)):
+                self._inbox.note(jobs_ended(ended, "with Stop"))
         except TimeoutError:
             self._inbox.note(
                 f"dsh has not finished stopping after {deadlines.STOP:g} seconds. If it stays busy, restart the agent."

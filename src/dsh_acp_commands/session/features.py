@@ -1,19 +1,27 @@
 """Puts together the features that serve a thread's tools and commands. Each is imported when it is first used."""
 
+import asyncio
 import functools
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from dsh_acp_commands.dsh import asks, events
+from dsh_acp_commands.access.project import ProjectAccess
+from dsh_acp_commands.dsh import asks, events, tools
+from dsh_acp_commands.dsh.calls import GoalCalls
 from dsh_acp_commands.dsh.thread import Thread
-from dsh_acp_commands.session.approvals import Approvals
+from dsh_acp_commands.goals.keeper import GoalKeeper
 from dsh_acp_commands.session.editor import Editor
 from dsh_acp_commands.session.inbox import Inbox
 from dsh_acp_commands.session.questions import Questioner
+from dsh_acp_commands.session.surroundings import Surroundings
+from dsh_acp_commands.session.tasks import Tasks
 from dsh_acp_commands.view.cards import Cards
+from dsh_acp_commands.view.notices import jobs_ended
+from dsh_acp_commands.view.prompt import Prompt
 
 if TYPE_CHECKING:
+    from dsh_acp_commands.access.approvals import Approvals
     from dsh_acp_commands.buffers.buffers import Buffers
     from dsh_acp_commands.buffers.file_tools import FileTools
     from dsh_acp_commands.undo.actions import Actions
@@ -25,7 +33,18 @@ class Features:
         """`folders` as the editor spells them."""
         self._thread, self._editor, self._inbox, self._folders = thread, editor, inbox, folders
         self.questioner = Questioner(editor, inbox, cards)
-        self._approvals = Approvals(self.questioner, cards, editor.client)
+        self._cards, self._tasks = cards, Tasks()
+        self.access = ProjectAccess(thread.project.folders, inbox.note_once)
+        self.surroundings = Surroundings(thread, self.access, inbox.note_once)
+        self.goals = GoalKeeper(
+            thread.only(GoalCalls), thread.history, self.access.file, lambda: self._recorder, self._stop
+        )
+
+    async def prepare_turn(self, prompt: Prompt) -> None:
+        await self.surroundings.update()
+        if prompt.whole_files:
+            versions, on_disk = await self._file_tools.as_read(prompt.whole_files)
+            await self._thread.calls.mark_read(versions=versions, on_disk=on_disk)
 
     @functools.cached_property
     def undo(self) -> "Actions":
@@ -40,8 +59,9 @@ class Features:
             case asks.Questions():
                 return await self.questioner.answer(ask)
             case asks.StepStarting():
-                others = await self._recorder.news() if ask.agent == self._thread.id else []
-                return asks.StepAnswer(notices=[*self._file_tools.news_for(ask.agent), *others])
+                return await self._before_step(ask.agent)
+            case asks.CallProposed():
+                return await self._rule_on(ask)
             case asks.CallStarting():
                 return await self._recorder.starting(ask)
             case asks.CallEnded():
@@ -53,14 +73,51 @@ class Features:
         return None
 
     def follow(self, event: events.Event | events.Crashed) -> None:
+        if not isinstance(event, events.Crashed):
+            self.goals.follow(event)
         if isinstance(event, events.CallAnnounced):
             self._recorder.expect(event.name)
+        elif isinstance(event, events.TurnEnded) and self._has_recorded:
+            self._tasks.spawn(self.surroundings.trim_caches())
         elif isinstance(event, events.Crashed) and self._has_recorded:
             self._recorder.end_all()
 
     async def close(self) -> None:
+        self._tasks.cancel()
         if self._has_recorded:
             await self._recorder.close()
+
+    async def _before_step(self, agent: str) -> asks.StepAnswer:
+        is_own = agent == self._thread.id
+        of_goal = await self.goals.before_step(is_own=is_own)
+        of_others = await self._recorder.news() if is_own else []
+        return asks.StepAnswer(notices=[*self._file_tools.news_for(agent), *of_others, *of_goal])
+
+    async def _rule_on(self, call: asks.CallProposed) -> asks.Ruling:
+        completes_goal = (call.name, call.action) == tools.GOAL_COMPLETION and call.agent == self._thread.id
+        if call.name in tools.HARMLESS and not completes_goal:
+            return asks.Ruling()
+        access = await self.surroundings.update()
+        if completes_goal:
+            return asks.Ruling(denial=await self.goals.before_completion(call))
+        if call.name not in tools.SHELLS:
+            return asks.Ruling()
+        return await self._approvals.rule_on(call, access, is_own=call.agent == self._thread.id)
+
+    async def _stop(self) -> None:
+        """The stop withdraws the question that led to it, and so cancels whoever waits here."""
+
+        async def stop() -> None:
+            if ended := await self._thread.calls.stop():
+                self._inbox.note(jobs_ended(ended, "with the goal's run"))
+
+        await asyncio.shield(self._tasks.spawn(stop()))
+
+    @functools.cached_property
+    def _approvals(self) -> "Approvals":
+        from dsh_acp_commands.access.approvals import Approvals
+
+        return Approvals(self.questioner, self.access, self._cards, self._editor.client)
 
     async def _unsaved_among(self, paths: Iterable[Path]) -> set[Path]:
         return await self._buffers.unsaved_among(paths) if self._buffers else set()

@@ -26,15 +26,24 @@ _EXIT_SECONDS = 2.5
 _LOOK_SECONDS = 0.2
 _SWEEP_ABOVE = 20
 
-GiveUp = Callable[[], Awaitable[Occupation | None]]
+_INSISTS = "-take-over"
+
+GiveUp = Callable[[bool], Awaitable[Occupation | None]]
+"""Takes whether to stop the thread's work first."""
 
 
 class HeldElsewhere(Exception):
     """The message says who holds the thread, and what to do."""
 
+    def __init__(self, message: str, doing: str | None = None) -> None:
+        """`doing` is given, in Markdown, only for a holder that can be told to stop."""
+        super().__init__(message)
+        self.doing = doing
+
 
 class _Answer(Record):
     kept_for: Occupation | None = None
+    can_stop: bool = False
 
 
 class Handover:
@@ -64,7 +73,7 @@ class Handover:
         self._tasks.cancel()
         shutil.rmtree(self._own, ignore_errors=True)
 
-    async def take(self, thread_id: str, attempt: Callable[[], Awaitable[None]]) -> None:
+    async def take(self, thread_id: str, attempt: Callable[[], Awaitable[None]], *, insist: bool = False) -> None:
         """Runs `attempt`, which needs dsh's lock, asking the holder for it if there is one."""
         deadline = time.monotonic() + _EXIT_SECONDS
         while True:
@@ -74,7 +83,7 @@ class Handover:
                 if error.kind != HELD_ELSEWHERE:
                     raise
             if holder := await asyncio.to_thread(self._holder_of, thread_id):
-                await _ask(holder, thread_id)
+                await _ask(holder, thread_id, insist=insist)
             elif time.monotonic() < deadline:
                 await asyncio.sleep(_LOOK_SECONDS)
             else:
@@ -117,21 +126,21 @@ class Handover:
 
     async def _answer(self, request: Path) -> None:
         give_up = self._held.get(request.name.partition(".")[0])
-        answer = _Answer(kept_for=await give_up() if give_up else None)
+        answer = _Answer(kept_for=await give_up(request.stem.endswith(_INSISTS)) if give_up else None, can_stop=True)
         with contextlib.suppress(OSError):
             request.with_suffix(".draft").write_text(answer.model_dump_json(), encoding="utf-8")
             request.with_suffix(".draft").rename(request.with_suffix(".answer"))
 
 
-async def _ask(holder: Path, thread_id: str) -> None:
-    request = holder / f"{_name(thread_id)}.{uuid.uuid4().hex}.ask"
+async def _ask(holder: Path, thread_id: str, *, insist: bool) -> None:
+    request = holder / f"{_name(thread_id)}.{uuid.uuid4().hex}{_INSISTS * insist}.ask"
     reply, who = request.with_suffix(".answer"), f"another window (process {holder.name.partition('-')[0]})"
     try:
         request.touch()
-        async with asyncio.timeout(deadlines.HANDOVER_ANSWER):
+        async with asyncio.timeout(deadlines.HANDOVER_ANSWER + 2 * deadlines.STOP * insist):
             while not reply.exists() and holder.exists():
                 await asyncio.sleep(0.02)
-        kept_for = _Answer.model_validate_json(reply.read_bytes()).kept_for
+        answer = _Answer.model_validate_json(reply.read_bytes())
     except FileNotFoundError:
         return  # It has exited.
     except (OSError, ValueError):
@@ -143,15 +152,15 @@ async def _ask(holder: Path, thread_id: str) -> None:
         for path in (request, reply):
             with contextlib.suppress(OSError):
                 path.unlink()
-    if kept_for and kept_for.job:
-        raise HeldElsewhere(
-            f"This thread is open in {who}, where the background job {code(headline(kept_for.job))} still runs. "
-            "Nothing was changed. Stop the job there, or close that window, then try again."
-        )
-    if kept_for:
-        raise HeldElsewhere(
-            f"This thread is working in {who}. Nothing was changed. Wait for it, or stop it there, then try again."
-        )
+    if not (kept_for := answer.kept_for):
+        return
+    if kept_for.job:
+        state = f"This thread is open in {who}, where the background job {code(headline(kept_for.job))} still runs."
+        advice = "Stop the job there, or close that window, then try again."
+    else:
+        state, advice = f"This thread is working in {who}.", "Wait for it, or stop it there, then try again."
+    doing = f"{state} It is at {code(headline(kept_for.work))}." if kept_for.work else state
+    raise HeldElsewhere(f"{state} Nothing was changed. {advice}", doing if answer.can_stop and not insist else None)
 
 
 def _still_runs(folder: Path) -> bool:

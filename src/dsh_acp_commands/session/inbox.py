@@ -31,6 +31,7 @@ class Inbox:
         self._ready: asyncio.Queue[Item] = asyncio.Queue()
         self._held: collections.deque[tuple[Item, asyncio.Task[None] | None]] = collections.deque()
         self._abandoned = False
+        self._noted: set[str] = set()
         self.get = self._ready.get
 
     def put(self, item: Item, *, after: asyncio.Task[None] | None = None) -> None:
@@ -49,6 +50,11 @@ class Inbox:
 
     def note(self, markdown: str) -> None:
         self.show(lambda view: view.note(markdown))
+
+    def note_once(self, markdown: str) -> None:
+        if markdown not in self._noted:
+            self._noted.add(markdown)
+            self.note(markdown)
 
     async def caught_up(self) -> None:
         """Returns once everything put in so far has been handled, or never will be."""

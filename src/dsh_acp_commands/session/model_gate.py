@@ -1,5 +1,6 @@
 """All that is checked, and told to the user, before the model is set to work."""
 
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 
 from dsh_acp_commands.dsh.link import DshRefused
@@ -16,17 +17,23 @@ from dsh_acp_commands.view.prompt_limits import check_fits, refused_attachment
 
 
 class ModelGate:
-    def __init__(self, thread: Thread, inbox: Inbox, unusable_servers: list[McpStatus]) -> None:
+    def __init__(
+        self,
+        thread: Thread,
+        inbox: Inbox,
+        unusable_servers: list[McpStatus],
+        prepare_features: Callable[[Prompt], Awaitable[None]],
+    ) -> None:
         self._thread, self._supervisor, self._inbox = thread, thread.supervisor, inbox
         self._unusable_servers = unusable_servers
-        self._reported: set[str] = set()
+        self._prepare_features = prepare_features
 
     @property
     def servers(self) -> list[McpStatus]:
         return self._thread.state.servers + self._unusable_servers
 
     async def send(self, ticket: int, prompt: Prompt, *, steers: bool) -> None:
-        await self.prepare_turn()
+        await self.prepare_turn(prompt)
         limits = self._supervisor.catalogue.image_limits
         check_fits(prompt, self._thread.state, limits)
         try:
@@ -36,23 +43,21 @@ class ModelGate:
                 raise refused_attachment(error.kind.partition(":")[2], str(error), limits) from None
             raise
 
-    async def prepare_turn(self) -> None:
+    async def prepare_turn(self, prompt: Prompt) -> None:
         """Trouble is reported inside a prompt, because some editors drop what comes between two."""
         if not Path(self._thread.cwd).is_dir():
             raise BadPrompt(folder_gone(self._thread.cwd))
         await self._check_model()
+        await self._prepare_features(prompt)
         for path, reason in self._thread.state.skipped_skills.items():
-            self.say_once(f"dsh skipped the skill {code(path)}: {inline(headline(reason, 300))}")
+            self._inbox.note_once(f"dsh skipped the skill {code(path)}: {inline(headline(reason, 300))}")
         await self._thread.await_servers()
         for server in self.servers:
             if server.state != "connected":
                 trouble = f"is unavailable: {inline(headline(server.error, 400))}" if server.error else "is not ready."
-                self.say_once(f"MCP server {code(server.label)} {trouble} Going on without it; `/mcp` shows its state.")
-
-    def say_once(self, markdown: str) -> None:
-        if markdown not in self._reported:
-            self._reported.add(markdown)
-            self._inbox.note(markdown)
+                self._inbox.note_once(
+                    f"MCP server {code(server.label)} {trouble} Going on without it; `/mcp` shows its state."
+                )
 
     async def _check_model(self) -> None:
         supervisor, route = self._supervisor, self._thread.state.route

@@ -3,7 +3,8 @@
 import asyncio
 import collections
 import functools
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
+from typing import Protocol
 
 from dsh_acp_commands.dsh import events
 from dsh_acp_commands.dsh.calls import Opening
@@ -13,7 +14,7 @@ from dsh_acp_commands.dsh.sleep import would_lose_something
 from dsh_acp_commands.dsh.thread import HELD_ELSEWHERE, NOT_FOUND, OLD_FORMAT, Thread
 from dsh_acp_commands.dsh.values import Occupation, Route, Settings, ThreadState
 from dsh_acp_commands.session import hold
-from dsh_acp_commands.session.handover import Handover
+from dsh_acp_commands.session.handover import Handover, HeldElsewhere
 from dsh_acp_commands.session.hold import Cause, Hold
 from dsh_acp_commands.session.inbox import Inbox
 from dsh_acp_commands.session.tasks import Tasks
@@ -24,13 +25,23 @@ from dsh_acp_commands.view.notices import not_stored
 from dsh_acp_commands.view.projection import Projection
 
 
+class Work(Protocol):
+    """The session's prompts, and whatever dsh does for it."""
+
+    @property
+    def is_busy(self) -> bool: ...
+
+    @property
+    def doing(self) -> str | None: ...
+
+    async def stop_all(self) -> None: ...
+
+
 class Ownership:
-    def __init__(
-        self, thread: Thread, handover: Handover, inbox: Inbox, tasks: Tasks, is_busy: Callable[[], bool]
-    ) -> None:
+    def __init__(self, thread: Thread, handover: Handover, inbox: Inbox, tasks: Tasks, work: Work) -> None:
         self.hold = Hold.WAITING
         self.thread, self._supervisor, self._handover = thread, thread.supervisor, handover
-        self._inbox, self._tasks, self._is_busy = inbox, tasks, is_busy
+        self._inbox, self._tasks, self._work = inbox, tasks, work
         self._order = asyncio.Lock()
         self._taking: asyncio.Task[None] | None = None
         self._shown: ThreadState | None = None
@@ -67,10 +78,15 @@ class Ownership:
         if self.hold is Hold.WAITING:
             self._start_taking()
 
-    async def own(self) -> None:
+    async def own(self, wants_take_over: Callable[[str], Awaitable[bool]]) -> None:
         """Returns once we may write, and the editor has been told all that changed meanwhile."""
         async with self._order:
-            await self._own()
+            try:
+                await self._own()
+            except HeldElsewhere as held:
+                if not held.doing or not await wants_take_over(held.doing):
+                    raise
+                await self._own(insist=True)
 
     async def choose(self, option_id: str, value: object) -> Settings:
         async with self._order:
@@ -107,7 +123,7 @@ class Ownership:
         if not await self.can_sleep() or self._is_in_use():
             return
         async with self._order:
-            if self.hold is Hold.OWNED and not await self._release(Cause.SLEPT):
+            if self.hold is Hold.OWNED and not await self._release(Cause.SLEPT, self.thread.calls.release):
                 self._shown = self.thread.state
             if self.hold is not Hold.OWNED:
                 self.thread.detach()
@@ -122,17 +138,26 @@ class Ownership:
             self._step(Cause.CLOSED)
 
     def _is_in_use(self) -> bool:
-        return self._is_busy() or self._order.locked() or bool(self._taking and not self._taking.done())
+        return self._work.is_busy or self._order.locked() or bool(self._taking and not self._taking.done())
 
-    async def _give_up(self) -> Occupation | None:
+    async def _give_up(self, stops_first: bool) -> Occupation | None:
+        if stops_first:
+            await self._work.stop_all()
+            async with self._order:
+                if self.hold is Hold.OWNED:
+                    self._inbox.note("**Another window has taken this thread over.** Its work here was stopped.")
+                    await self._release(Cause.HANDED_OVER, self.thread.calls.close)
+            return None
         if self._is_in_use():
-            return Occupation()
+            return Occupation(work=self._work.doing)
         async with self._order:
-            return await self._release(Cause.HANDED_OVER) if self.hold is Hold.OWNED else None
+            return (
+                await self._release(Cause.HANDED_OVER, self.thread.calls.release) if self.hold is Hold.OWNED else None
+            )
 
-    async def _release(self, cause: Cause) -> Occupation | None:
+    async def _release(self, cause: Cause, close: Callable[[], Awaitable[Occupation | None]]) -> Occupation | None:
         try:
-            if kept_for := await self.thread.calls.release():
+            if kept_for := await close():
                 return kept_for
         except DshUnavailable:
             pass  # The lock went with dsh, and the crash is reported by itself.
@@ -150,24 +175,26 @@ class Ownership:
         else:
             self._handover.drop(self.thread.id)
 
-    async def _own(self) -> None:
+    async def _own(self, *, insist: bool = False) -> None:
         if self.hold is not Hold.OWNED:
-            await asyncio.shield(self._start_taking())  # Stop ends the wait. It cannot end what dsh has begun.
+            await asyncio.shield(
+                self._start_taking(insist=insist)
+            )  # Stop ends the wait. It cannot end what dsh has begun.
             await self._inbox.caught_up()
 
-    def _start_taking(self) -> asyncio.Task[None]:
+    def _start_taking(self, *, insist: bool = False) -> asyncio.Task[None]:
         if self._taking is None or self._taking.done():
-            self._taking = self._tasks.spawn(self._take())
+            self._taking = self._tasks.spawn(self._take(insist=insist))
             self._taking.add_done_callback(lambda task: task.cancelled() or task.exception())
         return self._taking
 
-    async def _take(self) -> None:
+    async def _take(self, *, insist: bool) -> None:
         self._shown = self.state
         if self.hold is Hold.WAITING:
             build_decoders()
             await self._create(await default_model.for_new_thread(self._supervisor))
         else:
-            await self._resume()
+            await self._resume(insist=insist)
         refused = None
         while self._early_picks:
             try:
@@ -191,12 +218,14 @@ class Ownership:
             asyncio.to_thread(supervisor.last_run.remember, thread.cwd, supervisor.catalogue, thread.state)
         )
 
-    async def _resume(self) -> None:
+    async def _resume(self, *, insist: bool) -> None:
         thread, before, crashed = self.thread, self.state, self.hold is Hold.LOST
-        files_read, self._files_read = self._files_read, {}
+        files_read = self._files_read
         try:
             await self._handover.take(
-                thread.id, lambda: thread.open("resume", before.route, may_migrate=True, files_read=files_read)
+                thread.id,
+                lambda: thread.open("resume", before.route, may_migrate=True, files_read=files_read),
+                insist=insist,
             )
         except DshRefused as error:
             if not crashed or error.kind != NOT_FOUND:

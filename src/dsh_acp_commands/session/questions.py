@@ -12,6 +12,11 @@ from dsh_acp_commands.view.cards import Cards, OpenCard
 from dsh_acp_commands.view.markdown import clip, headline, inline, literal
 
 _DONE = Button("done", "Done", "reject_once")
+# Both refuse, so that no client's automatic answer ends another window's work.
+_LEAVE, _TAKE_OVER = (
+    Button("leave", "Leave it there", "reject_once"),
+    Button("take-over", "Stop it and take over", "reject_once"),
+)
 _TYPE = Button("type", "Type an answer", "reject_once")
 
 
@@ -43,12 +48,23 @@ class Questioner:
     async def pick(self, title: str, markdown: str, buttons: Sequence[Button]) -> str | None:
         return await self.choose(None, title, [Text(markdown)], buttons)
 
+    async def take_over(self, doing: str) -> bool:
+        text = f"{doing}\n\nTaking it over stops that work and all its background jobs."
+        return await self.pick("This thread is in use in another window", text, [_LEAVE, _TAKE_OVER]) == _TAKE_OVER.id
+
     async def choose(
-        self, card: OpenCard | None, title: str, content: Sequence[CardContent], buttons: Sequence[Button]
+        self,
+        card: OpenCard | None,
+        title: str,
+        content: Sequence[CardContent],
+        buttons: Sequence[Button],
+        *,
+        retitled: bool = False,
     ) -> str | None:
-        """Asks on the call's card, or on one made for the purpose."""
+        """Asks on the call's card, which keeps its title unless it is retitled, or on one made for the purpose."""
         if card:
             heading = presentation.heading_of(card.call, card.cwd)
+            heading = Heading(title, heading.kind) if retitled else heading
             choice = await self._editor.choose(CardChange(card.id, heading, content=content), buttons)
             self._inbox.show(lambda view: view.cards.resume(card))
             return choice

@@ -33,6 +33,7 @@ from dsh_acp_commands.session.tasks import Tasks
 from dsh_acp_commands.view import goals, options
 from dsh_acp_commands.view.failures import of_the_window
 from dsh_acp_commands.view.markdown import literal
+from dsh_acp_commands.view.presentation import title_of
 from dsh_acp_commands.view.projection import Projection
 from dsh_acp_commands.view.prompt import read_prompt
 
@@ -63,11 +64,14 @@ class Session:
         self._editor = Editor(window.peer, thread_id)
         self._inbox, self._tasks, self._turns = Inbox(), Tasks(), turns.Turns()
         self._view = Projection(client, project.cwd, id_prefix=f"{uuid.uuid4().hex[:8]}-")
-        self._ownership = Ownership(thread, window.handover, self._inbox, self._tasks, lambda: self.is_busy)
+        self._ownership = Ownership(thread, window.handover, self._inbox, self._tasks, self)
         self.can_sleep, self.fall_asleep = self._ownership.can_sleep, self._ownership.fall_asleep
         self._features = Features(thread, self._editor, self._inbox, self._view.cards, folders)
         self._responder = Responder(thread, self._features.answer, self._inbox.note)
-        gate, in_background = ModelGate(thread, self._inbox, servers.unusable), window.background_goals
+        gate, in_background = (
+            ModelGate(thread, self._inbox, servers.unusable, self._features.prepare_turn),
+            window.background_goals,
+        )
         self._admission = Admission(
             self._ownership, gate, self._features, self._inbox.note, background_goals=in_background
         )
@@ -83,11 +87,19 @@ class Session:
         return self._conductor.has_prompts or self._turns.phase is not turns.Phase.IDLE
 
     @property
+    def doing(self) -> str | None:
+        return next((title_of(card.call, card.cwd) for card in self._view.cards.running()), None)
+
+    async def stop_all(self) -> None:
+        await self._conductor.stop_all()
+
+    @property
     def only_reads(self) -> bool:
         return self._ownership.hold is Hold.READING
 
     async def open(self, how: Opening, *, source: str | None = None, replay: bool = False) -> Pickers:
         """Returns what the response shows. `start` follows once that has left."""
+        await self._features.surroundings.find_files()
         await self._ownership.open(how, source)
         state, reminder = self._ownership.state, goals.unfinished(self._ownership.state.goal)
         if replay:
@@ -111,6 +123,7 @@ class Session:
             self._publish()
             self._pump = self._tasks.spawn(self._run())
             self._tasks.spawn(self._repeat_menu())
+            self._tasks.spawn(self._features.surroundings.follow_files(self._publish))
             self._ownership.catch_up_with_dsh()
         if self._ownership.hold is Hold.OWNED:
             self._tasks.spawn(self._show_usage())

@@ -13,7 +13,7 @@ from dsh_acp_commands.disk import folders
 from dsh_acp_commands.undo import expiry, restore, version1
 from dsh_acp_commands.undo.authorship import Span, attribute
 from dsh_acp_commands.undo.git import Git
-from dsh_acp_commands.undo.plan import Plan, plan
+from dsh_acp_commands.undo.plan import Plan, by_path, plan
 from dsh_acp_commands.undo.record import Author, Change, Entry, Off, Operation, Outcome, Version
 from dsh_acp_commands.undo.scan import Findings, Scanner, TooLarge
 from dsh_acp_commands.undo.store import Kept, Store, digest, folder_for, stores_of
@@ -146,6 +146,21 @@ class Journal:
 
     def touched_since(self, time_ns: int) -> list[Path]:
         return sorted(path for each in self._scanners for path in each.touched_since(self.store.picture, time_ns))
+
+    def files_changed(self, since_ns: int, *, by_anyone: bool) -> list[Path]:
+        """Without what git ignores, and what is back as it was."""
+        entries = (each for each in self.entries() if each.time_ns >= since_ns and each.author is not Author.OTHER)
+        histories = by_path(change for entry in entries for change in entry.changes)
+        ends = {path: (history[0].before, history[-1].after) for path, history in histories.items()}
+        changed = {
+            path
+            for path, sides in ends.items()
+            if sides[0] != sides[1] and any(each and not each.is_folder and not each.is_ignored for each in sides)
+        }
+        if by_anyone and not changed:
+            self.look()
+            changed = set(self.touched_since(since_ns)) - set(histories)
+        return sorted(changed)
 
     def content_before(self, path: Path) -> bytes | None:
         """What the file held before the last of this thread's changes to it, if that is stored."""

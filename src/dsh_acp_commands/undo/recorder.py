@@ -133,6 +133,12 @@ class Recorder:
             await asyncio.wait([self._record(self._watcher.look)], timeout=_NEWS_SECONDS)
         return self._watcher.take_news()
 
+    async def files_changed(self, since_ms: float, *, by_anyone: bool) -> list[Path] | None:
+        """By this thread, or by anyone. None if that is not recorded."""
+        if not by_anyone and not self._journal and not await asyncio.to_thread(has_record, self._thread_id):
+            return None if self._last_trouble else []
+        return await self._record(lambda journal: journal.files_changed(int(since_ms * 1e6), by_anyone=by_anyone))
+
     async def close(self) -> None:
         """A span that has ended but was not scanned in time is taken up by the project's next scan."""
         self.end_all()

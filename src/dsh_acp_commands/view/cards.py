@@ -120,7 +120,8 @@ class Cards:
 
     def resume(self, card: OpenCard) -> list[Update]:
         """Takes back what an approval showed on the card."""
-        return [CardChange(card.id, status="in_progress", content=card.content)] if card.id in self._open else []
+        heading = presentation.heading_of(card.call, card.cwd)
+        return [CardChange(card.id, heading, "in_progress", card.content)] if card.id in self._open else []
 
     def release(self, card: OpenCard) -> None:
         """Someone else closes this card."""

@@ -1,8 +1,9 @@
 """What the user is told about a goal: each round, and how it ended."""
 
 from dsh_acp_commands.dsh.events import TurnEnded
-from dsh_acp_commands.dsh.values import Goal
-from dsh_acp_commands.view.markdown import headline, inline
+from dsh_acp_commands.dsh.values import Goal, GoalFacts
+from dsh_acp_commands.view.goal_meter import Cost
+from dsh_acp_commands.view.markdown import code, headline, inline
 
 _RESUME = "`/goal resume` continues it."
 
@@ -19,7 +20,17 @@ class GoalNarrator:
     def __init__(self, goal: Goal | None) -> None:
         self._goal = goal
         self._working = False
-        self._ending: str | None = None
+        self._ended: Goal | None = None
+        self._facts: GoalFacts | None = None
+
+    def learn(self, facts: GoalFacts) -> None:
+        """These come just before the goal completes or is paused."""
+        self._facts = facts
+
+    def spend(self, tokens: int) -> None:
+        """The model's closing words count too."""
+        if self._facts and tokens:
+            self._facts = self._facts.replacing(tokens=self._facts.tokens + tokens)
 
     def round(self, number: int) -> str:
         self._working = True
@@ -31,7 +42,8 @@ class GoalNarrator:
         if goal and before and goal.phase == before.phase:
             return None
         self._working = goal is not None and goal.phase == "active"
-        self._ending = None if by_command or goal is None else _ending(goal)
+        self._ended = None if by_command else goal
+        self._facts = None if self._working else self._facts
         return None if in_turn else self._take_ending()
 
     def turn_ended(self, ended: TurnEnded) -> str | None:
@@ -45,15 +57,38 @@ class GoalNarrator:
         return self._take_ending() or (f"**The goal stopped{why}** before it was done. {_RESUME}" if working else None)
 
     def _take_ending(self) -> str | None:
-        ending, self._ending = self._ending, None
-        return ending
+        ended, self._ended = self._ended, None
+        if ended is None:
+            return None
+        facts, self._facts = self._facts, None
+        return _ending(ended, facts)
 
 
-def _ending(goal: Goal) -> str | None:
+def _cost(facts: GoalFacts) -> Cost:
+    return Cost(facts.rounds, facts.seconds, facts.tokens)
+
+
+def _proved(facts: GoalFacts) -> str:
+    proof = (
+        f"The check {code(headline(facts.check, 200))} passed."
+        if facts.check
+        else "Nothing was checked: `/check` sets a check."
+    )
+    if not facts.files:
+        files = "Its changes were not recorded." if facts.files is None else "No file changed."
+    else:
+        names = ", ".join(map(code, facts.file_names)) + (", …" if facts.files > len(facts.file_names) else "")
+        files = f"{facts.files:,} file{'s' * (facts.files != 1)} changed: {names}."
+    return f"{proof} It took {_cost(facts)}. {files}"
+
+
+def _ending(goal: Goal, facts: GoalFacts | None) -> str | None:
     reason = goal.blocked_reason
     match goal.phase:
         case "complete":
-            return "**Goal complete.**"
+            return f"**Goal complete.** {_proved(facts)}" if facts else "**Goal complete.**"
+        case "paused" if facts and facts.paused_for:
+            return f"**Goal paused:** {facts.paused_for} This run took {_cost(facts)}. `/goal resume` starts another."
         case "paused":
             return f"**Goal paused.** {_RESUME}"
         case "blocked" if reason and reason.code == "round-limit":

@@ -1,9 +1,9 @@
 """The words for a turn's trouble, a retry and a command's reply."""
 
 from dsh_acp_commands.dsh import events, wording
-from dsh_acp_commands.dsh.values import ModelFacts, Usage
+from dsh_acp_commands.dsh.values import Job, ModelFacts, Usage
 from dsh_acp_commands.view.failures import explain
-from dsh_acp_commands.view.markdown import clip, code, inline, literal
+from dsh_acp_commands.view.markdown import clip, code, headline, inline, literal
 
 
 def trouble(ended: events.TurnEnded) -> str | None:
@@ -35,6 +35,11 @@ def of_a_hold_up(event: events.StepBlocked | events.ModelSilent | events.Undeliv
         return f"**The model has said nothing for {event.seconds:g} seconds.** Still waiting; Stop ends the request."
     what = "this message, so the model did not get it" if event.had_prompt else "the model's next step"
     return f"**A hook or plugin in your dsh configuration blocked** {what}."
+
+
+def jobs_ended(jobs: list[Job], how: str) -> str:
+    labels = ", ".join(code(headline(job.label)) for job in jobs)
+    return f"**The background job{'s' * (len(jobs) > 1)} {labels} ended {how}.** The model has been told."
 
 
 def not_stored(cause: str) -> str:

@@ -77,6 +77,8 @@ def result_content(call: Block, result: ToolResult, cwd: str) -> list[u.CardCont
         body, notes = shell_output(result)
         ending = f"[killed by {signal}]" if signal and "[stopped]" not in notes else code and f"[exit code {code}]"
         return [u.Text(fence("\n".join(filter(None, [body.rstrip("\n"), *notes, ending or ""]))))]
+    if result.awaits_user:
+        return [u.Text("Answer in your next message.")]
     if result.is_error:
         return (call_content(call) if call.name == tools.PLAN else []) + shown(result.blocks)
     if diffs := diffs_of(call, result, cwd):
@@ -96,7 +98,7 @@ def ending_of(name: str | None, result: ToolResult) -> wording.Ending | None:
 
 def has_failed(name: str | None, result: ToolResult) -> bool:
     ending = ending_of(name, result)
-    return result.is_error or (ending is not None and ending.code != 0)
+    return (result.is_error and not result.awaits_user) or (ending is not None and ending.code != 0)
 
 
 def diffs_of(call: Block, result: ToolResult, cwd: str) -> list[u.Diff]:

@@ -26,6 +26,7 @@ from dsh_acp_commands.protocol.updates import (
 from dsh_acp_commands.view import notices
 from dsh_acp_commands.view.cards import Cards
 from dsh_acp_commands.view.compaction import Compactions
+from dsh_acp_commands.view.goal_meter import tokens_in
 from dsh_acp_commands.view.goals import GoalNarrator
 from dsh_acp_commands.view.presentation import picture, text_of
 from dsh_acp_commands.view.stored import stored_files, stored_message
@@ -82,6 +83,7 @@ class Projection:
             self._replaying = False
 
     def project(self, event: events.Event) -> list[Update]:
+        self._goal.spend(tokens_in(event))
         updates = self._project(event)
         self._follows_command = isinstance(event, events.CommandStarted)
         self._title_is_due |= self.titles.follow(event)
@@ -175,6 +177,8 @@ class Projection:
                 return self._user_said(self._take_files()) + self._say(self._goal.round(event.round))
             case events.GoalChanged():
                 return self._say(self._goal.changed(event.goal, by_command=self._follows_command, in_turn=self.in_turn))
+            case events.GoalReported():
+                self._goal.learn(event.facts)
             case events.Retry():
                 return self._say(notices.retry_notice(event))
             case events.Todos():

@@ -26,6 +26,8 @@ class Prompt:
     line: str = ""
     """The message as one line of a command."""
     mentions: list[str] = field(default_factory=list)
+    whole_files: dict[PurePath, str] = field(default_factory=dict)
+    """The text of each file that is attached whole, which the model need not read again."""
 
     @property
     def images(self) -> list[ImagePart]:
@@ -43,6 +45,8 @@ class Prompt:
 
     def add_file(self, uri: str, body: str, cwd: str) -> None:
         self.add_text(self._mention(uri, cwd))
+        if uri.startswith("file:") and not urlsplit(uri).fragment:
+            self.whole_files[_path_of(uri)] = body
         header = f"mention={_quote(self.mentions[-1])} uri={_quote(uri)}"
         self.files.append(f"<attached_file {header}>\n{body}\n</attached_file>")
 

@@ -1,14 +1,18 @@
 """/review"""
 
-import functools
-
-from dsh_acp_commands.commands.context import Command, Group, in_its_turn
+from dsh_acp_commands.commands.context import Command, Context, Group, in_its_turn
 from dsh_acp_commands.commands.instructions import send_with
+
+
+async def run(context: Context) -> None:
+    context.say("`/review` sees only saved files.")
+    await send_with("review", context)
+
 
 COMMAND = Command(
     "review",
-    functools.partial(send_with, "review"),
-    "Have the model review the uncommitted changes, or what you name",
+    run,
+    "Have the model review the uncommitted changes in saved files, or what you name",
     "[focus]",
     in_its_turn,
     group=Group.WORK,

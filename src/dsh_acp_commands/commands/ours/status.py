@@ -1,9 +1,13 @@
 """/status"""
 
+import asyncio
+
 from dsh_acp_commands import __version__
+from dsh_acp_commands.access.store import Unusable
 from dsh_acp_commands.commands.context import Command, Context, Group
 from dsh_acp_commands.dsh.launch import TESTED_VERSION
 from dsh_acp_commands.dsh.values import Goal
+from dsh_acp_commands.goals.budget import in_words
 from dsh_acp_commands.view.markdown import code, headline, inline
 from dsh_acp_commands.view.notices import context_use
 from dsh_acp_commands.view.options import mode_id
@@ -19,12 +23,22 @@ async def run(context: Context) -> str:
         "Mode": mode_id(state),
         "Permission": inline(state.preset or "no presets in this profile"),
         "Goal": _goal(state.goal),
+        "Check": await _check(context),
+        "Budget": in_words(await context.budgets.budget()) or "none",
         "Context": context_use(state.model, await context.meter.usage()),
         "Folder": code(state.cwd),
         "Thread": code(context.thread_id),
         "Versions": f"dsh-acp-commands {__version__}, dsh {inline(version)}{untested}",
     }
     return "\n".join(f"- **{name}:** {value}" for name, value in rows.items())
+
+
+async def _check(context: Context) -> str:
+    try:
+        check = (await asyncio.to_thread(context.access.read)).check
+    except Unusable as reason:
+        return inline(str(reason))
+    return code(check) if check else "none"
 
 
 def _goal(goal: Goal | None) -> str:
@@ -35,5 +49,9 @@ def _goal(goal: Goal | None) -> str:
 
 
 COMMAND = Command(
-    "status", run, "Show the model, mode, permission, goal and context use", beats_skills=True, group=Group.THREAD
+    "status",
+    run,
+    "Show the model, mode, permission, goal, check, budget and context use",
+    beats_skills=True,
+    group=Group.THREAD,
 )

@@ -15,18 +15,21 @@ import { attach, load, mount, rows, service } from './services.mjs'
 import { fitCompaction, usualHeadroom } from './taps/compaction.mjs'
 import { installTaps, lateTaps } from './taps/index.mjs'
 import * as feed from './thread/feed.mjs'
+import * as goals from './thread/goals.mjs'
 import * as model from './thread/model.mjs'
 import * as opening from './thread/opening.mjs'
 import * as project from './thread/project.mjs'
 import * as state from './thread/state.mjs'
 import * as steps from './thread/steps.mjs'
 import * as stopping from './thread/stopping.mjs'
+import * as surroundings from './thread/surroundings.mjs'
 import * as work from './thread/work.mjs'
 import * as asking from './tools/asking.mjs'
 import * as calls from './tools/calls.mjs'
 import * as jobs from './tools/jobs.mjs'
 import * as mcp from './tools/mcp.mjs'
 import * as reading from './tools/reading.mjs'
+import * as ruling from './tools/ruling.mjs'
 import * as shell from './tools/shell.mjs'
 import * as skills from './tools/skills.mjs'
 
@@ -43,6 +46,7 @@ const WATCHERS = [
   feed,
   calls,
   reading,
+  ruling,
   steps,
   shell,
   skills,
@@ -90,13 +94,16 @@ const methods = {
   ...catalogue.methods,
   ...checks.methods,
   ...facts.methods,
+  ...goals.methods,
   ...history.methods,
   ...jobs.methods,
   ...listing.methods,
   ...mcp.methods,
   ...opening.methods,
   ...patches.methods,
+  ...reading.methods,
   ...rewind.methods,
+  ...surroundings.methods,
   ...state.methods,
   ...stopping.methods,
   ...work.methods,

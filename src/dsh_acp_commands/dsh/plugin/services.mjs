@@ -22,6 +22,7 @@ export const OPTIONAL = /** @type {const} */ ({
   attachments: ['admitPromptContent', 'admitEncodedFile', 'readImage', 'fileHostPath', 'imageLimits'],
   credentials: ['resolve', 'set', 'unset', 'listRecords', 'readRecord'],
   deepseekAccount: ['startSignIn', 'watch', 'signOut', 'getBalance'],
+  fs: ['resolve', 'stat'],
   goals: ['get', 'create', 'pause', 'complete', 'clear', 'disarm'],
   jobs: ['readAt', 'list', 'kill', 'wait', 'events.subscribe'],
   permissionPresets: ['catalog', 'current', 'resolve', 'apply'],
@@ -31,7 +32,8 @@ export const OPTIONAL = /** @type {const} */ ({
   sessionProjectionCache: ['cachedSnapshot', 'write', 'table.delete'],
   sessionTelemetry: ['sharing'],
   sessionTitle: ['rename'],
-  skills: ['list'],
+  shell: ['resolve', 'execute'],
+  skills: ['list', 'register'],
   subagents: ['waitForChildren', 'drainChildren', 'drainDescendants'],
   tokenMeter: ['measure'],
   userQuestions: ['ask'],
@@ -75,6 +77,7 @@ export const LATE_MODULES = /** @type {const} */ ({
 export const OBJECTS = /** @type {const} */ ({
   agent: [
     'id',
+    'ctx',
     'status',
     'session',
     'followup',
@@ -118,6 +121,7 @@ export const EVENTS = /** @type {const} */ ({
   'skills/change': 'dsh-skill',
   'subagent/end': 'dsh-subagent',
   'tools/execute': 'dsh-tools',
+  'tools/pre-execute': 'dsh-tools',
   'user-questions/request': 'dsh-user-questions',
 })
 

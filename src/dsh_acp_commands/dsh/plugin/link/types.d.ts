@@ -24,6 +24,7 @@ export interface Calls {
   activity: { params: { threadId: string }; result: Activity }
   adoptRoute: { params: { threadId: string; route: Route }; result: void }
   awaitServers: { params: { threadId: string; names: Array<string> }; result: void }
+  budget: { params: { threadId: string }; result: Budget }
   close: { params: { threadId: string }; result: void }
   command: { params: { threadId: string; ticket: number; line: string; images: Array<ImagePart>; files: Array<string> }; result: "goal" | "turn" | "none" }
   compact: { params: { threadId: string; ticket: number; focus: string; instruction: string }; result: "goal" | "turn" | "none" }
@@ -34,22 +35,30 @@ export interface Calls {
   history: { params: { threadId: string; reader: number; seen: Record<string, number> }; result: Array<FeedEvent> }
   jobOutput: { params: { threadId: string; id: string; most: number }; result: string }
   jobs: { params: { threadId: string }; result: Array<Job> }
+  markRead: { params: { threadId: string; versions: Record<string, string>; onDisk: Array<string> }; result: void }
   occupation: { params: { threadId: string }; result: Occupation | undefined }
   open: { params: { threadId: string; how: "new" | "resume" | "fork"; source: string | undefined; mayMigrate: boolean; route: Route; project: Project; filesRead: Record<string, string> }; result: number }
   probeServers: { params: { threadId: string }; result: void }
   prompt: { params: { threadId: string; ticket: number; parts: Array<TextPart | ImagePart | FilePart>; files: Array<string>; steer: boolean }; result: void }
   read: { params: { threadId: string; cwd: string; route: Route }; result: number }
   readImage: { params: { threadId: string; attachment: Record<string, any> | undefined }; result: string }
-  recordCommand: { params: { threadId: string; commandId: string; name: string; args: string; text: string }; result: void }
+  recordCommand: { params: { threadId: string; commandId: string; name: string; args: string }; result: void }
+  recordGoal: { params: { threadId: string; facts: GoalFacts }; result: void }
+  recordReply: { params: { threadId: string; commandId: string; text: string }; result: void }
   redo: { params: { threadId: string; prompts: Array<number>; accounts: Array<string>; restore: Restoration }; result: void }
   refresh: { params: { threadId: string }; result: void }
   release: { params: { threadId: string }; result: Occupation | undefined }
   rename: { params: { threadId: string; title: string }; result: string }
+  reportLostJobs: { params: { threadId: string }; result: Array<Job> }
+  runCheck: { params: { threadId: string; id: string; command: string; seconds: number; ticket: number | undefined; callId: string | undefined }; result: CheckResult }
   serverPrompt: { params: { threadId: string; server: string; name: string; given: Record<string, string> }; result: Array<PromptMessage> }
+  setBudget: { params: { threadId: string; budget: Budget }; result: void }
   settle: { params: { threadId: string; awaitGoal: boolean }; result: boolean }
-  stop: { params: { threadId: string }; result: void }
+  stop: { params: { threadId: string }; result: Array<Job> }
   stopJob: { params: { threadId: string; id: string }; result: void }
   summarised: { params: { threadId: string; messages: Array<number> }; result: Array<number> }
+  surround: { params: { threadId: string; surroundings: Surroundings }; result: void }
+  tellModel: { params: { threadId: string; text: string }; result: void }
   tokens: { params: { threadId: string }; result: Tokens }
   undo: { params: { threadId: string; prompts: Array<number>; start: number; marker: string; restore: Restoration }; result: void }
   usage: { params: { threadId: string }; result: Usage | undefined }
@@ -63,6 +72,7 @@ export type Methods = { [Name in keyof Calls]: Method<Name> | AsyncMethod<Name> 
 
 export interface Answers {
   "step-starting": StepAnswer
+  "call-proposed": Ruling
   "call-starting": boolean
   "call-ended": undefined
   "file-wanted": FileAnswer
@@ -92,6 +102,7 @@ export type FeedEvent =
   | Todos
   | PlanModeChanged
   | GoalChanged
+  | GoalReported
   | GoalRound
   | CommandStarted
   | CommandDone
@@ -111,6 +122,7 @@ export type FeedEvent =
   | Undone
   | Redone
   | StepStarting
+  | CallProposed
   | CallStarting
   | CallEnded
   | FileWanted
@@ -137,6 +149,7 @@ export interface Approval {
   toolName: string
   callId?: string | undefined
   reason?: string
+  folder: string
 }
 
 export interface AskWithdrawn {
@@ -146,6 +159,7 @@ export interface AskWithdrawn {
 
 export interface AttachedFiles {
   seq?: number
+  timeMs?: number
   type: "attached-files"
   blocks: Array<Block>
 }
@@ -162,8 +176,14 @@ export interface Block {
   view?: View | undefined
 }
 
+export interface Budget {
+  tokens?: number | undefined
+  seconds?: number | undefined
+}
+
 export interface CallAnnounced {
   seq?: number
+  timeMs?: number
   type: "call-announced"
   turn: number
   step: number
@@ -176,6 +196,20 @@ export interface CallEnded {
   call: number
   wasStopped: boolean
   goesOn: boolean
+}
+
+export interface CallProposed {
+  id: number
+  type: "call-proposed"
+  agent: string
+  callId: string
+  name: string
+  command?: string | undefined
+  folder: string
+  sandbox?: string | undefined
+  wantedSandbox?: string | undefined
+  justification?: string | undefined
+  action?: string | undefined
 }
 
 export interface CallStarting {
@@ -197,8 +231,15 @@ export interface Catalogue {
   feedbackUrl?: string | undefined
 }
 
+export interface CheckResult {
+  exitCode?: number | undefined
+  timedOut: boolean
+  output: string
+}
+
 export interface CommandDone {
   seq?: number
+  timeMs?: number
   type: "command-done"
   id: string
   failed: boolean
@@ -212,6 +253,7 @@ export interface CommandInput {
 
 export interface CommandStarted {
   seq?: number
+  timeMs?: number
   type: "command-started"
   id: string
   name: string
@@ -220,6 +262,7 @@ export interface CommandStarted {
 
 export interface CompactionEnded {
   seq?: number
+  timeMs?: number
   type: "compaction-ended"
   error?: string | undefined
   wasStopped?: boolean
@@ -227,13 +270,16 @@ export interface CompactionEnded {
 
 export interface CompactionStarted {
   seq?: number
+  timeMs?: number
   type: "compaction-started"
   id: string
 }
 
 export interface CompactionSummary {
   seq?: number
+  timeMs?: number
   type: "compaction-summary"
+  tokens?: number
   blocks: Array<Block>
 }
 
@@ -247,6 +293,7 @@ export interface Content {
 
 export interface Delta {
   seq?: number
+  timeMs?: number
   type: "delta"
   turn: number
   step: number
@@ -286,6 +333,7 @@ export interface Failure {
 
 export interface Feedback {
   seq?: number
+  timeMs?: number
   type: "feedback"
   text?: string
 }
@@ -340,12 +388,32 @@ export interface Goal {
 
 export interface GoalChanged {
   seq?: number
+  timeMs?: number
   type: "goal-changed"
   goal?: Goal | undefined
+  operation?: string
+}
+
+export interface GoalFacts {
+  rounds: number
+  seconds: number
+  tokens: number
+  pausedFor?: string | undefined
+  check?: string | undefined
+  files?: number | undefined
+  fileNames?: Array<string>
+}
+
+export interface GoalReported {
+  seq?: number
+  timeMs?: number
+  type: "goal-reported"
+  facts: GoalFacts
 }
 
 export interface GoalRound {
   seq?: number
+  timeMs?: number
   type: "goal-round"
   round: number
 }
@@ -389,6 +457,7 @@ export interface Job {
 
 export interface JobEnded {
   seq?: number
+  timeMs?: number
   type: "job-ended"
   job: Job
 }
@@ -429,12 +498,14 @@ export interface ModelFacts {
 
 export interface ModelSilent {
   seq?: number
+  timeMs?: number
   type: "model-silent"
   seconds: number
 }
 
 export interface Moved {
   seq?: number
+  timeMs?: number
   type: "moved"
   cwd: string
 }
@@ -447,12 +518,21 @@ export interface Named {
 
 export interface NestedCall {
   seq?: number
+  timeMs?: number
   type: "nested-call"
   call: Block
 }
 
 export interface Occupation {
   job?: string | undefined
+  work?: string | undefined
+}
+
+export interface OfferedSkill {
+  name: string
+  description: string
+  content: string
+  folder: string
 }
 
 export interface PatchFile {
@@ -468,6 +548,7 @@ export interface PlanIntent {
 
 export interface PlanModeChanged {
   seq?: number
+  timeMs?: number
   type: "plan-mode-changed"
   active: boolean
 }
@@ -561,6 +642,7 @@ export interface Reasoning {
 
 export interface Redone {
   seq?: number
+  timeMs?: number
   type: "redone"
   prompts: Array<number>
   messages: Array<number>
@@ -568,11 +650,13 @@ export interface Redone {
 
 export interface Reply {
   seq?: number
+  timeMs?: number
   type: "reply"
   turn: number
   step: number
   blocks: Array<Block>
   failed?: boolean
+  tokens?: number
 }
 
 export interface Restoration {
@@ -584,6 +668,7 @@ export interface Restoration {
 
 export interface Retry {
   seq?: number
+  timeMs?: number
   type: "retry"
   retry: number
   maxRetries?: number | undefined
@@ -597,6 +682,17 @@ export interface Route {
   reasoningEffort?: string | undefined
 }
 
+export interface Ruling {
+  denial?: string | undefined
+  mayEscalate?: boolean
+}
+
+export interface Sandbox {
+  writable: Array<string>
+  environment: Record<string, string>
+  readOnly: Array<string>
+}
+
 export interface Settings {
   planning?: boolean | undefined
   preset?: string | undefined
@@ -605,6 +701,7 @@ export interface Settings {
 
 export interface ShellOutput {
   seq?: number
+  timeMs?: number
   type: "shell-output"
   callId: string
   text: string
@@ -622,6 +719,7 @@ export interface StepAnswer {
 
 export interface StepBlocked {
   seq?: number
+  timeMs?: number
   type: "step-blocked"
   hadPrompt: boolean
 }
@@ -641,6 +739,7 @@ export interface StoredThread {
 
 export interface SubagentEnded {
   seq?: number
+  timeMs?: number
   type: "subagent-ended"
   child: string
   reason: string
@@ -649,6 +748,7 @@ export interface SubagentEnded {
 
 export interface SubagentEvent {
   seq?: number
+  timeMs?: number
   type: "subagent-event"
   child: string
   event: FeedEvent
@@ -656,9 +756,16 @@ export interface SubagentEvent {
 
 export interface SubagentStarted {
   seq?: number
+  timeMs?: number
   type: "subagent-started"
   child: string
   label?: string
+}
+
+export interface Surroundings {
+  sandbox: Sandbox
+  briefing: string
+  skills: Array<OfferedSkill>
 }
 
 export interface Survey {
@@ -690,6 +797,7 @@ export interface ThreadState {
 
 export interface Title {
   seq?: number
+  timeMs?: number
   type: "title"
   title: string
 }
@@ -701,6 +809,7 @@ export interface Todo {
 
 export interface Todos {
   seq?: number
+  timeMs?: number
   type: "todos"
   todos: Array<Todo>
 }
@@ -717,6 +826,7 @@ export interface Tokens {
 
 export interface ToolResult {
   seq?: number
+  timeMs?: number
   type: "tool-result"
   callId: string
   blocks: Array<Block>
@@ -724,17 +834,20 @@ export interface ToolResult {
   view?: View | undefined
   job?: Job | undefined
   overwrote?: boolean
+  awaitsUser?: boolean
   line?: number | undefined
 }
 
 export interface ToolStarted {
   seq?: number
+  timeMs?: number
   type: "tool-started"
   callId: string
 }
 
 export interface TurnEnded {
   seq?: number
+  timeMs?: number
   type: "turn-ended"
   reason: string
   error?: Failure | undefined
@@ -742,18 +855,20 @@ export interface TurnEnded {
 
 export interface TurnStarted {
   seq?: number
-  type: "turn-started"
   timeMs?: number
+  type: "turn-started"
 }
 
 export interface Undelivered {
   seq?: number
+  timeMs?: number
   type: "undelivered"
   reason: string
 }
 
 export interface Undone {
   seq?: number
+  timeMs?: number
   type: "undone"
   prompts: Array<number>
 }
@@ -766,6 +881,7 @@ export interface Usage {
 
 export interface UserMessage {
   seq?: number
+  timeMs?: number
   type: "user-message"
   blocks: Array<Block>
   byCommand?: boolean

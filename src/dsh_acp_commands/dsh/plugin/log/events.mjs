@@ -4,11 +4,15 @@ import { feedEvent } from '../link/link.mjs'
 import { cutShort } from '../link/text.mjs'
 import { addressOf } from '../providers/facts.mjs'
 import { modules, service } from '../services.mjs'
+import { AWAITS_USER } from '../tools/asking.mjs'
 import { recordIn } from './records.mjs'
 
 /** @import { Block, FeedEvent, Job } from '../link/types.js' */
 
 export const ATTACHED_FILES = 'attached-files'
+
+const tokensIn = ({ inputTokens = 0, cacheReadTokens = 0, cacheWriteTokens = 0, outputTokens = 0 } = {}) =>
+  inputTokens + cacheReadTokens + cacheWriteTokens + outputTokens
 
 /** What a failed or interrupted model call streamed. Its message, if there is one, leaves some of that out. */
 function streamedBlocks(stream) {
@@ -23,6 +27,26 @@ function streamedBlocks(stream) {
 
 /** @returns {FeedEvent | undefined} */
 function ownRecord(event) {
+  const [check, checked, facts] = [recordIn(event, 'check'), recordIn(event, 'check-end'), recordIn(event, 'goal')]
+  if (facts) return { type: 'goal-reported', facts }
+  if (check) {
+    const { id, name, command } = check
+    return {
+      type: 'nested-call',
+      call: { type: 'tool-call', id, name, input: { command }, view: { card: 'terminal', title: command } },
+    }
+  }
+  if (checked) {
+    const { id: callId, exitCode, timedOut, output } = checked
+    const ending = exitCode != null ? '' : timedOut ? '\n[timed out after 0ms]' : '\n[stopped: ]'
+    const view = {
+      card: 'terminal',
+      output: output + ending,
+      exitCode,
+      signal: exitCode == null ? 'SIGTERM' : undefined,
+    }
+    return { type: 'tool-result', callId, blocks: [], view }
+  }
   const [undo, redo] = [recordIn(event, 'undo'), recordIn(event, 'redo')]
   if (undo) return { type: 'undone', prompts: undo.prompts }
   return redo ? { type: 'redone', prompts: redo.prompts, messages: redo.messages } : undefined
@@ -77,6 +101,7 @@ export function translator(agent) {
       view,
       job,
       line,
+      awaitsUser: name === 'ask_user_question' && isError && content.some(({ text }) => text?.includes(AWAITS_USER)),
       overwrote: meta?.operation === 'update',
     }
   }
@@ -88,7 +113,7 @@ export function translator(agent) {
 
   /** @type {{ [Type in import('../services.mjs').LoggedType]?: (data: any, event: any) => FeedEvent | undefined }} */
   const translations = {
-    'turn/start': (_, { time }) => feedEvent({ type: 'turn-started', timeMs: time }),
+    'turn/start': () => feedEvent({ type: 'turn-started' }),
     'plan/mode': ({ active }) => feedEvent({ type: 'plan-mode-changed', active }),
     'turn/end': ({ reason }) => {
       // dsh aborts the turn of an account whose sign-in has run out, with no error.
@@ -114,7 +139,13 @@ export function translator(agent) {
     'assistant/attempt': unfinished,
     'assistant/message': (data) => {
       if (data.interrupted && data.stream?.length) return unfinished(data)
-      return feedEvent({ type: 'reply', turn: data.turn, step: data.step, blocks: data.message.content.map(block) })
+      return feedEvent({
+        type: 'reply',
+        turn: data.turn,
+        step: data.step,
+        blocks: data.message.content.map(block),
+        tokens: tokensIn(data.usage),
+      })
     },
     'tool/call': (call, { seq }) => {
       calls.set(seq, call)
@@ -139,7 +170,7 @@ export function translator(agent) {
       jobs.set(toolCall.callId, { id, status, detail })
     },
     'todo/write': ({ todos }) => feedEvent({ type: 'todos', todos }),
-    'goal/change': ({ goal }) => feedEvent({ type: 'goal-changed', goal }),
+    'goal/change': ({ goal, operation }) => feedEvent({ type: 'goal-changed', goal, operation }),
     'command/run': ({ commandId, name, args }) => {
       commandsRunning += 1
       const typed = name === 'compact' && focus ? ` ${focus}` : args
@@ -157,7 +188,8 @@ export function translator(agent) {
       wasStopped = false
       return feedEvent({ type: 'compaction-started', id: compactionId })
     },
-    'compaction/summary': ({ summary }) => feedEvent({ type: 'compaction-summary', blocks: summary }),
+    'compaction/summary': ({ summary, usage }) =>
+      feedEvent({ type: 'compaction-summary', blocks: summary, tokens: tokensIn(usage) }),
     'compaction/end': ({ error }) => feedEvent({ type: 'compaction-ended', error, wasStopped }),
     'session/title': ({ title }) => feedEvent({ type: 'title', title }),
     'llm/retry': ({ retry, maxRetries, delayMs, failure }) =>
@@ -176,6 +208,6 @@ export function translator(agent) {
     if (recordIn(event, 'stop')) wasStopped = true
     /** @type {FeedEvent | undefined} */
     const slim = translations[event.type]?.(event.data, event) ?? ownRecord(event)
-    return slim && { ...cutShort(slim), seq: event.seq }
+    return slim && { ...cutShort(slim), seq: event.seq, timeMs: event.time }
   }
 }

@@ -4,10 +4,15 @@ import { modules } from '../services.mjs'
 const PREFIX = 'plugin:dsh-acp-commands/'
 const VERSION = 1
 
-/** @typedef {'undo' | 'redo' | 'folder' | 'focus' | 'line' | 'stop' | 'typed'} RecordName */
+/** @typedef {'undo' | 'redo' | 'folder' | 'focus' | 'line' | 'stop' | 'typed' | 'budget' | 'check' | 'check-end' | 'goal' | 'jobs-lost'} RecordName */
 
 export function appendRecord(session, /** @type {RecordName} */ name, data) {
-  modules['dsh-session'].appendPluginRecord(session, PREFIX + name, { version: VERSION, ...data })
+  // dsh's log takes no undefined value.
+  modules['dsh-session'].appendPluginRecord(
+    session,
+    PREFIX + name,
+    JSON.parse(JSON.stringify({ version: VERSION, ...data })),
+  )
 }
 
 /** The event's data, if it is a record of this name. */

@@ -1,10 +1,13 @@
-// dsh's sandbox has one writable folder a thread, fixed when the thread is made. This gives it the project's folders.
+// dsh's sandbox has one writable folder a thread, fixed when the thread is made. This gives it the project's folders,
+// those that the user has opened, caches of its own, and the same temporary folder as the file tools have.
 // Whatever is not found stays as dsh has it, so the sandbox can only be too tight.
 import { realpathSync } from 'node:fs'
+import { tmpdir } from 'node:os'
 import { attempt } from '../link/errors.mjs'
 import { insist, internalsOf, service } from '../services.mjs'
 import { holds } from '../thread/paths.mjs'
 import { hasMoved } from '../thread/project.mjs'
+import { surroundingsOf } from '../thread/surroundings.mjs'
 import { threadServedBy } from '../thread/threads.mjs'
 
 const seatbeltText = (path) => `"${path.replace(/[\\"]/g, '\\$&')}"`
@@ -17,9 +20,26 @@ const GRANTS = {
   ],
 }
 
+const threadWriting = (policy) =>
+  policy?.mode === 'workspace-write' ? threadServedBy(service('sessions').get(policy.sessionId)) : undefined
+
+/** bubblewrap would give each command an empty /tmp of its own. */
+function sharingTemporary(argv, { readOnly }) {
+  const at = argv.findIndex((word, index) => word === '--tmpfs' && argv[index + 1] === '/tmp')
+  const shared = [...new Set(['/tmp', tmpdir()])]
+  const guarded = readOnly.filter((folder) => shared.some((each) => holds(each, folder)))
+  const mounts = [
+    ...shared.flatMap((each) => ['--bind-try', each, each]),
+    ...guarded.flatMap((each) => ['--ro-bind-try', each, each]),
+  ]
+  return at < 0 ? argv : argv.toSpliced(at, 2, ...mounts)
+}
+
 function moreFolders(policy) {
-  if (policy?.mode !== 'workspace-write') return []
-  const folders = threadServedBy(service('sessions').get(policy.sessionId))?.project.folders.slice(1) ?? []
+  const thread = threadWriting(policy)
+  const folders = thread
+    ? [...thread.project.folders.slice(1), ...(surroundingsOf(thread)?.sandbox.writable ?? [])]
+    : []
   // One that has been replaced by a link would open up wherever that leads.
   return folders.filter((folder) => attempt(() => realpathSync.native(folder)) === folder)
 }
@@ -27,9 +47,9 @@ function moreFolders(policy) {
 export function tapFolders() {
   const policies = insist('sandboxPolicy', internalsOf('sandboxPolicy'), ['resolve'])
   const fs = insist('fs', internalsOf('fs'), ['checkedTarget'])
-  const sandbox = insist('sandbox', internalsOf('sandbox'), ['runnerArgv'])
+  const sandbox = insist('sandbox', internalsOf('sandbox'), ['runnerArgv', 'confine'])
   const shell = insist('shell', internalsOf('shell'), ['execute'])
-  const [{ resolve }, { checkedTarget }, { runnerArgv }, { execute }] = [policies, fs, sandbox, shell]
+  const [{ resolve }, { checkedTarget }, { runnerArgv, confine }, { execute }] = [policies, fs, sandbox, shell]
 
   policies.resolve = function (request) {
     const policy = resolve.call(this, request)
@@ -45,8 +65,16 @@ export function tapFolders() {
   }
 
   sandbox.runnerArgv = function (runner, policy) {
-    const argv = runnerArgv.call(this, runner, policy)
+    const [own, extras] = [runnerArgv.call(this, runner, policy), surroundingsOf(threadWriting(policy))?.sandbox]
+    const argv = runner === 'bwrap' && extras ? sharingTemporary(own, extras) : own
     return runner in GRANTS ? moreFolders(policy).reduce(GRANTS[runner], argv) : argv
+  }
+
+  // The variables are set inside the sandbox, so nothing outside it ever uses those caches.
+  sandbox.confine = function (argv, policy, signal) {
+    const variables = Object.entries(surroundingsOf(threadWriting(policy))?.sandbox.environment ?? {})
+    const setting = variables.length > 0 ? ['/usr/bin/env', ...variables.map((pair) => pair.join('='))] : []
+    return confine.call(this, [...setting, ...argv], policy, signal)
   }
 
   // On Windows a command can have only one, so it gets the one that it runs in.

@@ -10,6 +10,7 @@ import { tapFiles } from './files.mjs'
 import { tapFolders } from './folders.mjs'
 import { tapMcpClients } from './mcp.mjs'
 import { tapNativeCode } from './native.mjs'
+import { tapSubagentAccess } from './subagents.mjs'
 
 const AT_START = {
   characters: tapCharacters,
@@ -20,6 +21,7 @@ const AT_START = {
   files: tapFiles,
   folders: tapFolders,
   'native-code': tapNativeCode,
+  'subagent-access': tapSubagentAccess,
 }
 
 /** Returns the name of each tap, with null or the reason that it is off. */

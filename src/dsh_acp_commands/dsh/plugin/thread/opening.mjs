@@ -9,6 +9,7 @@ import { catalogueSent, modelFacts } from '../providers/catalogue.mjs'
 import { reloadProviders } from '../providers/patches.mjs'
 import { checked, modules, service } from '../services.mjs'
 import { toolsCalled } from '../tools/calls.mjs'
+import { markJobsLost } from '../tools/jobs.mjs'
 import { connectServers } from '../tools/mcp.mjs'
 import { filesReadIn, markRead } from '../tools/reading.mjs'
 import { findSkills, listSkills } from '../tools/skills.mjs'
@@ -92,6 +93,7 @@ export async function close({ threadId }) {
   if (!thread) return
   try {
     await halt(thread)
+    markJobsLost(thread.agent)
     await service('subagents')?.drainDescendants([thread.agent])
     await store(thread.agent)
     // dsh does not wait for its own last write of the cache, which orders the list of threads.

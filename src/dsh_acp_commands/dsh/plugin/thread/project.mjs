@@ -7,6 +7,7 @@ import { appendRecord, recordIn } from '../log/records.mjs'
 import { service } from '../services.mjs'
 import { holds, isSame } from './paths.mjs'
 import { cwdOf } from './state.mjs'
+import { surroundingsOf } from './surroundings.mjs'
 import { threadServedBy } from './threads.mjs'
 
 const movedThreads = new WeakSet()
@@ -39,7 +40,10 @@ export async function followProject(/** @type {import('./threads.mjs').Thread} *
 
 export function watch() {
   const prompt = service('systemPrompt')
-  const text = ({ agent }) => threadServedBy(agent?.session)?.project.briefing ?? ''
+  function text({ agent }) {
+    const thread = threadServedBy(agent?.session)
+    return thread ? `${thread.project.briefing} ${surroundingsOf(thread)?.briefing ?? ''}` : ''
+  }
   prompt.context({
     name: 'acp-commands:project',
     order: prompt.getContextOrder('SANDBOX_POLICY') + 1,

@@ -3,7 +3,7 @@ import { ask, drained, emit } from '../link/link.mjs'
 import { textMessage } from '../log/messages.mjs'
 import { on, onLogged, service } from '../services.mjs'
 import { hasCalledTools } from '../tools/calls.mjs'
-import { isStopping } from './stopping.mjs'
+import { armedGoal, isStopping } from './stopping.mjs'
 import { threads, threadServedBy } from './threads.mjs'
 
 const awaitingUser = new WeakSet()
@@ -38,7 +38,7 @@ async function gate({ agent, messages }, next) {
 /** Adds what the Python side has to tell the model, at the end of its history so that the provider's cache holds. */
 async function brief({ agent, signal }, next) {
   const [decision, thread] = [await next(), threadServedBy(agent.session)]
-  if (decision.kind === 'reject' || !thread || !hasCalledTools(thread)) return decision
+  if (decision.kind === 'reject' || !thread || !(hasCalledTools(thread) || armedGoal(thread.agent))) return decision
   const { notices = [] } = (await ask(thread.id, 'step-starting', { agent: agent.id }, signal)) ?? {}
   if (notices.length === 0) return decision
   return { ...decision, messages: [...decision.messages, textMessage('acp-commands-notice', ...notices)] }

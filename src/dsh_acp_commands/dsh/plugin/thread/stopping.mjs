@@ -10,7 +10,7 @@ import { perThread, threadOf, threads } from './threads.mjs'
 
 /** All that a Stop has to end. `busySince` is when the work of the open prompt began. */
 const workOf = perThread(() => ({
-  admissions: /** @type {Map<number, { controller: AbortController, done: Promise<any> }>} */ (new Map()),
+  admissions: /** @type {Map<number | string, { controller: AbortController, done: Promise<any> }>} */ (new Map()),
   children: new Set(),
   busySince: /** @type {number | undefined} */ (undefined),
   isCompacting: false,
@@ -38,7 +38,7 @@ export function watch() {
 
 /**
  * Runs `action`, which can be aborted under the ticket that the Python side gave it.
- * @type {<Result>(thread: Thread, ticket: number, action: (signal: AbortSignal) => Promise<Result>) => Promise<Result>}
+ * @type {<Result>(thread: Thread, ticket: number | string, action: (signal: AbortSignal) => Promise<Result>) => Promise<Result>}
  */
 export function abortable(thread, ticket, action) {
   const controller = new AbortController()
@@ -78,11 +78,8 @@ export async function halt(/** @type {Thread} */ thread) {
     // A server that an earlier prompt started goes on. A workflow would keep the model at work.
     const isOurs = ({ kind, status, startedAt }) =>
       status === 'running' && (kind === 'workflow' || startedAt >= work.busySince)
-    const notices = await Promise.all(
-      jobsOf(agent)
-        .filter(isOurs)
-        .map((job) => endJob(agent, job)),
-    )
+    const jobs = jobsOf(agent).filter(isOurs)
+    const notices = await Promise.all(jobs.map((job) => endJob(agent, job)))
     await abortAdmissions([...work.admissions.values()])
     let children
     do {
@@ -93,6 +90,7 @@ export async function halt(/** @type {Thread} */ thread) {
       await agent.whenIdle()
     } while (work.children.size > children.length)
     for (const tellModel of notices) tellModel()
+    return jobs
   } finally {
     markSettled(thread)
     work.stopsUnderWay -= 1
@@ -119,8 +117,9 @@ async function abort({ threadId, ticket }) {
 
 /** @type {AsyncMethod<'stop'>} */
 async function stop({ threadId }) {
-  await halt(threadOf(threadId))
+  const ended = await halt(threadOf(threadId))
   await store(threadOf(threadId).agent)
+  return ended
 }
 
 /** @type {Method<'occupation'>} */

@@ -9,7 +9,7 @@ import { withFocus } from '../taps/compaction.mjs'
 import { abortable, admitsAnother, armedGoal, markSettled } from './stopping.mjs'
 import { threadOf } from './threads.mjs'
 
-/** @import { AsyncMethod, Params, Result } from '../link/types.js' */
+/** @import { AsyncMethod, Method, Params, Result } from '../link/types.js' */
 
 const watchers = new Set()
 
@@ -116,11 +116,15 @@ async function settle({ threadId, awaitGoal }) {
 
 /**
  * Logs one of our own commands as dsh logs its own, so that a reopened thread shows it.
- * @type {AsyncMethod<'recordCommand'>}
+ * @type {Method<'recordCommand'>}
  */
-function recordCommand({ threadId, commandId, name, args, text }) {
+function recordCommand({ threadId, commandId, name, args }) {
+  threadOf(threadId).agent.session.append('command/run', { commandId, name, args, source: { kind: 'user' } })
+}
+
+/** @type {AsyncMethod<'recordReply'>} */
+function recordReply({ threadId, commandId, text }) {
   const { agent } = threadOf(threadId)
-  agent.session.append('command/run', { commandId, name, args, source: { kind: 'user' } })
   agent.session.append('command/done', { commandId, kind: 'success', text })
   return store(agent)
 }
@@ -131,4 +135,5 @@ export const methods = {
   compact,
   settle,
   recordCommand,
+  recordReply,
 }

@@ -31,6 +31,8 @@ let lastCall = 0
 
 const hadCalls = perThread(({ agent }) => agent.session.snapshotEvents().some(({ type }) => type === 'tool/call'))
 
+const turnStartOf = (/** @type {Thread} */ thread) => historyOf(thread).turnStart ?? thread.agent.session.seq
+
 export const hasCalledTools = (/** @type {Thread} */ thread) => historyOf(thread).tools.size > 0 || hadCalls(thread)
 export const toolsCalled = (/** @type {Thread} */ thread) => [...historyOf(thread).tools]
 
@@ -83,6 +85,15 @@ export async function paused(wait) {
   return wait().finally(() => begin(call))
 }
 
+/** @type {<Result>(thread: Thread, execution: any, run: () => Promise<Result>) => Promise<Result>} */
+export async function asCall(thread, { agent, name, arguments: input, callId, signal }, run) {
+  historyOf(thread).tools.add(name)
+  const place = turnStartOf(thread)
+  const call = Object.freeze({ thread, session: agent.session, number: ++lastCall, place, name, input, callId, signal })
+  await begin(call)
+  return currentCall.run(call, async () => run()).finally(() => end(call))
+}
+
 export function watch() {
   onLogged(({ id }, { type, seq, data }) => {
     if (type === 'job/registered') jobs.set(`${id} ${data.jobId}`, { owner: id, callId: data.toolCall?.callId })
@@ -91,22 +102,8 @@ export function watch() {
     if (type === 'turn/start' && threads.has(id)) historyOf(threads.get(id)).turnStart = seq
   })
 
-  on('tools/execute', async ({ agent, name, arguments: input, callId, signal }, next) => {
-    const thread = threadServedBy(agent?.session)
-    if (!thread) return next()
-    historyOf(thread).tools.add(name)
-    const place = historyOf(thread).turnStart ?? thread.agent.session.seq
-    const call = Object.freeze({
-      thread,
-      session: agent.session,
-      number: ++lastCall,
-      place,
-      name,
-      input,
-      callId,
-      signal,
-    })
-    await begin(call)
-    return currentCall.run(call, async () => next()).finally(() => end(call))
+  on('tools/execute', (execution, next) => {
+    const thread = threadServedBy(execution.agent?.session)
+    return thread ? asCall(thread, execution, next) : next()
   })
 }

@@ -1,5 +1,6 @@
 // A thread's background jobs.
 import { tellModel } from '../log/messages.mjs'
+import { appendRecord, recordIn } from '../log/records.mjs'
 import { service } from '../services.mjs'
 import { threadOf } from '../thread/threads.mjs'
 
@@ -55,4 +56,42 @@ async function endJobs({ threadId, startedSinceMs }) {
   return running
 }
 
-export const methods = { jobs, endJobs, jobOutput, stopJob }
+/**
+ * A job that ends with its thread has no ending in the log, or one that comes after the record of the close.
+ * @type {Method<'reportLostJobs'>}
+ */
+function reportLostJobs({ threadId }) {
+  const { agent } = threadOf(threadId)
+  const lost = new Set()
+  const background = new Map()
+  for (const event of agent.session.snapshotEvents()) {
+    const { type, data } = event
+    if (type === 'job/registered')
+      background.set(data.jobId, { id: data.jobId, label: data.label, status: 'killed', ...data.toolCall })
+    if (type === 'job/settled') background.delete(data.jobId)
+    for (const [id, job] of background) {
+      // A command that was still in its call has that call's result to say so.
+      if (type === 'tool/result' && data.message.toolCallId === job.callId && data.message.isError)
+        background.delete(id)
+      else if (type === 'session/end-seed' || recordIn(event, 'jobs-lost')) lost.add(job)
+    }
+    if (type === 'session/end-seed') background.clear()
+    if (recordIn(event, 'jobs-lost')?.told) lost.clear()
+  }
+  if (lost.size === 0) return []
+  const labels = [...lost.keys()].map(({ id, label }) => `${id}: ${label}`).join('\n')
+  tellModel(
+    agent,
+    'acp-commands-job',
+    `These background jobs ended when the thread was last closed, and are not running:\n${labels}`,
+  )
+  appendRecord(agent.session, 'jobs-lost', { told: true })
+  return [...lost.keys()]
+}
+
+/** Called just before the thread is closed. */
+export function markJobsLost(agent) {
+  if (jobsOf(agent).some(({ finishedAt }) => !finishedAt)) appendRecord(agent.session, 'jobs-lost', { told: false })
+}
+
+export const methods = { jobs, reportLostJobs, endJobs, jobOutput, stopJob }

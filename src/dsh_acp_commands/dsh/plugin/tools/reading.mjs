@@ -1,7 +1,7 @@
 // Which version of each file the model has read. dsh lets it change no other, and keeps that in memory alone.
 import { existsSync } from 'node:fs'
-import { announce, on } from '../services.mjs'
-import { perThread, threads } from '../thread/threads.mjs'
+import { announce, on, service } from '../services.mjs'
+import { perThread, threadOf, threads } from '../thread/threads.mjs'
 
 /** @import { Thread } from '../thread/threads.mjs' */
 
@@ -14,6 +14,15 @@ export function markRead(/** @type {Thread} */ { agent }, /** @type {Record<stri
     announce('fs/observed', { targetKey: path, displayPath: path }, { kind: 'present', version }, { agent })
   }
 }
+
+/** @type {import('../link/types.js').AsyncMethod<'markRead'>} */
+async function markAttached({ threadId, versions, onDisk }) {
+  const fs = service('fs')
+  for (const path of fs ? onDisk : []) versions[path] = (await fs.stat(await fs.resolve(path)))?.version
+  markRead(threadOf(threadId), Object.fromEntries(Object.entries(versions).filter(([, version]) => version)))
+}
+
+export const methods = { markRead: markAttached }
 
 /** Or dsh would refuse to write afresh a file that /undo has removed. */
 export function markRemoved(/** @type {Thread} */ thread) {

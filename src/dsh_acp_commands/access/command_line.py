@@ -1,0 +1,136 @@
+"""Reads a command line in two ways, which err in opposite directions. No I/O.
+
+`plain_commands` is for `allow` rules, which are a security boundary: it gives the commands of a line only if the line
+holds nothing but literal words and the operators between commands. `all_commands` is for `ask` and `deny` rules, which
+catch accidents: it gives whatever looks like a command, wherever it stands.
+"""
+
+import contextlib
+import functools
+import re
+import shlex
+from collections.abc import Iterator
+
+import tree_sitter_bash
+from tree_sitter import Language, Node, Parser
+
+MOST_CHARACTERS = 100_000
+
+_OPERATORS = {"&&", "||", "|", ";"}
+_SEQUENCES = {"program", "list", "pipeline"}
+# The parser only finds the words. That bash takes each for itself is checked here, so a mistake of its own grants
+# nothing.
+_BARE = r"[\w@%+=:,./*?~^-]"
+_LITERAL = re.compile(rf"""(?:{_BARE}|'[^'\0]*'|"[^"$`\\!\0]*")+""")
+_PLAIN_POWERSHELL = re.compile(r"""(?:[\w+=:./\\*?~^-]+|'[\w +=:./\\*?~^,-]*'|"[\w +=:./\\*?~^,-]*")""")
+_WRAPPERS = {
+    "builtin",
+    "command",
+    "doas",
+    "env",
+    "exec",
+    "nice",
+    "nohup",
+    "setsid",
+    "stdbuf",
+    "sudo",
+    "time",
+    "timeout",
+    "xargs",
+}
+_SHELLS = {"bash", "cmd", "dash", "eval", "powershell", "pwsh", "sh", "zsh"}
+_GIT_OPTIONS_WITH_A_VALUE = {"-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env"}
+
+
+def plain_commands(line: str, *, powershell: bool) -> list[list[str]] | None:
+    """None if the line has a substitution, a redirection, a variable, or anything else that is not plain."""
+    if len(line) > MOST_CHARACTERS:
+        return None
+    if powershell:
+        words = re.findall(r"""(?:'[^']*'|"[^"]*"|[^ ])+""", line.strip(" \r\n"))
+        is_plain = (
+            words and all(map(_PLAIN_POWERSHELL.fullmatch, words)) and words[0][0] not in "'\"" and words[0] != "."
+        )
+        return [[word.strip("'\"") for word in words]] if is_plain else None
+    source = line.encode(errors="replace")
+    commands: list[list[str]] = []
+    read_to, after_operator = 0, False
+    for node in _top_nodes(source):
+        gap, text = source[read_to : node.start_byte], source[node.start_byte : node.end_byte].decode()
+        if gap.strip(b" \t\n") or (node.type == "command" and commands and not (gap.count(b"\n") or after_operator)):
+            return None
+        after_operator, read_to = node.type in _OPERATORS, node.end_byte
+        if not after_operator:
+            if node.type != "command" or not _is_literal(text):
+                return None
+            commands.append(shlex.split(text))
+    return commands if commands and not source[read_to:].strip(b" \t\n") else None
+
+
+def all_commands(line: str, *, powershell: bool, depth: int = 0) -> Iterator[list[str]]:
+    """Each starts with its program's bare name. What a wrapper or a shell is told to run is a command too."""
+    pieces = re.split(r"[;|&(){}\r\n]", line) if powershell else _command_texts(line)
+    for words in filter(None, (_words(piece, powershell=powershell) for piece in pieces)):
+        starts = range(len(words[:12])) if program_of(words[0]) in _WRAPPERS else [0]
+        for start in starts:
+            program, arguments = program_of(words[start]), words[start + 1 :]
+            yield [program, *arguments]
+            if program == "git":
+                yield [program, *_without_git_options(arguments)]
+            if program in _SHELLS and depth < 3:
+                script = " ".join(word for word in arguments if program == "eval" or not re.fullmatch(r"[-/]\w+", word))
+                yield from all_commands(script, powershell=powershell and program != "bash", depth=depth + 1)
+
+
+def program_of(word: str) -> str:
+    return re.sub(r"\.(exe|cmd|bat)$", "", re.split(r"[/\\]", word)[-1].lower())
+
+
+@functools.cache
+def _language() -> Language:
+    return Language(tree_sitter_bash.language())
+
+
+def _top_nodes(source: bytes) -> Iterator[Node]:
+    """The commands and operators in order, or a node of another kind where there is anything else."""
+    root = Parser(_language()).parse(source).root_node
+    waiting = [root]
+    while waiting:
+        node = waiting.pop()
+        if node.type in _SEQUENCES and not root.has_error:
+            waiting += reversed(node.children)
+        else:
+            yield node
+
+
+def _is_literal(command: str) -> bool:
+    words = _LITERAL.findall(command)
+    return (
+        bool(words) and not _LITERAL.sub("", command).strip(" \t") and re.fullmatch(r"[\w./+-]+", words[0]) is not None
+    )
+
+
+def _command_texts(line: str) -> Iterator[str]:
+    source = line.encode(errors="replace")
+    root = Parser(_language()).parse(source).root_node
+    waiting = [root]
+    while waiting:
+        waiting += (node := waiting.pop()).children
+        if node.type == "command" and (name := node.child_by_field_name("name")):
+            yield source[name.start_byte : node.end_byte].decode(errors="replace").replace("\\\n", "")
+    if root.has_error:
+        yield from re.split(r"[;|&()`\n]", line)
+
+
+def _words(text: str, *, powershell: bool) -> list[str]:
+    with contextlib.suppress(ValueError):
+        words = shlex.split(text[:MOST_CHARACTERS], posix=not powershell)
+        return [word.strip("'\"") for word in words] if powershell else words
+    return text.split()
+
+
+def _without_git_options(arguments: list[str]) -> list[str]:
+    index = 0
+    while index < len(arguments) and arguments[index].startswith("-"):
+        index += 2 if arguments[index] in _GIT_OPTIONS_WITH_A_VALUE else 1
+    return arguments[index:]

@@ -1,0 +1,101 @@
+"""/access: shows and changes a project's rules and folders. Blocking."""
+
+import re
+import shlex
+import sys
+import unicodedata
+from collections.abc import Callable
+from pathlib import Path
+from typing import cast
+
+from dsh_acp_commands.access.dangers import DANGERS
+from dsh_acp_commands.access.folders import guarded, objection
+from dsh_acp_commands.access.rules import Access, Kind, Rule
+from dsh_acp_commands.access.store import AccessFile
+from dsh_acp_commands.dsh.launch import Launch
+from dsh_acp_commands.view.markdown import code, inline
+
+USAGE = (
+    "`/access allow|ask|deny COMMAND` adds a rule for commands that start with those words, "
+    "`/access write FOLDER` opens a "
+    "folder to the sandbox, and `/access remove N` takes one of these away."
+)
+_MEANINGS = {
+    "allow": "get the access that they ask for, with any arguments and no question",
+    "ask": "ask first",
+    "deny": "are refused",
+}
+
+
+def listing(access: Access) -> str:
+    lines = "\n".join(f"{number}. {text}" for number, (text, _) in enumerate(_items(access), 1))
+    return lines or "This project has no rules, and no other folder is open."
+
+
+def add_rule(file: AccessFile, kind: str, command: str) -> str:
+    try:
+        words = shlex.split(re.sub(r"(\s+[*…]|:\*)$", "", command.strip("`")), posix=sys.platform != "win32")
+    except ValueError:
+        return "A quote is not closed, so nothing was changed."
+    if len(words) == 1 and not Path(words[0].strip("'\"")).is_absolute():
+        words = words[0].strip("'\"").split()  # The whole command may have been put in quotes.
+    if not words or "\n" in command or any(re.search(r"[;&|<>$`]", word) for word in words):
+        return "A rule holds the first words of one command, as in `/access ask git push`. Nothing was changed."
+    rule = Rule(kind=cast(Kind, kind), words=words)
+    access = file.change(lambda access: access.with_rule(rule))
+    return (
+        "In this project, "
+        f"commands that start with {code(shlex.join(words))} now {_MEANINGS[kind]}.\n\n{listing(access)}"
+    )
+
+
+def open_folder(file: AccessFile, typed: Path, launch: Launch) -> str:
+    try:
+        folder = typed.resolve()
+        if not (why := objection(folder, guarded(launch))):
+            folder.mkdir(parents=True, exist_ok=True)  # A tool that has never run has no folder yet.
+    except (OSError, ValueError, RuntimeError) as error:
+        why = f"it cannot be used as a folder ({getattr(error, 'strerror', error)})"
+    if why:
+        return f"{code(str(typed))} was not opened: {inline(why)}. Name the folder that the tool itself writes."
+    access = file.change(lambda access: access.replacing(folders=list(dict.fromkeys([*access.folders, str(folder)]))))
+    return (
+        f"This project's sandbox can now write in {code(str(folder))}. "
+        "What a command leaves there can later run outside it, "
+        f"and `/undo` does not reach it.\n\n{listing(access)}"
+    )
+
+
+def remove(file: AccessFile, typed: str) -> str:
+    access, number = file.read(), unicodedata.normalize("NFKC", typed)
+    items = _items(access)
+    if not (re.fullmatch(r"[1-9]\d{0,5}", number) and int(number) <= len(items)):
+        return f"There is no number {code(typed)}, so nothing was changed.\n\n{listing(access)}"
+    text, without = items[int(number) - 1]
+    return f"Removed: {text}\n\n{listing(file.change(without))}"
+
+
+def _items(access: Access) -> list[tuple[str, Callable[[Access], Access]]]:
+    """Each line of the list, with the edit that takes it away."""
+
+    def without(field: str, item: object) -> Callable[[Access], Access]:
+        return lambda now: now.replacing(**{field: [each for each in getattr(now, field) if each != item]})
+
+    def without_default(name: str) -> Callable[[Access], Access]:
+        return lambda now: now.replacing(removed_defaults=[*now.removed_defaults, name])
+
+    return [
+        *((_line(rule), without("rules", rule)) for rule in access.rules),
+        *((f"**write** {code(folder)}", without("folders", folder)) for folder in access.folders),
+        *(
+            (f"**ask** before a command that {each.what} (a default)", without_default(each.id))
+            for each in DANGERS
+            if each.id not in access.removed_defaults
+        ),
+    ]
+
+
+def _line(rule: Rule) -> str:
+    return f"**{rule.kind}** {code(shlex.join(rule.words) + ' …')}" + (
+        f" with {code(rule.level)}" if rule.level else ""
+    )

@@ -1,0 +1,27 @@
+"""A thread's view of its project's access file, off the event loop."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+
+from dsh_acp_commands.access.rules import Access, Rule
+from dsh_acp_commands.access.store import AccessFile, Unusable
+from dsh_acp_commands.view.markdown import inline
+
+
+class ProjectAccess:
+    def __init__(self, folders: Sequence[str], say_once: Callable[[str], None]) -> None:
+        self.folders, self.file, self._say_once = folders, AccessFile(folders), say_once
+
+    async def access(self) -> Access:
+        """A file that cannot be used grants nothing, and is named."""
+        try:
+            return await asyncio.to_thread(self.file.read)
+        except Unusable as reason:
+            self._say_once(f"**This project's rules, folders and check are not in force:** {inline(str(reason))}.")
+            return Access()
+
+    async def add_rule(self, rule: Rule) -> None:
+        try:
+            await asyncio.to_thread(self.file.change, lambda access: access.with_rule(rule))
+        except Unusable as reason:
+            self._say_once(f"**The command is allowed this once, but the rule was not saved:** {inline(str(reason))}.")

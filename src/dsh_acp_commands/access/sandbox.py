@@ -1,0 +1,46 @@
+"""What a thread's sandbox can write beyond the project, and what the model is told of that."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from dsh_acp_commands.access import caches
+from dsh_acp_commands.access.folders import guarded, objection
+from dsh_acp_commands.access.rules import Access
+from dsh_acp_commands.disk import folders
+from dsh_acp_commands.dsh.launch import Launch
+from dsh_acp_commands.dsh.values import Sandbox
+from dsh_acp_commands.view.for_model import quoted
+
+_ADVICE = (
+    "Other folders in the home folder are read-only in the sandbox. If a tool must write in one, as cargo, "
+    "Maven, Gradle "
+    "and pnpm do, ask the user to open it once with `/access write FOLDER`, rather than asking to run with no sandbox."
+)
+
+
+def sandbox_for(access: Access, project: str, launch: Launch) -> tuple[Sandbox, str]:
+    """The file can be edited by hand, so each of its folders is judged again."""
+    off_limits = guarded(launch) if access.folders else []
+    opened = [
+        each for each in access.folders if Path(each).is_absolute() and not objection(Path(each).resolve(), off_limits)
+    ]
+    # On Windows a command can write in one folder alone.
+    cache = None if sys.platform == "win32" else caches.prepare(project)
+    sandbox = Sandbox(
+        writable=[*opened, *([str(cache)] if cache else [])],
+        environment=caches.environment(cache) if cache else {},
+        read_only=[str(each.resolve()) for each in (folders.state(), folders.dsh_home())],
+    )
+    return sandbox, _briefing(opened, has_caches=cache is not None)
+
+
+def _briefing(opened: Sequence[str], *, has_caches: bool) -> str:
+    said = [
+        f"The user has also opened these folders for writing: {', '.join(map(quoted, opened))}." if opened else "",
+        "Under workspace-write, /tmp lasts between commands, and uv, pip, npm and go have caches that they can write."
+        if has_caches
+        else "",
+        _ADVICE,
+    ]
+    return " ".join(filter(None, said))

@@ -1,0 +1,62 @@
+"""Tells dsh what can change around an open thread: its sandbox, the user's files for agents, the date."""
+
+import asyncio
+import platform
+from collections.abc import Callable
+from datetime import date
+from pathlib import Path
+
+from dsh_acp_commands.access import caches
+from dsh_acp_commands.access.project import ProjectAccess
+from dsh_acp_commands.access.rules import Access
+from dsh_acp_commands.access.sandbox import sandbox_for
+from dsh_acp_commands.commands.written import imports, running
+from dsh_acp_commands.commands.written.finding import Finder, Found
+from dsh_acp_commands.dsh import values
+from dsh_acp_commands.dsh.thread import Thread
+from dsh_acp_commands.view.markdown import code, inline
+
+_LOOK_SECONDS = 2
+
+
+class Surroundings:
+    def __init__(self, thread: Thread, access: ProjectAccess, say_once: Callable[[str], None]) -> None:
+        self._thread, self._access, self._say_once = thread, access, say_once
+        self._finder = Finder(thread.project.folders)
+        self.written = Found()
+
+    async def find_files(self) -> None:
+        self.written = await asyncio.to_thread(self._finder.find)
+
+    async def follow_files(self, on_change: Callable[[], None]) -> None:
+        """Zed refuses a command that is not in its menu, so a new file cannot wait for the next prompt."""
+        shown = self.written
+        while True:
+            await asyncio.sleep(_LOOK_SECONDS)
+            await self.find_files()
+            if self.written != shown:
+                shown = self.written
+                on_change()
+
+    async def update(self) -> Access:
+        """Returns the project's rules as they are now."""
+        access = await self._access.access()
+        surroundings, unusable = await asyncio.to_thread(self._gather, access)
+        for path, reason in [*self.written.unusable, *unusable]:
+            self._say_once(f"{code(str(path))} is not used: {inline(reason)}.")
+        await self._thread.surround(surroundings)
+        return access
+
+    async def trim_caches(self) -> None:
+        await asyncio.to_thread(caches.trim)
+
+    def _gather(self, access: Access) -> tuple[values.Surroundings, list[tuple[Path, str]]]:
+        folders = self._thread.project.folders
+        sandbox, of_sandbox = sandbox_for(access, folders[0], self._thread.supervisor.launch)
+        of_imports, unusable = imports.imported(folders)
+        # dsh adds this at the end of the history whenever it changes, so a new day costs no cache.
+        system = platform.system().replace("Darwin", "macOS")
+        today = f"Today is {date.today():%A %Y-%m-%d}. The user's system is {system} on {platform.machine()}."
+        skills = list(filter(None, map(running.for_the_model, self.written.files)))
+        briefing = "\n\n".join(filter(None, [of_sandbox, today, of_imports]))
+        return values.Surroundings(sandbox=sandbox, briefing=briefing, skills=skills), unusable
