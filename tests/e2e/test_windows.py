@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from rig.client import RpcError, eventually
+from rig.client import RpcError, eventually, is_alive, pick
 from rig.model import call, hold, say, shell
 from rig.samples import posix_only
 from rig.world import impatient, stock
@@ -125,3 +125,20 @@ def test_a_thread_that_is_busy_only_on_our_side_is_not_handed_over(world):
         world.connect().reopen(one).prompt("too soon")
     one.cancel()
     assert one.finish(request).stop == "cancelled"
+
+
+@posix_only
+def test_a_working_thread_is_left_or_taken_over_as_the_user_says(world):
+    one = world.open()
+    world.model.script([shell("sleep 303", run_in_background=True)], [shell("echo started; sleep 304")])
+    request = one.begin("serve")
+    one.client.until(lambda: "started\n" in one.updates().terminal)
+    sleepers = [each for each in one.client.family() if each.name() == "sleep"]
+    two = world.connect().reopen(one)
+    two.client.on_permission(pick("Leave it there"))
+    with pytest.raises(RpcError, match="another window"):
+        two.prompt("too soon")
+    assert "sleep 30" in str(two.permissions) and all(map(is_alive, sleepers))
+    two.client.on_permission(pick("Stop it and take over"))
+    assert two.prompt("mine now").text.endswith("pong") and one.finish(request).stop == "cancelled"
+    assert sleepers and not any(map(is_alive, sleepers)) and world.model.last().count("sleep 303") == 2

@@ -228,6 +228,10 @@ class Thread:
         start = len(self.client.wire)
         return self.finish(self.begin(*blocks), start)
 
+    def reopened(self):
+        self.request("session/close")
+        return self.client.reopen(self)
+
     def cancel(self):
         self.client.send({"method": "session/cancel", "params": {"sessionId": self.id}})
 

@@ -72,6 +72,21 @@ def end_goal(action="complete", **more):
     return [[call("get_goal")], update, [say("Closing words.")]]
 
 
+def is_subagents(request):
+    return "Marked task" in json.dumps(request["messages"][0])
+
+
+def delegating(*steps):
+    """A default reply: the agent starts one subagent, which takes these steps."""
+    left, first = list(steps), [call("subagent", description="Help", prompt="Marked task")]
+
+    def reply(request):
+        waiting = left if is_subagents(request) else first
+        return [waiting.pop(0) if waiting else say("Done.")]
+
+    return reply
+
+
 class Model:
     def __init__(self):
         self.reset()

@@ -1,6 +1,6 @@
 // Decides whether an agent may take its next step, and notices when a hook of the user's says no.
 import { ask, drained, emit } from '../link/link.mjs'
-import { textMessage } from '../log/messages.mjs'
+import { earlyNotices, textMessage } from '../log/messages.mjs'
 import { on, onLogged, service } from '../services.mjs'
 import { hasCalledTools } from '../tools/calls.mjs'
 import { armedGoal, isStopping } from './stopping.mjs'
@@ -38,10 +38,11 @@ async function gate({ agent, messages }, next) {
 /** Adds what the Python side has to tell the model, at the end of its history so that the provider's cache holds. */
 async function brief({ agent, signal }, next) {
   const [decision, thread] = [await next(), threadServedBy(agent.session)]
-  if (decision.kind === 'reject' || !thread || !(hasCalledTools(thread) || armedGoal(thread.agent))) return decision
-  const { notices = [] } = (await ask(thread.id, 'step-starting', { agent: agent.id }, signal)) ?? {}
-  if (notices.length === 0) return decision
-  return { ...decision, messages: [...decision.messages, textMessage('acp-commands-notice', ...notices)] }
+  if (decision.kind === 'reject' || !thread) return decision
+  const mayHaveNews = hasCalledTools(thread) || armedGoal(thread.agent)
+  const { notices = [] } = (mayHaveNews && (await ask(thread.id, 'step-starting', { agent: agent.id }, signal))) || {}
+  const news = notices.length > 0 ? [textMessage('acp-commands-notice', ...notices)] : []
+  return { ...decision, messages: [...earlyNotices(agent), ...decision.messages, ...news] }
 }
 
 export function watch() {

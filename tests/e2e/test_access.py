@@ -1,0 +1,131 @@
+"""The sandbox's folders and caches, and the rules for commands."""
+
+import json
+import uuid
+from pathlib import Path
+
+from rig.client import pick
+from rig.model import delegating, escalate, hold, is_subagents, say, shell, write
+from rig.samples import posix_only
+
+pytestmark = posix_only
+
+
+def run(model, thread, command, **more):
+    model.script([shell(command, **more)], [say("ok")])
+    return thread.prompt("go")
+
+
+def names(permission):
+    return {option["optionId"]: option["name"] for option in permission["options"]}
+
+
+def test_caches_last_are_the_projects_own_and_are_not_used_outside_the_sandbox(model, client, thread, work):
+    client.on_permission(pick("allow_once"))
+    look = 'cat "${UV_CACHE_DIR:-none}/kept"'
+    run(model, thread, 'mkdir -p "$UV_CACHE_DIR" && echo cached-$((1+1)) > "$UV_CACHE_DIR/kept"')
+    assert "cached-2" in run(model, client.new(), look).terminal and not thread.permissions
+    assert "none/kept" in run(model, thread, look, **escalate()).terminal
+    (other := work / "other").mkdir()
+    assert "No such file" in run(model, client.new(cwd=str(other)), look).terminal
+
+
+def test_tmp_is_one_folder_for_commands_and_file_tools(model, thread):
+    path = Path(f"/tmp/dsh-acp-commands-test-{uuid.uuid4().hex}")
+    try:
+        model.script([write(path, "by a tool\n")], [shell(f"echo by a command >> {path}")])
+        assert "by a tool\nby a command" in run(model, thread, f"cat {path}").terminal
+    finally:
+        path.unlink(missing_ok=True)
+
+
+def test_a_folder_is_open_in_every_thread_until_it_is_removed_and_never_under_read_only(shared, model, client, thread):
+    folder, other = shared.home / "tool 目录", client.new()
+    run(model, other, f"touch '{folder}/before'")
+    assert "/access write" in model.last()
+    assert "can now write" in thread.prompt('/access write "~/tool 目录"').text
+    run(model, other, f"touch '{folder}/open'")
+    assert "tool 目录" in model.last()
+    other.choose("permission", "read-only")
+    run(model, other, f"touch '{folder}/read-only'")
+    thread.prompt("/access remove 1")
+    run(model, thread, f"touch '{folder}/after'")
+    assert [each.name for each in folder.iterdir()] == ["open"]
+
+
+def test_an_approved_prefix_lasts_for_plain_commands_in_this_project_alone(shared, model, client, thread, work):
+    client.on_permission(pick("Always allow `touch …` in this project"))
+    outside = work.with_name(f"{work.name}-outside")
+    outside.mkdir()
+    run(model, thread, f"touch '{outside}/1'", **escalate())
+    shown = thread.permissions[0]["toolCall"]
+    assert json.dumps([shown["title"], shown["content"]]).count("outside/1") == 1
+    client.on_permission(pick("reject_once"))
+    other = client.new()
+    run(model, other, f"touch '{outside}/2'", **escalate())
+    assert not other.permissions
+    run(model, other, f"touch '{outside}/3' $(true)", **escalate())
+    run(model, other, "touch 4", workdir=str(outside), **escalate())
+    assert [("allow-prefix" in names(each)) for each in other.permissions] == [False, False]
+    assert sorted(each.name for each in outside.iterdir()) == ["1", "2"]
+
+
+def test_an_exact_command_is_not_allowed_in_another_folder(model, client, thread, work):
+    client.on_permission(pick("Allow this exact command in this thread"))
+    (work / "sub").mkdir()
+    for folder in (work, work, work / "sub"):
+        run(model, thread, "ls", workdir=str(folder), **escalate())
+    assert len(thread.permissions) == 2
+
+
+def test_deny_holds_with_no_sandbox_and_for_a_subagent(model, thread, work):
+    thread.prompt("/access deny touch")
+    thread.choose("permission", "danger-full-access")
+    run(model, thread, "true && touch own")
+    assert "denies `touch`" in model.last()
+    first, model.default = len(model.requests), delegating(shell("touch child"))
+    thread.prompt("delegate")
+    assert any("denies `touch`" in str(each) for each in model.requests[first:] if is_subagents(each))
+    assert not list(work.iterdir())
+
+
+def test_removing_git_asks_first_but_not_with_no_sandbox(model, client, thread, work):
+    (work / ".git").mkdir()
+    client.on_permission(pick("reject_once"))
+    run(model, thread, "rm -rf .git")
+    assert (
+        (work / ".git").exists()
+        and "cannot reverse" in json.dumps(thread.permissions)
+        and "did not allow" in model.last()
+    )
+    thread.choose("permission", "danger-full-access")
+    run(model, thread, "rm -rf .git")
+    assert not (work / ".git").exists() and len(thread.permissions) == 1
+
+
+def test_a_damaged_file_of_rules_grants_nothing_and_is_named_once(shared, model, client, thread, work):
+    client.on_permission(pick("reject_once"))
+    thread.prompt("/access allow ls")
+    (file,) = (
+        each for each in shared.home.rglob("access/*.json") if json.loads(each.read_bytes())["project"] == str(work)
+    )
+    saved = file.read_bytes()
+    file.write_bytes(saved[:-3])
+    said = run(model, thread, "ls", **escalate()).text + thread.prompt("again").text
+    file.write_bytes(saved)
+    assert said.count("not in force") == 1 and len(thread.permissions) == 1
+
+
+def test_a_job_that_ends_with_stop_or_its_thread_is_told_to_both_once(model, client, thread):
+    model.script([shell("sleep 301", run_in_background=True)], [say("Waiting."), hold()])
+    request = thread.begin("serve")
+    thread.await_text("Waiting.")
+    thread.cancel()
+    assert "`sleep 301` ended with Stop" in thread.finish(request).text
+    run(model, thread, "sleep 302", run_in_background=True)
+    told = model.last().count("sleep 301")
+    thread.request("session/close")
+    again = client.reopen(thread)
+    said = again.prompt("is it up?").text + again.prompt("and now?").text
+    assert said.count("`sleep 302` ended") == 1 and "sleep 301" not in said
+    assert model.last().count("sleep 302") == model.last().count("sleep 301") == told == 2

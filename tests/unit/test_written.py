@@ -1,0 +1,73 @@
+"""Command files, skills and imports, as people save them."""
+
+from pathlib import Path
+
+import pytest
+
+from dsh_acp_commands.commands.written import imports
+from dsh_acp_commands.commands.written.finding import Finder
+from dsh_acp_commands.commands.written.running import filled
+
+from rig.samples import posix_only
+
+FILE = '---\ndescription: "修复: it"\nargument-hint: [a] [b]\nallowed-tools: Bash(*)\n---\nFix $1.\nNow.\n'
+
+
+def save(path, text, **how):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, **{"encoding": "utf-8"} | how)
+
+
+@pytest.mark.parametrize("how", [{}, {"newline": "\r\n"}, {"encoding": "utf-8-sig"}, {"encoding": "utf-16"}], ids=str)
+def test_a_command_file_reads_the_same_however_it_was_saved(project, how):
+    save(project / ".claude/commands/Git/Fix it.MD", FILE, **how)
+    (found,) = Finder([str(project)]).find().files
+    assert (found.name, found.document.body) == ("git:fix-it", "Fix $1.\nNow.")
+    assert (found.document.fields["description"], found.document.fields["argument-hint"]) == ("修复: it", "[a] [b]")
+
+
+def test_each_file_that_cannot_be_used_has_its_reason(project):
+    save(project / ".agents/commands/gbk.md", FILE, encoding="gbk")
+    save(project / ".agents/commands/huge.md", "x" * 300_000)
+    save(project / ".agents/commands/empty.md", "---\ndescription: a\n---\n")
+    found = Finder([str(project)]).find()
+    reasons = {path.stem: reason for path, reason in found.unusable}
+    assert not found.files and "UTF-8" in reasons["gbk"] and "KiB" in reasons["huge"] and "no text" in reasons["empty"]
+
+
+@posix_only
+def test_a_projects_link_does_not_reach_the_users_files(project):
+    save(Path.home() / "secret", "private")
+    (project / ".claude/commands").mkdir(parents=True)
+    (project / ".claude/commands/leak.md").symlink_to(Path.home() / "secret")
+    (project / "linked.md").symlink_to(Path.home() / "secret")
+    save(project / "CLAUDE.md", "@linked.md")
+    assert not Finder([str(project)]).find().files and not imports.imported([str(project)])[0]
+
+
+@pytest.mark.parametrize(
+    ("body", "argument", "result"),
+    [
+        ("Do $ARGUMENTS!", "a  $1 \\1", "Do a  $1 \\1!"),
+        ("$2 then $1", '"a b" c', "c then a b"),
+        ("$1 and $2.", "one", "one and ."),
+        ("Pay $100 for $1", "it's more", "Pay $100 for it's\n\nmore"),
+        ("$0, $ARGUMENTS[1]", "a b", "a, b"),
+        ("No place", "C:\\a 'b", "No place\n\nC:\\a 'b"),
+    ],
+)
+def test_arguments_are_filled_in_once_and_none_is_lost(body, argument, result):
+    assert filled(body, argument) == result
+
+
+def test_imports_stay_in_the_project_and_within_their_bounds(project):
+    save(Path.home() / "secret.md", "private")
+    save(project / "CLAUDE.md", "见@docs/0.md。 @~/secret.md @../home/secret.md @big.md `@code.md` a@code.md @nobody")
+    save(project / "code.md", "in-code")
+    save(project / "big.md", "x" * 70_000)
+    for level in range(7):
+        save(project / f"docs/{level}.md", f"level-{level} @{level + 1}.md @0.md")
+    text, unusable = imports.imported([str(project)])
+    assert [text.count(f"level-{level}") for level in range(7)] == [1, 1, 1, 1, 1, 0, 0]
+    assert "private" not in text and "in-code" not in text
+    assert sorted(path.name for path, _ in unusable) == ["5.md", "big.md", "secret.md"]
