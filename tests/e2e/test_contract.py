@@ -23,7 +23,7 @@ def test_a_field_or_parameter_renamed_in_javascript_alone_fails_the_type_check(t
         "thread/feed.mjs": ("step, name: chunk.name", "step, wrongField: chunk.name"),
         "thread/work.mjs": ("{ threadId, awaitGoal }", "{ threadId, wrongParameter: awaitGoal }"),
         "log/listing.mjs": ("title, updatedMs:", "title, wrongResult:"),
-        "tools/asking.mjs": ("{ toolName, callId, reason }", "{ toolName, wrongQuestion: callId, reason }"),
+        "tools/asking.mjs": ("callId, reason, folder }", "wrongQuestion: callId, reason, folder }"),
         "taps/files.mjs": ("const { text, version } =", "const { wrongAnswer: text, version } ="),
     }
     for name, (old, new) in renamed.items():

@@ -22,7 +22,7 @@ def test_rounds_are_marked_and_the_end_follows_the_closing_words(thread, model):
     model.script([say("First.")], *end_goal())
     turn = thread.prompt("/goal make it green")
     story = "**Goal round 1**\n\nFirst.\n\n**Goal round 2**\n\nClosing words.\n\n**Goal complete.**"
-    assert turn.stop == "end_turn" and turn.text.endswith(story) and "<goal_round>" not in json.dumps(turn)
+    assert turn.stop == "end_turn" and story in turn.text and "<goal_round>" not in json.dumps(turn)
 
 
 def test_a_goal_of_the_models_runs_in_the_prompt_up_to_its_round_limit(thread, model):

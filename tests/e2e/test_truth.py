@@ -68,7 +68,8 @@ def test_an_approval_shows_the_real_folder_and_a_command_once(thread, model, wor
     model.script([shell("touch a", workdir="link", **escalate()), shell("touch a\ntouch b", **escalate())])
     thread.prompt("go")
     short, long = (json.dumps(asked["toolCall"]["content"], ensure_ascii=False) for asked in thread.permissions)
-    assert f"Runs in `{work.parent}`" in short and "touch a" not in short and "touch b" in long
+    assert f"Runs in `{work.parent}`" in short and "touch" not in short + long
+    assert [asked["toolCall"]["title"] for asked in thread.permissions] == ["touch a", "touch a\ntouch b"]
 
 
 def test_calls_inside_a_program_have_cards_and_their_approvals_a_diff(world):

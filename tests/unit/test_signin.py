@@ -7,7 +7,7 @@ from dsh_acp_commands.dsh.compaction import reserve_for
 from dsh_acp_commands.dsh.values import Catalogue, Model, ModelFacts, Provider, ProviderFacts, Route, Survey
 from dsh_acp_commands.signin.default_model import default_route
 from dsh_acp_commands.signin.patch_file import NotEditable, with_provider
-from dsh_acp_commands.signin.server import key_name_for
+from dsh_acp_commands.signin.servers.adding import key_name_for
 
 LOCAL = [(["baseURL"], "http://a:1/v1"), (["models"], [{"id": "yes"}, {"id": "a: #b"}])]
 

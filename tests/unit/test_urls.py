@@ -1,9 +1,12 @@
 """A server's address as people paste it, and its listing."""
 
+import json
+
 import pytest
 
 from dsh_acp_commands.signin.credentials import SignInFailed
-from dsh_acp_commands.signin.server import candidates, models_in
+from dsh_acp_commands.signin.servers.adding import candidates
+from dsh_acp_commands.signin.servers.listing import Served, models_in
 
 
 @pytest.mark.parametrize("end", ["", "/", "/v1", "/v1/", "/v1/chat/completions", "/v1/models/ "])
@@ -28,5 +31,5 @@ def test_anything_else_is_refused_without_quoting_a_secret(text):
 
 def test_the_window_is_the_one_being_served():
     body = '{"data": [{"id": "a", "context_length": 9, "meta": {"n_ctx": 4, "n_ctx_train": 8}}, {}, 3]}'
-    assert models_in(body) == {"a": {"contextWindow": 4}}
-    assert models_in('[{"id": "b"}, {"id": "c", "max_output_tokens": 5}]') == {"b": {}, "c": {"maxTokens": 5}}
+    assert models_in(json.loads(body)) == [Served("a", 4)]
+    assert models_in([{"id": "b"}, {"id": "c", "max_output_tokens": 5}]) == [Served("b"), Served("c", max_tokens=5)]

@@ -17,7 +17,7 @@ _ASKED_AT_ONCE = 50
 
 
 class Editor(Protocol):
-    async def read(self, path: str, *, exists: bool) -> str: ...
+    async def read(self, path: str) -> str | None: ...
     async def write(self, path: str, text: str) -> None: ...
 
 
@@ -54,7 +54,9 @@ class Buffers:
         """None for a file that stays out of the editor."""
         address, deadline = self.address(path), time.monotonic() + deadlines.BUFFER_LAG
         while address and (disk := await asyncio.to_thread(on_disk, path)) and _fits(stored := plain(disk.raw or "")):
-            held = plain(await self._editor.read(address, exists=disk.raw is not None))
+            if (in_editor := await self._editor.read(address)) is None and disk.raw is not None:
+                return None  # Its folder has left the editor's project.
+            held = plain(in_editor or "")
             if held == stored:
                 self.agree(path, stored)
                 return Current(disk, None)
@@ -68,7 +70,7 @@ class Buffers:
         address = self.address(path)
         assert address
         await self._editor.write(address, text)
-        held = plain(await self._editor.read(address, exists=True))
+        held = text if (saved := await self._editor.read(address)) is None else plain(saved)
         if (disk := await asyncio.to_thread(on_disk, path)) and disk.raw is not None:
             self.agree(path, plain(disk.raw))
         return held

@@ -15,7 +15,7 @@ from dsh_acp_commands.buffers.text import BadEdit, plain
 from dsh_acp_commands.disk.atomic import write_atomically
 from dsh_acp_commands.disk.facts import names_within
 from dsh_acp_commands.dsh.asks import FileAnswer, FileChanging, FileOutcome, FileWanted
-from dsh_acp_commands.protocol.requests import EditorFailed
+from dsh_acp_commands.protocol.requests import EditorFailed, NotInEditor
 from dsh_acp_commands.view.for_model import changed_file, notice
 from dsh_acp_commands.view.presentation import lines_in_common
 
@@ -101,12 +101,12 @@ class FileTools:
         await self._recorder.writing(
             change.call, change.place, names, None if current.unsaved is None else before, after
         )
-        if not through_editor:
+        if through_editor and current.disk.has_other_names and len(names) == 1 and stored is not None:
+            await _part_from_other_names(path, stored)
+        held = await _written(buffers, path, after, is_new=stored is None) if through_editor else None
+        if held is None:
             outcome, in_place = await _outcome(before, after), len(names) > 1
             return FileAnswer(text=after, version=_version(after) + mark, outcome=outcome, in_place=in_place)
-        if current.disk.has_other_names and len(names) == 1 and stored is not None:
-            await _part_from_other_names(path, stored)
-        held = await buffers.write(path, plain(after))
         if held != plain(after):
             what = "was changed by the editor as it saved your edit, probably to format it"
             self._news[change.agent].append(
@@ -116,6 +116,16 @@ class FileTools:
         if await asyncio.to_thread(lambda: _words(held) - _words(after)):
             mark = _UNSEEN
         return FileAnswer(version=_version(held) + mark, outcome=await _outcome(before, held))
+
+
+async def _written(buffers: Buffers, path: Path, raw: str, *, is_new: bool) -> str | None:
+    """What the buffer then holds. None for a new file whose folder has left the editor's project."""
+    try:
+        return await buffers.write(path, plain(raw))
+    except NotInEditor:
+        if not is_new:
+            raise
+        return None
 
 
 async def _part_from_other_names(path: Path, stored: str) -> None:

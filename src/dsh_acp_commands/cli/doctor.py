@@ -15,6 +15,7 @@ from dsh_acp_commands import __version__
 from dsh_acp_commands.cli.flags import Failed
 from dsh_acp_commands.cli.with_dsh import with_dsh
 from dsh_acp_commands.dsh.launch import TESTED_VERSION, locate
+from dsh_acp_commands.dsh.proxies import proxy_trouble
 from dsh_acp_commands.dsh.supervisor import Supervisor, lacks
 from dsh_acp_commands.dsh.values import ACCOUNT, Hello, ProviderFacts
 from dsh_acp_commands.editors import entry, places, record, setup
@@ -107,13 +108,17 @@ async def _model_checks(supervisor: Supervisor) -> list[Check]:
         "ok",
         f"{route.provider}/{route.model}" + (f" at {provider.address}" if provider and provider.address else ""),
     )
+    network = []
+    if trouble := proxy_trouble(provider.address if provider else None, os.environ):
+        problem, _, fix = trouble.partition(". ")
+        network.append(Check("proxy", "warning", problem, fix))
     if verdict and verdict.status == "signed-out":
-        return [model, Check("key", "failed", verdict.problem, verdict.fix)]
+        return [model, Check("key", "failed", verdict.problem, verdict.fix), *network]
     if verdict:
         model = Check("model", "failed" if verdict.status == "unknown" else "warning", verdict.problem, verdict.fix)
     elif trouble := of_the_window(await supervisor.calls.model_facts(route=route)):
         model = Check("model", "warning", model.detail, trouble)
-    return [model, Check("key", "ok", _key_source(provider))] if provider else [model]
+    return [model, Check("key", "ok", _key_source(provider)), *network] if provider else [model]
 
 
 def _key_source(provider: ProviderFacts) -> str:

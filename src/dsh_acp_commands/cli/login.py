@@ -7,8 +7,9 @@ import sys
 from dsh_acp_commands.cli.flags import Failed
 from dsh_acp_commands.cli.with_dsh import with_dsh
 from dsh_acp_commands.dsh.values import ACCOUNT, DEEPSEEK
-from dsh_acp_commands.signin import account, key, server
+from dsh_acp_commands.signin import account, key
 from dsh_acp_commands.signin.credentials import SignInFailed
+from dsh_acp_commands.signin.servers import adding
 from dsh_acp_commands.signin.terminal import read_line
 
 _MENU = """How do you want to sign in?
@@ -33,7 +34,7 @@ def _sign_in(arguments: argparse.Namespace, name: str | None, url: str | None) -
     if name is None:
         name, url = _ask() if sys.stdin.isatty() else (DEEPSEEK, None)
     if url is not None:
-        server.sign_in(functools.partial(with_dsh, arguments), name, url)
+        adding.sign_in(functools.partial(with_dsh, arguments), name, url)
     elif name == ACCOUNT:
         with_dsh(arguments, account.sign_in)
     else:

@@ -125,6 +125,8 @@ class Reply(Happening):
     blocks: list[Block]
     failed: bool = False
     tokens: int = 0
+    """Those of the request and of the reply."""
+    output_tokens: int = 0
 
 
 class ToolStarted(Happening):

@@ -41,6 +41,12 @@ class LastRun:
                 return found if found.fingerprint == _fingerprint(self._launch) else None
         return None
 
+    def was_signed_in(self) -> bool:
+        """Whether a new thread's model could be used when dsh last read the files that it reads now."""
+        with contextlib.suppress(OSError, ValueError, DshUnavailable):
+            return self._sign_in_path().read_text(encoding="utf-8") == _fingerprint(self._launch)
+        return False
+
     def note_start(self) -> None:
         """What dsh tells us from now on goes with its files as they are now, however they change later."""
         self._running = None
@@ -61,6 +67,12 @@ class LastRun:
                 write_atomically(path, data)
                 for old in sorted(path.parent.iterdir(), key=os.path.getmtime)[:-MOST_PROJECTS]:
                     old.unlink()
+            ready = (each for each in catalogue.providers if each.id == state.route.provider and each.is_signed_in)
+            is_ready = any(model.id == state.route.model for provider in ready for model in provider.models)
+            write_atomically(self._sign_in_path(), self._running.encode() if is_ready else b"")
+
+    def _sign_in_path(self) -> Path:
+        return folders.cache() / "signed-in" / self._path("").stem
 
     def _path(self, cwd: str) -> Path:
         owner = [cwd, self._launch, self._route, str(folders.dsh_home())]

@@ -62,6 +62,8 @@ def start(launch: Launch) -> Process:
         argv += ["--patch", str(overlay)]
     tuning = {
         "NODE_OPTIONS": f"{_HEAP_TUNING} {os.environ.get('NODE_OPTIONS', '')}",
+        # A company's gateway or proxy has a certificate that only the system's store knows.
+        "NODE_USE_SYSTEM_CA": os.environ.get("NODE_USE_SYSTEM_CA", "1"),
         "NODE_COMPILE_CACHE": str(folders.code_cache() / "compiled"),
     }
     if "PKG_NATIVE_CACHE_PATH" not in os.environ and not _can_write(Path.home() / ".cache" / "pkg"):

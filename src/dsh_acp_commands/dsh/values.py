@@ -33,6 +33,8 @@ class Failure(Record):
     status: int | None = None
     provider: str | None = None
     address: str | None = None
+    cause: ErrorText | None = None
+    """Why no connection was made, which dsh's own message leaves out. It is known only live."""
 
     @property
     def needs_sign_in(self) -> bool:
@@ -91,6 +93,10 @@ class Route(Record):
     provider: str
     model: str
     reasoning_effort: str | None = None
+
+    @property
+    def is_deepseek(self) -> bool:
+        return self.provider in (DEEPSEEK, ACCOUNT)
 
 
 class Named(Record):
@@ -171,6 +177,7 @@ class McpStatus(Record):
     """As the user spells it."""
     state: Literal["connecting", "connected", "failed"]
     error: ErrorText | None = None
+    wants_sign_in: bool = False
     tools: list[str] = []
     prompts: list[McpPrompt] = []
 
@@ -276,6 +283,8 @@ class Project(Record):
 
     cwd: str
     folders: list[str]
+    other_folders: list[str]
+    """All but the main one, as the editor spells them."""
     briefing: str
     uses_buffers: bool
     servers: list[dict[str, Any]]
@@ -310,6 +319,7 @@ class Surroundings(Record):
 class StoredThread(Record):
     id: str
     cwd: str
+    other_folders: list[str] = []
     title: str | None = None
     updated_ms: float
 
@@ -360,8 +370,15 @@ class ProviderFacts(Record):
     """Any of these is sent to it."""
     vendor_key_names: list[str] = []
     key_sources: dict[str, str] = {}
-    model_ids: list[str] = []
-    """Those that the user's configuration lists."""
+    api: str | None = None
+    setting_names: list[str] = []
+    """All that the user's configuration sets for it, as `name` and `compat.name`."""
+    models: list[dict[str, Any]] = []
+    """As the user's configuration lists them."""
+
+    @property
+    def model_ids(self) -> list[str]:
+        return [each["id"] for each in self.models]
 
 
 class Survey(Record):

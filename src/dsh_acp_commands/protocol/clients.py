@@ -1,5 +1,6 @@
 """What the client at hand offers, and its quirks."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -7,10 +8,12 @@ from dsh_acp_commands.protocol.requests import ContentBlock, Text, starts_with_s
 
 _CODECOMPANION = "CodeCompanion.nvim"
 _SHARED_FILE = "Sharing the following file as context: "
+_SHARED_RULES = re.compile(r"Sharing `[^`\n]+`:\n")
 
 
 class Client(NamedTuple):
     name: str = ""
+    version: str = ""
     terminals: bool = False
     compaction: bool = False
     forms: bool = False
@@ -22,6 +25,25 @@ class Client(NamedTuple):
         return self.name == "zed"
 
     @property
+    def is_zed_from_1_0(self) -> bool:
+        return self.is_zed and re.match(r"v?[1-9]", self.version) is not None
+
+    @property
+    def shows_card_content(self) -> bool:
+        """CodeCompanion draws a card as one line, and of a request for permission only its title and a leading diff."""
+        return self.name != _CODECOMPANION
+
+    @property
+    def shows_content_at_once(self) -> bool:
+        """agent-shell draws a card's content only when the card is updated."""
+        return self.name != "agent-shell"
+
+    @property
+    def listens_between_prompts(self) -> bool:
+        """CodeCompanion neither shows nor answers a request that comes while it has no prompt open."""
+        return self.name != _CODECOMPANION
+
+    @property
     def shows_button_names(self) -> bool:
         """CodeCompanion gives a button the label and the key of its kind, so two of one kind cannot be told apart."""
         return self.name != _CODECOMPANION
@@ -31,15 +53,14 @@ class Client(NamedTuple):
         """Zed draws the title of a command's card as code, however long. Others can cut it to one short line."""
         return self.terminals
 
-    @property
-    def reads_titles_as_markdown(self) -> bool:
-        """Zed, whose extension the terminal cards are, does. Others show a card's title as it is."""
-        return self.terminals
+    def reads_title_as_markdown(self, kind: str | None) -> bool:
+        """Zed, whose extension the terminal cards are, does. It escapes a command itself, and from 1.0 an edit too."""
+        return self.terminals and kind != "execute" and not (kind == "edit" and self.is_zed_from_1_0)
 
     @property
     def counts_lines_from_zero(self) -> bool:
-        """ACP counts from one, but Zed takes a card's line as a row, and would land on the line below."""
-        return self.is_zed
+        """ACP counts from one, but Zed before 1.0 takes a card's line as a row, and would land on the line below."""
+        return self.is_zed and not self.is_zed_from_1_0
 
     @property
     def menu_repeat_seconds(self) -> tuple[float, ...]:
@@ -58,4 +79,6 @@ class Client(NamedTuple):
         maybe_typed = texts[:1] + [each for each in texts if not each.text.startswith(_SHARED_FILE)][-1:]
         if command := next((each for each in maybe_typed if starts_with_slash(each.text)), None):
             return [*(each if each is command else each.for_the_model() for each in texts), *others]
-        return [Text(type="text", text="\n\n".join(each.text for each in texts)), *others]
+        rules = [each for each in texts[:-1] if _SHARED_RULES.match(each.text)]
+        typed = Text(type="text", text="\n\n".join(each.text for each in texts if each not in rules))
+        return [*(each.for_the_model() for each in rules), typed, *others]

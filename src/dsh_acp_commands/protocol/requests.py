@@ -122,3 +122,7 @@ class SetMode(AboutSession):
 class SetOption(AboutSession):
     config_id: str
     value: str | bool
+
+
+class NotInEditor(EditorFailed):
+    """The editor knows no such path."""

@@ -193,6 +193,7 @@ class ListedThread(NamedTuple):
     cwd: str
     title: str
     updated_ms: float
+    other_folders: Sequence[str]
 
 
 class SignIn(NamedTuple):

@@ -38,6 +38,7 @@ def client_offering(capabilities: object, info: object) -> Client:
 
     return Client(
         name=str(info.get("name")) if isinstance(info, dict) else "",
+        version=str(info.get("version")) if isinstance(info, dict) else "",
         terminals=offers("_meta", "terminal_output"),
         compaction=offers("session", "compaction"),
         forms=offers("elicitation", "form"),
@@ -80,7 +81,10 @@ def steered(*, was_busy: bool, sent: bool) -> Json:
 def listed(threads: Sequence[u.ListedThread], cursor: str | None) -> Json:
     def entry(thread: u.ListedThread) -> Json:
         updated = datetime.fromtimestamp(thread.updated_ms / 1000, UTC).isoformat(timespec="milliseconds")
-        return {"sessionId": thread.id, "cwd": thread.cwd, "title": thread.title, "updatedAt": updated}
+        others = list(thread.other_folders) or None
+        return _given(
+            sessionId=thread.id, cwd=thread.cwd, title=thread.title, updatedAt=updated, additionalDirectories=others
+        )
 
     return _given(sessions=[entry(thread) for thread in threads], nextCursor=cursor)
 

@@ -1,5 +1,6 @@
 """Signing in. A key is typed in a terminal, and never passes through the editor."""
 
+import asyncio
 import os
 
 from dsh_acp_commands.dsh.supervisor import Supervisor
@@ -27,6 +28,9 @@ def methods(client: Client, own_command: list[str]) -> list[SignIn]:
 async def authenticate(supervisor: Supervisor, method_id: str) -> None:
     if method_id not in (_KEY_METHOD, _TERMINAL_METHOD):
         raise errors.invalid(f"There is no sign-in method {method_id!r}. Use {_KEY_METHOD}.")
+    # CodeCompanion asks at each launch, and a message that is sent meanwhile breaks its chat.
+    if supervisor.is_starting and await asyncio.to_thread(supervisor.last_run.was_signed_in):
+        return
     found = await survey(supervisor)
     route = default_route(supervisor.model_flags, found, supervisor.catalogue)
     if (verdict := judge(route, found, supervisor.catalogue)) and verdict.status != "doubtful":

@@ -45,7 +45,7 @@ class History:
                 continue
             if last and len(sessions) == PAGE_SIZE:
                 return sessions, "{}:{}".format(*last)
-            sessions.append(ListedThread(thread.id, thread.cwd, title, thread.updated_ms))
+            sessions.append(ListedThread(thread.id, thread.cwd, title, thread.updated_ms, thread.other_folders))
             last = _place(thread)
         return sessions, None
 
@@ -57,8 +57,8 @@ class History:
         await asyncio.to_thread(delete_thread, thread_id)
 
     async def _title(self, thread: StoredThread) -> str | None:
-        if thread.title:
-            return readable(thread.title)
+        if stored := readable(thread.title or ""):
+            return stored
         read_at, title = self._read_titles.get(thread.id, (None, None))
         if read_at != thread.updated_ms:
             titles = Titles()

@@ -46,23 +46,17 @@ class Admission:
 
     async def admit(self, ticket: int, request: Request) -> bool:
         """Returns whether it started work that the prompt should wait for."""
-        await self._ownership.own(self._features.questioner.take_over)
-        if lost := await self._thread.lost_jobs():
-            self._say(jobs_ended(lost, "when this thread was last closed"))
-        if starts_with_slash(request.prompt.line):
-            await self._features.surroundings.find_files()
-        await self._thread.fit_compaction()
-        if starts_with_slash(request.prompt.line) and not self._command_in(request.prompt)[0]:
-            await self._thread.await_servers()  # It may be the prompt of one that is still connecting.
-        # The menu that classified it may have been a remembered one, or another window's.
-        entry, argument = self._command_in(prompt := request.prompt)
-        if entry is None or entry.command is None:
-            if entry:
-                respell(prompt, entry.item.name)
-            elif hint := near_miss(prompt, self.menu):
-                self._say(hint)
-            await self._gate.send(ticket, prompt, steers=request.steers)
-            return True
+        async with self._ownership.turn_to_write(self._features.questioner.take_over):
+            await self._bring_up_to_date(prompt := request.prompt)
+            # The menu that classified it may have been a remembered one, or another window's.
+            entry, argument = self._command_in(prompt)
+            if entry is None or entry.command is None:
+                if entry:
+                    respell(prompt, entry.item.name)
+                elif hint := near_miss(prompt, self.menu):
+                    self._say(hint)
+                await self._gate.send(ticket, prompt, steers=request.steers)
+                return True
         if not entry.in_dsh:
             await self._thread.calls.refresh()
         context = CommandContext(
@@ -80,6 +74,15 @@ class Admission:
         if (reply := await entry.command.run(context)) is not None:
             await context.reply(reply)
         return context.started == "turn" or (context.started == "goal" and not self._background_goals)
+
+    async def _bring_up_to_date(self, prompt: Prompt) -> None:
+        if lost := await self._thread.lost_jobs():
+            self._say(jobs_ended(lost, "when this thread was last closed"))
+        await self._thread.fit_compaction()
+        if starts_with_slash(prompt.line):
+            await self._features.surroundings.find_files()
+            if not self._command_in(prompt)[0]:
+                await self._thread.await_servers()  # It may be the prompt of one that is still connecting.
 
     def _command_in(self, prompt: Prompt) -> tuple[MenuEntry | None, str]:
         menu = self.menu

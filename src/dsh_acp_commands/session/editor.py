@@ -8,8 +8,9 @@ from typing import Any, Protocol
 from dsh_acp_commands import deadlines
 from dsh_acp_commands.protocol import v1
 from dsh_acp_commands.protocol.clients import Client
-from dsh_acp_commands.protocol.requests import EditorFailed
+from dsh_acp_commands.protocol.requests import EditorFailed, NotInEditor
 from dsh_acp_commands.protocol.updates import Button, CardChange, Form, Heading, Location, Update
+from dsh_acp_commands.session.open_prompts import OpenPrompts
 from dsh_acp_commands.view.markdown import inline
 from dsh_acp_commands.wire.rpc import RequestError
 
@@ -28,6 +29,7 @@ class Editor:
     def __init__(self, peer: Peer, session_id: str) -> None:
         self.client, self.room = peer.client, peer.room
         self._peer, self._id = peer, session_id
+        self.prompts = OpenPrompts()
 
     def show(self, updates: Iterable[Update]) -> None:
         for update in updates:
@@ -41,13 +43,12 @@ class Editor:
     async def fill(self, form: Form) -> dict[str, object] | None:
         return v1.filled_form(await self._answer_to(v1.form_request(self._id, form)))
 
-    async def read(self, path: str, *, exists: bool) -> str:
+    async def read(self, path: str) -> str | None:
+        """None if there is no such file, or if its folder is no longer in the editor's project."""
         try:
             text = v1.text_read(await self._in_time(v1.read_request(self._id, path)))
-        except EditorFailed as failure:
-            if not exists and getattr(failure.__cause__, "code", None) == _NOT_FOUND:
-                return ""
-            raise
+        except NotInEditor:
+            return None
         if text is None:
             raise EditorFailed("answered with no text")
         return text
@@ -56,7 +57,7 @@ class Editor:
         await self._in_time(v1.write_request(self._id, path, text))
 
     def _suited(self, heading: Heading) -> Heading:
-        if self.client.reads_titles_as_markdown and heading.kind != "execute":
+        if self.client.reads_title_as_markdown(heading.kind):
             heading = heading._replace(title=inline(heading.title))
         if self.client.counts_lines_from_zero:
             places = [Location(path, line and line - 1) for path, line in heading.locations]
@@ -69,7 +70,8 @@ class Editor:
         except TimeoutError:
             raise EditorFailed(f"did not answer in {deadlines.EDITOR_FILE:g} seconds") from None
         except RequestError as error:
-            raise EditorFailed(f"refused: {error}" + (f" ({error.data})" if error.data else "")) from error
+            failure = NotInEditor if error.code == _NOT_FOUND else EditorFailed
+            raise failure(f"refused: {error}" + (f" ({error.data})" if error.data else "")) from error
         except ConnectionError:
             raise EditorFailed("has gone") from None
 

@@ -16,6 +16,7 @@ from dsh_acp_commands.session.inbox import Inbox
 from dsh_acp_commands.session.questions import Questioner
 from dsh_acp_commands.session.surroundings import Surroundings
 from dsh_acp_commands.session.tasks import Tasks
+from dsh_acp_commands.session.window_watch import WindowWatch
 from dsh_acp_commands.view.cards import Cards
 from dsh_acp_commands.view.notices import jobs_ended
 from dsh_acp_commands.view.prompt import Prompt
@@ -36,6 +37,7 @@ class Features:
         self._cards, self._tasks = cards, Tasks()
         self.access = ProjectAccess(thread.project.folders, inbox.note_once)
         self.surroundings = Surroundings(thread, self.access, inbox.note_once)
+        self._window_watch = WindowWatch(thread, inbox.note)
         self.goals = GoalKeeper(
             thread.only(GoalCalls), thread.history, self.access.file, lambda: self._recorder, self._stop
         )
@@ -77,6 +79,8 @@ class Features:
             self.goals.follow(event)
         if isinstance(event, events.CallAnnounced):
             self._recorder.expect(event.name)
+        elif isinstance(event, events.Reply) and self._window_watch.cares_for(event):
+            self._tasks.spawn(self._window_watch.compare(event))
         elif isinstance(event, events.TurnEnded) and self._has_recorded:
             self._tasks.spawn(self.surroundings.trim_caches())
         elif isinstance(event, events.Crashed) and self._has_recorded:

@@ -1,9 +1,11 @@
 """All that is checked, and told to the user, before the model is set to work."""
 
+import os
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 
 from dsh_acp_commands.dsh.link import DshRefused
+from dsh_acp_commands.dsh.proxies import has_proxy, proxy_trouble
 from dsh_acp_commands.dsh.thread import REFUSED_ATTACHMENT, Thread
 from dsh_acp_commands.dsh.values import McpStatus
 from dsh_acp_commands.session.inbox import Inbox
@@ -11,7 +13,7 @@ from dsh_acp_commands.signin.credentials import survey
 from dsh_acp_commands.signin.default_model import default_route
 from dsh_acp_commands.signin.readiness import Unusable, judge
 from dsh_acp_commands.view.markdown import code, headline, inline
-from dsh_acp_commands.view.notices import folder_gone
+from dsh_acp_commands.view.notices import folder_gone, mcp_error
 from dsh_acp_commands.view.prompt import BadPrompt, Prompt
 from dsh_acp_commands.view.prompt_limits import check_fits, refused_attachment
 
@@ -27,6 +29,7 @@ class ModelGate:
         self._thread, self._supervisor, self._inbox = thread, thread.supervisor, inbox
         self._unusable_servers = unusable_servers
         self._prepare_features = prepare_features
+        self._checked_providers: set[str] = set()
 
     @property
     def servers(self) -> list[McpStatus]:
@@ -48,16 +51,27 @@ class ModelGate:
         if not Path(self._thread.cwd).is_dir():
             raise BadPrompt(folder_gone(self._thread.cwd))
         await self._check_model()
+        await self._check_network()
         await self._prepare_features(prompt)
         for path, reason in self._thread.state.skipped_skills.items():
             self._inbox.note_once(f"dsh skipped the skill {code(path)}: {inline(headline(reason, 300))}")
         await self._thread.await_servers()
         for server in self.servers:
             if server.state != "connected":
-                trouble = f"is unavailable: {inline(headline(server.error, 400))}" if server.error else "is not ready."
+                trouble = f"is unavailable: {mcp_error(server)}" if server.error else "is not ready."
                 self._inbox.note_once(
                     f"MCP server {code(server.label)} {trouble} Going on without it; `/mcp` shows its state."
                 )
+
+    async def _check_network(self) -> None:
+        route, calls = self._thread.state.route, self._supervisor.calls
+        if not route.is_deepseek:
+            await calls.lift_http_deadlines()
+        if has_proxy(os.environ) and route.provider not in self._checked_providers:
+            provider = (await calls.survey(only_on=True)).find(route.provider)
+            self._checked_providers.add(route.provider)
+            if trouble := proxy_trouble(provider.address if provider else None, os.environ):
+                self._inbox.note_once(inline(trouble))
 
     async def _check_model(self) -> None:
         supervisor, route = self._supervisor, self._thread.state.route

@@ -2,8 +2,9 @@
 
 import asyncio
 import collections
+import contextlib
 import functools
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Protocol
 
 from dsh_acp_commands.dsh import events
@@ -78,8 +79,9 @@ class Ownership:
         if self.hold is Hold.WAITING:
             self._start_taking()
 
-    async def own(self, wants_take_over: Callable[[str], Awaitable[bool]]) -> None:
-        """Returns once we may write, and the editor has been told all that changed meanwhile."""
+    @contextlib.asynccontextmanager
+    async def turn_to_write(self, wants_take_over: Callable[[str], Awaitable[bool]]) -> AsyncIterator[None]:
+        """The editor has been told all that changed meanwhile. Later picks and prompts wait for the block's end."""
         async with self._order:
             try:
                 await self._own()
@@ -87,6 +89,7 @@ class Ownership:
                 if not held.doing or not await wants_take_over(held.doing):
                     raise
                 await self._own(insist=True)
+            yield
 
     async def choose(self, option_id: str, value: object) -> Settings:
         async with self._order:
@@ -177,9 +180,8 @@ class Ownership:
 
     async def _own(self, *, insist: bool = False) -> None:
         if self.hold is not Hold.OWNED:
-            await asyncio.shield(
-                self._start_taking(insist=insist)
-            )  # Stop ends the wait. It cannot end what dsh has begun.
+            # Stop ends the wait. It cannot end what dsh has begun.
+            await asyncio.shield(self._start_taking(insist=insist))
             await self._inbox.caught_up()
 
     def _start_taking(self, *, insist: bool = False) -> asyncio.Task[None]:
@@ -245,6 +247,8 @@ class Ownership:
     async def _show_missed(self, *, after_crash: bool) -> bool:
         missed = False
         async for event in self.thread.unseen():
+            if isinstance(event, events.PlanModeChanged):
+                continue  # The picker shows it.
             # What follows a crash of ours at once is dsh's repair of the turn that the editor has seen fail.
             if not missed and (not after_crash or isinstance(event, events.TurnStarted | events.CommandStarted)):
                 missed = True

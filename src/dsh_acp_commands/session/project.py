@@ -28,5 +28,10 @@ def project_of(folders: list[str], servers: McpServers, *, uses_buffers: bool) -
     if uses_buffers:
         notes.append("read, write and edit work on the user's editor, unsaved text included. Other tools see the disk.")
     return Project(
-        cwd=folders[0], folders=real, briefing=" ".join(notes), uses_buffers=uses_buffers, servers=servers.configs
+        cwd=folders[0],
+        folders=real,
+        other_folders=folders[1:],
+        briefing=" ".join(notes),
+        uses_buffers=uses_buffers,
+        servers=servers.configs,
     )

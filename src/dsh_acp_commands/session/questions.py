@@ -1,5 +1,6 @@
 """Puts plans, questions and choices to the user."""
 
+import asyncio
 import uuid
 from collections.abc import Sequence
 
@@ -8,6 +9,7 @@ from dsh_acp_commands.protocol.updates import Button, CardChange, CardContent, H
 from dsh_acp_commands.session.editor import Editor
 from dsh_acp_commands.session.inbox import Inbox
 from dsh_acp_commands.view import forms, presentation
+from dsh_acp_commands.view.as_text import in_words
 from dsh_acp_commands.view.cards import Cards, OpenCard
 from dsh_acp_commands.view.markdown import clip, headline, inline, literal
 
@@ -35,7 +37,7 @@ class Questioner:
         elif self._editor.client.shows_button_names and all(question.options for question in asked.questions):
             answers = await self._answer_by_buttons(asked.questions)
         if answers is None:
-            self._inbox.note("\n\n".join([*map(_in_words, asked.questions), "Answer in your next message."]))
+            self._inbox.note("\n\n".join([*map(_question_in_words, asked.questions), "Answer in your next message."]))
         return answers
 
     def show(self, heading: Heading, content: Sequence[CardContent]) -> None:
@@ -50,7 +52,8 @@ class Questioner:
 
     async def take_over(self, doing: str) -> bool:
         text = f"{doing}\n\nTaking it over stops that work and all its background jobs."
-        return await self.pick("This thread is in use in another window", text, [_LEAVE, _TAKE_OVER]) == _TAKE_OVER.id
+        take = _TAKE_OVER if self._editor.client.shows_button_names else _TAKE_OVER._replace(kind="allow_once")
+        return await self.pick("This thread is in use in another window", text, [_LEAVE, take]) == take.id
 
     async def choose(
         self,
@@ -65,17 +68,33 @@ class Questioner:
         if card:
             heading = presentation.heading_of(card.call, card.cwd)
             heading = Heading(title, heading.kind) if retitled else heading
-            choice = await self._editor.choose(CardChange(card.id, heading, content=content), buttons)
+            choice = await self._ask(CardChange(card.id, heading, content=content), buttons)
             self._inbox.show(lambda view: view.cards.resume(card))
             return choice
         card_id, choice = f"ask-{uuid.uuid4()}", None
         self._inbox.show(lambda view: view.question_asked(card_id, Heading(title, "other"), content))
         try:
             await self._inbox.caught_up()
-            choice = await self._editor.choose(CardChange(card_id, Heading(title), content=content), buttons)
+            choice = await self._ask(CardChange(card_id, Heading(title), content=content), buttons)
         finally:
             self._inbox.show(lambda view: view.question_closed(card_id, answered=choice is not None))
         return choice
+
+    async def _ask(self, card: CardChange, buttons: Sequence[Button]) -> str | None:
+        """Whatever the user agrees to is on their screen first."""
+        client = self._editor.client
+
+        async def ask() -> str | None:
+            if not client.shows_card_content:
+                title = card.heading.title if card.heading else ""
+                self._inbox.note(await asyncio.to_thread(in_words, title, card.content or [], buttons))
+                await self._inbox.caught_up()
+            elif not client.shows_content_at_once:
+                self._inbox.show(lambda _: [card])
+                await self._inbox.caught_up()
+            return await self._editor.choose(card, buttons)
+
+        return await (ask() if client.listens_between_prompts else self._editor.prompts.during_one(ask))
 
     async def _review_plan(self, review: Question) -> list[Answer] | None:
         assert review.intent
@@ -97,7 +116,9 @@ class Questioner:
             while left and (question.multi_select or not selected):
                 buttons = [Button(option_id, label, "allow_once") for option_id, label in left.items()]
                 buttons.append(_DONE if selected else _TYPE)
-                choice = await self.choose(None, headline(question.question), [Text(_in_words(question))], buttons)
+                choice = await self.choose(
+                    None, headline(question.question), [Text(_question_in_words(question))], buttons
+                )
                 if choice == _DONE.id:
                     break
                 if choice is None or choice == _TYPE.id:
@@ -107,6 +128,6 @@ class Questioner:
         return answers
 
 
-def _in_words(question: Question) -> str:
+def _question_in_words(question: Question) -> str:
     options = (f"- {inline(': '.join(filter(None, (o.label, o.description))))}" for o in question.options)
     return "\n\n".join(filter(None, [literal(question.question), question.detail, "\n".join(options)]))

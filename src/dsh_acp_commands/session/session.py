@@ -130,7 +130,8 @@ class Session:
 
     async def prompt(self, blocks: Sequence[ContentBlock], *, steers: bool = False) -> StopReason:
         prompt = read_prompt(self._editor.client.as_meant(blocks), self._ownership.state.cwd)
-        return await self._conductor.serve(self._admission.classify(prompt, steers=steers))
+        with self._editor.prompts.one_more():
+            return await self._conductor.serve(self._admission.classify(prompt, steers=steers))
 
     def cancel(self) -> None:
         self._inbox.put(turns.Cancelled())

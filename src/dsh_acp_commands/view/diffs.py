@@ -1,7 +1,5 @@
 """Two texts as a unified diff, in a time that grows with their size."""
 
-import difflib
-
 from dsh_acp_commands.view.presentation import lines_in_common
 
 _LINES_THAT_PART = 6
@@ -46,4 +44,6 @@ def _runs(lines: list[str]) -> "zip[tuple[str, ...]]":
 def _marked(gone: list[str], come: list[str]) -> list[str]:
     if len(gone) + len(come) > _MOST_LINES_MATCHED:
         return [f"-{line}" for line in gone] + [f"+{line}" for line in come]
+    import difflib  # Not for start-up to import.
+
     return list(difflib.unified_diff(gone, come, n=_MOST_LINES_MATCHED, lineterm=""))[3:]

@@ -9,11 +9,23 @@ from dsh_acp_commands.view.markdown import headline
 # dsh's own prompt and tools, and what it holds back.
 SMALLEST_WINDOW = 11_000
 _NEARLY_FULL = 6000
+# Below any server's window, a count says only that the server leaves out what it had cached.
+_FEWEST_COUNTED = 2000
 
 _ENLARGE = (
-    "Give the server a window of 16,384 tokens or more, then run `login --base-url` again, "
-    "or set the model's contextWindow."
+    "Give the server a window of 32,768 tokens or more, then run `login --base-url` again. "
+    "For Ollama, restart it with `OLLAMA_CONTEXT_LENGTH=32768`, or use the slider in its app. "
+    "In LM Studio, load the model with that context length."
 )
+# What OpenAI takes and other servers refuse, each with the setting that leaves it out.
+_REFUSED_FIELDS = {
+    r"\bstore\b": "supportsStore: false",
+    r"max_completion_tokens": "maxTokensField: max_tokens",
+    r"\bdeveloper\b": "supportsDeveloperRole: false",
+    r"stream_options|include_usage": "supportsUsageInStreaming: false",
+    r"reasoning_effort": "supportsReasoningEffort: false",
+    r"\bstrict\b": "supportsStrictMode: false",
+}
 
 
 def explain(failure: Failure) -> tuple[str, str]:
@@ -25,13 +37,17 @@ def explain(failure: Failure) -> tuple[str, str]:
     place = f"{provider} at {failure.address}" if failure.address else provider
     said = headline(failure.message, 400).rstrip(".")
     # Some of dsh's adapters give the status only in their text.
-    status = failure.status or int(found[0] if (found := re.search(r"\b40[247]\b", said)) else 0)
+    status = failure.status or int(found[0] if (found := re.search(r"\b(40[0247]|422)\b", said)) else 0)
     if failure.needs_sign_in:
         return f"{place} refused the key: {said}.", f"Run {login_command(provider)} with another."
     if code == "TRANSPORT":
+        cause = headline((failure.cause or said).partition("; if the root CA")[0], 400).rstrip(".")
+        return f"{place} cannot be reached: {cause}.", f"{of_the_connection(cause)} Then send the message again."
+    if code == "TIMEOUT" and provider not in (None, DEEPSEEK, ACCOUNT):
         return (
-            f"{place} cannot be reached: {said}.",
-            "Check that the server is running, and any proxy. Then send the message again.",
+            f"{place} did not answer in time: {said}.",
+            "For a slow server, set `streamIdleTimeoutMs: 3600000` and `timeoutMs: 3600000` on that provider in "
+            "your `cordis.patch.yml`, and open the thread again.",
         )
     if code == "CONTEXT_WINDOW_EXCEEDED":
         return (
@@ -45,6 +61,13 @@ def explain(failure: Failure) -> tuple[str, str]:
             f"{place} has no such model or path: {said}.",
             "Check the model's id and the base URL. `dsh-acp-commands doctor` shows both.",
         )
+    settings = [setting for field, setting in _REFUSED_FIELDS.items() if re.search(field, failure.message)]
+    if settings and status in (400, 422):
+        return (
+            f"{place} refused a part of the request: {said}.",
+            f"Add `compat: {{{', '.join(settings)}}}` to that provider in your `cordis.patch.yml`, or to the `compat` "
+            "that it has, and open the thread again.",
+        )
     if status == 407:
         return f"A proxy refused the request to {place}: {said}.", "Check HTTPS_PROXY and NO_PROXY."
     if code in ("", "UNKNOWN") or not provider:
@@ -52,6 +75,32 @@ def explain(failure: Failure) -> tuple[str, str]:
     return (
         f"The request to {place} failed: {said}.",
         "The thread is kept: send a message to go on. If it fails again, check that provider.",
+    )
+
+
+def of_the_connection(cause: str) -> str:
+    """The next step, where no connection was made."""
+    if re.search(r"expired|not yet valid|altnames", cause):
+        return "Check the address and this machine's clock, or ask whoever runs the server to renew its certificate."
+    if "certificate" in cause:
+        return (
+            "Add the certificate of its authority to the system's store, or name that file in `NODE_EXTRA_CA_CERTS`, "
+            "and restart the editor."
+        )
+    return "Check the address, that the server is running, and any proxy."
+
+
+def of_a_cut_request(counted: int, estimated: int) -> str | None:
+    """Ollama drops what does not fit its window, and answers as if nothing had happened.
+
+    dsh's estimate can be a third too high. So a smaller gap counts only where the server's figure is a power of two.
+    """
+    is_round = any(abs(counted - 2**power) <= 8 for power in range(11, 19))
+    if counted < _FEWEST_COUNTED or counted > estimated * (0.85 if is_round else 0.5):
+        return None
+    return (
+        f"**The server seems to cut each request.** It counted {counted:,} tokens of about {estimated:,}, "
+        f"so the model may not see your message. {_ENLARGE}"
     )
 
 

@@ -1,7 +1,7 @@
 """The words for a turn's trouble, a retry and a command's reply."""
 
 from dsh_acp_commands.dsh import events, wording
-from dsh_acp_commands.dsh.values import Job, ModelFacts, Usage
+from dsh_acp_commands.dsh.values import Job, McpStatus, ModelFacts, Usage
 from dsh_acp_commands.view.failures import explain
 from dsh_acp_commands.view.markdown import clip, code, headline, inline, literal
 
@@ -40,6 +40,15 @@ def of_a_hold_up(event: events.StepBlocked | events.ModelSilent | events.Undeliv
 def jobs_ended(jobs: list[Job], how: str) -> str:
     labels = ", ".join(code(headline(job.label)) for job in jobs)
     return f"**The background job{'s' * (len(jobs) > 1)} {labels} ended {how}.** The model has been told."
+
+
+def mcp_error(server: McpStatus) -> str:
+    said = f"{inline(headline(server.error or '', 400)).rstrip('.')}."
+    advice = (
+        " It wants a sign-in, and dsh has no OAuth. Give it a token as an `Authorization` header in your editor's "
+        "settings, or run it through a bridge that signs in, such as `mcp-remote`."
+    )
+    return said + advice * server.wants_sign_in
 
 
 def not_stored(cause: str) -> str:

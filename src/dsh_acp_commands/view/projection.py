@@ -24,6 +24,7 @@ from dsh_acp_commands.protocol.updates import (
     Update,
 )
 from dsh_acp_commands.view import notices
+from dsh_acp_commands.view.as_text import in_words
 from dsh_acp_commands.view.cards import Cards
 from dsh_acp_commands.view.compaction import Compactions
 from dsh_acp_commands.view.goal_meter import tokens_in
@@ -31,6 +32,7 @@ from dsh_acp_commands.view.goals import GoalNarrator
 from dsh_acp_commands.view.presentation import picture, text_of
 from dsh_acp_commands.view.stored import stored_files, stored_message
 from dsh_acp_commands.view.subagents import Subagents
+from dsh_acp_commands.view.thinking import Piece, ThoughtSplitter
 from dsh_acp_commands.view.titles import Titles
 
 _TODO_STATUSES: tuple[Progress, ...] = ("pending", "in_progress", "completed")
@@ -44,6 +46,7 @@ class _ModelCall:
     attempt: int = 0
     streamed: set[str] = field(default_factory=set)
     announced: int = 0
+    splitter: ThoughtSplitter = field(default_factory=ThoughtSplitter)
 
     @property
     def id(self) -> str:
@@ -53,7 +56,7 @@ class _ModelCall:
 class Projection:
     def __init__(self, client: Client, cwd: str, *, id_prefix: str) -> None:
         """`id_prefix` keeps the ids that no event supplies apart from those of an earlier projection."""
-        self.cards = Cards(client, cwd)
+        self._client, self.cards = client, Cards(client, cwd)
         self.titles = Titles()
         self._subagents = Subagents(self.cards, id_prefix)
         self._compactions = Compactions(client)
@@ -103,7 +106,14 @@ class Projection:
 
     def card(self, heading: Heading, content: Sequence[CardContent]) -> list[Update]:
         """A card of ours that the log does not hold."""
-        return [Card(next(self._ids), heading, "completed", content)]
+        if not self._client.shows_card_content:
+            return self.note(in_words(heading.title, content))
+        card = Card(next(self._ids), heading, "completed", content)
+        return (
+            [card]
+            if self._client.shows_content_at_once
+            else [card, CardChange(card.id, status=card.status, content=content)]
+        )
 
     def question_asked(self, card_id: str, heading: Heading, content: Sequence[CardContent]) -> list[Update]:
         self._questions.append(card_id)
@@ -137,7 +147,9 @@ class Projection:
             case events.CallAnnounced():
                 call = self._model_call(event.turn, event.step)
                 call.announced += 1
-                return self.cards.announce(f"{call.id}.{call.announced}", event.name)
+                return self._pieces(call.splitter.end()) + self.cards.announce(
+                    f"{call.id}.{call.announced}", event.name
+                )
             case events.Reply():
                 return self._reply(event)
             case events.ToolStarted():
@@ -213,18 +225,28 @@ class Projection:
         numbers = itertools.count(1)
         for block in reply.blocks:
             if block.type == "tool-call":
-                updates += self.cards.describe(f"{call.id}.{next(numbers)}", block)
+                updates += self._pieces(call.splitter.end()) + self.cards.describe(f"{call.id}.{next(numbers)}", block)
             elif block.type == "image":
                 updates.append(Message("agent", picture(block), call.id))
             elif block.text and block.type not in call.streamed:
                 updates += self._model_text(block.type, block.text)
+        updates += self._pieces(call.splitter.end())
         self._call = _ModelCall(call.place, call.attempt + 1)
         return updates + (self.cards.fail_open() if reply.failed else [])
 
     def _model_text(self, kind: str, text: str) -> list[Update]:
-        if kind == "reasoning":
-            return [Message("thought", Text(text), f"{self._call.id}.thought")]
-        return self._say(text, self._call.id)
+        return self._pieces([("reasoning", text)] if kind == "reasoning" else self._call.splitter.feed(text))
+
+    def _pieces(self, pieces: list[Piece]) -> list[Update]:
+        updates: list[Update] = []
+        for kind, text in pieces:
+            is_thought = kind == "reasoning"
+            updates += (
+                [Message("thought", Text(text), f"{self._call.id}.thought")]
+                if is_thought
+                else self._say(text, self._call.id)
+            )
+        return updates
 
     def _say(self, text: str | None, message_id: str | None = None) -> list[Update]:
         if not text:

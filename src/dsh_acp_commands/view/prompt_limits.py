@@ -11,7 +11,11 @@ def check_fits(prompt: Prompt, state: ThreadState, limits: ImageLimits | None) -
     """A message that the model rejects would stay in the thread, and fail every turn after it."""
     model = state.route.model
     if prompt.images and "image" not in state.model.modalities:
-        raise BadPrompt(f"The model {model} cannot see images. Pick one that can, or remove the image.")
+        setting = (
+            " If it is on a server of your own and can, add `input: [text, image]` to it in your cordis.patch.yml."
+        )
+        advice = "Pick one that can, or remove the image." + setting * (not state.route.is_deepseek)
+        raise BadPrompt(f"The model {model} cannot see images. {advice}")
     if limits:
         _check_images(prompt.images, limits)
     tokens = sum(map(_estimate_tokens, [prompt.line, *prompt.files]))

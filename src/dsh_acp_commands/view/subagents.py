@@ -11,6 +11,7 @@ from dsh_acp_commands.protocol.updates import Card, CardChange, CardContent, Dif
 from dsh_acp_commands.view import presentation
 from dsh_acp_commands.view.cards import Cards
 from dsh_acp_commands.view.markdown import clip, code, headline, inline
+from dsh_acp_commands.view.thinking import without_thought
 
 # Each update carries the whole card.
 SHOWN_STEPS = 50
@@ -42,7 +43,7 @@ class _Subagent:
                 self.status = "in_progress"
             case events.Reply() if not event.failed:
                 self._add([block for block in event.blocks if block.type == "tool-call"], cwd)
-                self.report = presentation.text_of(event.blocks) or self.report
+                self.report = without_thought(presentation.text_of(event.blocks)) or self.report
             case events.NestedCall():
                 self._add([event.call], cwd)
             case events.ToolResult():
@@ -129,7 +130,7 @@ class Subagents:
         if shown is None or shown.subagent.status != "in_progress":
             return []
         shown.subagent.status = "completed" if ended.reason == "completed" else "failed"
-        shown.subagent.report = presentation.text_of(ended.blocks) or shown.subagent.report
+        shown.subagent.report = without_thought(presentation.text_of(ended.blocks)) or shown.subagent.report
         return [shown.update()]
 
     def fail_open(self) -> list[Update]:

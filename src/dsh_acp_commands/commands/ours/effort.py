@@ -4,12 +4,19 @@ from dsh_acp_commands.commands.context import Command, Context, Group
 from dsh_acp_commands.view.markdown import code
 from dsh_acp_commands.view.options import pickers
 
+_HOW_TO_ADD = (
+    " If it is on a server of your own and can think, add `reasoningEfforts: {low: low, high: high}` to it in your "
+    "`cordis.patch.yml`."
+)
+
 
 async def run(context: Context) -> str:
     state = context.state
     picker = next((each for each in pickers(context.catalogue, state).pickers if each.id == "reasoning_effort"), None)
     if picker is None:
-        return f"The model {code(state.route.model)} has no levels of effort."
+        return f"The model {code(state.route.model)} has no levels of effort." + _HOW_TO_ADD * (
+            not state.route.is_deepseek
+        )
     levels = {choice.value.lower() or "default": choice.value for choice in picker.choices}
     named = ", ".join(map(code, levels))
     if not (wanted := context.argument.lower()):

@@ -2,7 +2,8 @@
 
 from dsh_acp_commands.commands.context import Command, Context, Group
 from dsh_acp_commands.dsh.values import McpStatus
-from dsh_acp_commands.view.markdown import code, headline, inline
+from dsh_acp_commands.view.markdown import code
+from dsh_acp_commands.view.notices import mcp_error
 
 
 async def run(context: Context) -> str:
@@ -13,7 +14,7 @@ async def run(context: Context) -> str:
 
 def _line(server: McpStatus) -> str:
     if server.error:
-        return f"- {code(server.label)}: {server.state}. {inline(headline(server.error, 400))}"
+        return f"- {code(server.label)}: {server.state}. {mcp_error(server)}"
     return f"- {code(server.label)}: {server.state}. Tools: {', '.join(map(code, server.tools)) or 'none'}"
 
 

@@ -9,10 +9,12 @@ import * as listing from './log/listing.mjs'
 import * as rewind from './log/rewind.mjs'
 import * as account from './providers/account.mjs'
 import * as catalogue from './providers/catalogue.mjs'
+import * as connections from './providers/connections.mjs'
 import * as facts from './providers/facts.mjs'
 import * as patches from './providers/patches.mjs'
 import { attach, load, mount, rows, service } from './services.mjs'
 import { fitCompaction, usualHeadroom } from './taps/compaction.mjs'
+import { liftHttpDeadlines } from './taps/http.mjs'
 import { installTaps, lateTaps } from './taps/index.mjs'
 import * as feed from './thread/feed.mjs'
 import * as goals from './thread/goals.mjs'
@@ -41,6 +43,7 @@ export const inject = ['loader']
 // Listeners run in this order. The feed asks `model` about the turn that has just started.
 const WATCHERS = [
   catalogue,
+  connections,
   model,
   stopping,
   feed,
@@ -89,10 +92,12 @@ const methods = {
   audit,
   lateTaps,
   fitCompaction,
+  liftHttpDeadlines,
   ping() {},
   ...account.methods,
   ...catalogue.methods,
   ...checks.methods,
+  ...connections.methods,
   ...facts.methods,
   ...goals.methods,
   ...history.methods,

@@ -4,12 +4,13 @@ export interface Calls {
   answer: { params: { id: number; answer: any }; result: void }
   hello: { params: { tested: string; cache: string; modelSilence: number }; result: Hello }
   ping: { params: {  }; result: void }
+  askServer: { params: { url: string; secret: string; body: string | undefined; seconds: number }; result: HttpAnswer }
   audit: { params: {  }; result: Array<string> }
   awaitSignIn: { params: {  }; result: SignInAttempt }
   balance: { params: {  }; result: Array<Wallet> }
   commandNames: { params: {  }; result: Array<string> }
-  fetchModels: { params: { url: string; secret: string }; result: HttpAnswer }
   lateTaps: { params: {  }; result: Record<string, string | undefined> }
+  liftHttpDeadlines: { params: {  }; result: void }
   modelFacts: { params: { route: Route }; result: ModelFacts }
   namingEvents: { params: { threadId: string }; result: Array<FeedEvent> }
   providerSources: { params: {  }; result: ProviderSources }
@@ -329,6 +330,7 @@ export interface Failure {
   status?: number | undefined
   provider?: string | undefined
   address?: string | undefined
+  cause?: string | undefined
 }
 
 export interface Feedback {
@@ -478,6 +480,7 @@ export interface McpStatus {
   label: string
   state: "connecting" | "connected" | "failed"
   error?: string | undefined
+  wantsSignIn?: boolean
   tools?: Array<string>
   prompts?: Array<McpPrompt>
 }
@@ -563,6 +566,7 @@ export interface Preset {
 export interface Project {
   cwd: string
   folders: Array<string>
+  otherFolders: Array<string>
   briefing: string
   usesBuffers: boolean
   servers: Array<Record<string, any>>
@@ -605,7 +609,9 @@ export interface ProviderFacts {
   keyNames?: Array<string>
   vendorKeyNames?: Array<string>
   keySources?: Record<string, string>
-  modelIds?: Array<string>
+  api?: string | undefined
+  settingNames?: Array<string>
+  models?: Array<Record<string, any>>
 }
 
 export interface ProviderSources {
@@ -657,6 +663,7 @@ export interface Reply {
   blocks: Array<Block>
   failed?: boolean
   tokens?: number
+  outputTokens?: number
 }
 
 export interface Restoration {
@@ -733,6 +740,7 @@ export interface StepStarting {
 export interface StoredThread {
   id: string
   cwd: string
+  otherFolders?: Array<string>
   title?: string | undefined
   updatedMs: number
 }

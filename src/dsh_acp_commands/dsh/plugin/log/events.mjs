@@ -2,6 +2,7 @@
 import { attempt } from '../link/errors.mjs'
 import { feedEvent } from '../link/link.mjs'
 import { cutShort } from '../link/text.mjs'
+import { whyUnreachable } from '../providers/connections.mjs'
 import { addressOf } from '../providers/facts.mjs'
 import { modules, service } from '../services.mjs'
 import { AWAITS_USER } from '../tools/asking.mjs'
@@ -38,13 +39,8 @@ function ownRecord(event) {
   }
   if (checked) {
     const { id: callId, exitCode, timedOut, output } = checked
-    const ending = exitCode != null ? '' : timedOut ? '\n[timed out after 0ms]' : '\n[stopped: ]'
-    const view = {
-      card: 'terminal',
-      output: output + ending,
-      exitCode,
-      signal: exitCode == null ? 'SIGTERM' : undefined,
-    }
+    const text = timedOut ? `${output}\n[ended at its deadline]` : output
+    const view = { card: 'terminal', output: text, exitCode, signal: exitCode == null ? 'SIGTERM' : undefined }
     return { type: 'tool-result', callId, blocks: [], view }
   }
   const [undo, redo] = [recordIn(event, 'undo'), recordIn(event, 'redo')]
@@ -115,14 +111,15 @@ export function translator(agent) {
   const translations = {
     'turn/start': () => feedEvent({ type: 'turn-started' }),
     'plan/mode': ({ active }) => feedEvent({ type: 'plan-mode-changed', active }),
-    'turn/end': ({ reason }) => {
+    'turn/end': ({ reason }, { time }) => {
       // dsh aborts the turn of an account whose sign-in has run out, with no error.
       const signedOut = reason.reason?.reason === 'deepseek-account/signed-out' && { code: 'ACCOUNT_SIGN_IN_REQUIRED' }
       const error = reason.error ?? signedOut
+      const address = error ? addressOf(provider) : undefined
       return feedEvent({
         type: 'turn-ended',
         reason: reason.kind,
-        error: error ? { ...error, provider, address: addressOf(provider) } : undefined,
+        error: error ? { ...error, provider, address, cause: whyUnreachable(address, time) } : undefined,
       })
     },
     'request/header': ({ header }) => void (provider = header.config.provider),
@@ -145,6 +142,7 @@ export function translator(agent) {
         step: data.step,
         blocks: data.message.content.map(block),
         tokens: tokensIn(data.usage),
+        outputTokens: data.usage?.outputTokens,
       })
     },
     'tool/call': (call, { seq }) => {

@@ -17,8 +17,10 @@ const WRITE_LAG_MS = 500
 const NEVER = { usedMs: 0, seenMs: 0 }
 function advance(state, event) {
   const folder = recordIn(event, 'folder')?.folder
+  const otherFolders = recordIn(event, 'other-folders')?.folders
   return {
     ...state,
+    ...(otherFolders && { otherFolders }),
     ...(folder && { folder }),
     ...(MARKS_USE.has(event.type) && { usedMs: event.time }),
     seenMs: event.time,
@@ -71,8 +73,8 @@ async function storedThreads() {
   // One at a time, so that at most one log is in memory.
   for (const [index, each] of stored.entries()) {
     const { id, cwd, createdAt } = each.header
-    const { title, usedMs, folder } = await summary(each, files[index]?.mtimeMs ?? 0)
-    listed.push({ id, cwd: folder ?? cwd, title, updatedMs: Math.max(usedMs, createdAt) })
+    const { title, usedMs, folder, otherFolders } = await summary(each, files[index]?.mtimeMs ?? 0)
+    listed.push({ id, cwd: folder ?? cwd, otherFolders, title, updatedMs: Math.max(usedMs, createdAt) })
   }
   return listed
 }

@@ -67,7 +67,12 @@ async function described(listed, config, records) {
     address: addressIn(listed, settings),
     keySources: Object.fromEntries(keyNames.map((keyName, index) => [keyName, sources[index]])),
     isSignedIn: Boolean(record) || sources.some(Boolean) || needsNoKey,
-    modelIds: settings?.models?.map?.((model) => model.id),
+    api: settings?.api,
+    settingNames: [
+      ...Object.keys(settings ?? {}),
+      ...Object.keys(settings?.compat ?? {}).map((key) => `compat.${key}`),
+    ],
+    models: settings?.models?.map?.((model) => ({ ...model, id: String(model?.id) })),
   }
 }
 
@@ -95,20 +100,4 @@ async function storeKey({ name, secret }) {
   await (secret ? service('credentials').set(name, secret) : service('credentials').unset(name))
 }
 
-/**
- * It goes through dsh's own proxy settings. A redirect is not followed, because the key would go along.
- * @type {AsyncMethod<'fetchModels'>}
- */
-async function fetchModels({ url, secret }) {
-  const headers = secret ? { authorization: `Bearer ${secret}` } : {}
-  const response = await fetch(url, { headers, redirect: 'manual', signal: AbortSignal.timeout(15_000) })
-  const chunks = []
-  let size = 0
-  for await (const chunk of response.body ?? []) {
-    if ((size += chunk.length) > 16 * 2 ** 20) throw new Error('its answer is over 16 MiB')
-    chunks.push(chunk)
-  }
-  return { status: response.status, body: Buffer.concat(chunks).toString() }
-}
-
-export const methods = { storeKey, fetchModels }
+export const methods = { storeKey }

@@ -8,6 +8,7 @@ import { tapDotenv } from './dotenv.mjs'
 import { tapExit } from './exit.mjs'
 import { tapFiles } from './files.mjs'
 import { tapFolders } from './folders.mjs'
+import { tapHttpDeadlines } from './http.mjs'
 import { tapMcpClients } from './mcp.mjs'
 import { tapNativeCode } from './native.mjs'
 import { tapSubagentAccess } from './subagents.mjs'
@@ -40,4 +41,4 @@ async function install(taps, settings) {
 }
 
 export const installTaps = (settings) => install(AT_START, settings)
-export const lateTaps = () => install({ 'mcp-clients': tapMcpClients })
+export const lateTaps = () => install({ 'http-deadlines': tapHttpDeadlines, 'mcp-clients': tapMcpClients })

@@ -14,7 +14,7 @@ import { connectServers } from '../tools/mcp.mjs'
 import { filesReadIn, markRead } from '../tools/reading.mjs'
 import { findSkills, listSkills } from '../tools/skills.mjs'
 import { installRoute, loggedRoute, refreshFacts } from './model.mjs'
-import { findInFolder, followProject } from './project.mjs'
+import { findInFolder, followProject, recordOtherFolders } from './project.mjs'
 import { sendState } from './state.mjs'
 import { halt, occupation } from './stopping.mjs'
 import { threadOf, threads } from './threads.mjs'
@@ -53,6 +53,7 @@ async function open(request) {
   const handle = await service('agents')[how === 'resume' ? 'resume' : 'create']({ ...options, agentOptions, setup })
   handles.set(thread, checked('agentHandle', handle))
   if (how !== 'new') await followProject(thread)
+  recordOtherFolders(thread)
   await Promise.all([refreshFacts(thread), briefly(findSkills(thread)), catalogueSent()])
   threads.set(id, thread)
   markRead(thread, filesRead)

@@ -1,6 +1,7 @@
 // Which folder a thread belongs to, and what the model is told of it.
 import { existsSync } from 'node:fs'
 import { join, relative } from 'node:path'
+import { isDeepStrictEqual } from 'node:util'
 import { refusal } from '../link/errors.mjs'
 import { findThread, readLog } from '../log/history.mjs'
 import { appendRecord, recordIn } from '../log/records.mjs'
@@ -36,6 +37,13 @@ export async function followProject(/** @type {import('./threads.mjs').Thread} *
   const carriesOver = holds(folder, cwdOf(agent.session)) && existsSync(moved)
   await service('workingDirectory')?.set(agent, carriesOver ? moved : cwd)
   appendRecord(agent.session, 'folder', { folder: cwd })
+}
+
+/** An editor takes a listed thread's folders from the list, and sends them back when it opens that thread. */
+export function recordOtherFolders(/** @type {import('./threads.mjs').Thread} */ { agent, project }) {
+  const last = agent.session.snapshotEvents().findLast((event) => recordIn(event, 'other-folders'))
+  if (!isDeepStrictEqual(last?.data.folders ?? [], project.otherFolders))
+    appendRecord(agent.session, 'other-folders', { folders: project.otherFolders })
 }
 
 export function watch() {

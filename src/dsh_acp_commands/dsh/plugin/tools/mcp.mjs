@@ -15,6 +15,9 @@ const PROMPT_MS = 30_000
 
 const serversIn = perThread(() => /** @type {(McpStatus & { started?: Promise<void> })[]} */ ([]))
 
+const isUnauthorised = (error) =>
+  Boolean(error) && (error.status === 401 || error.name === 'UnauthorizedError' || isUnauthorised(error.cause))
+
 /** @type {(thread: Thread) => McpStatus[]} */
 export function serversOf(thread) {
   const tools =
@@ -24,9 +27,9 @@ export function serversOf(thread) {
           .map((tool) => tool.name)
       : []
   const toolsOf = (prefix) => tools.filter((tool) => tool.startsWith(prefix)).map((tool) => tool.slice(prefix.length))
-  return serversIn(thread).map(({ name, label, state, error, prompts }) => {
+  return serversIn(thread).map(({ name, label, state, error, wantsSignIn, prompts }) => {
     /** @type {McpStatus} */
-    const status = { name, label, state, error, prompts, tools: toolsOf(`mcp__${name}__`) }
+    const status = { name, label, state, error, wantsSignIn, prompts, tools: toolsOf(`mcp__${name}__`) }
     return status
   })
 }
@@ -57,7 +60,8 @@ export function connectServers(/** @type {Thread} */ thread, agentCtx) {
       .then(() => refreshPrompts(thread, server))
       .then(
         () => Object.assign(server, { state: 'connected' }),
-        (error) => Object.assign(server, { state: 'failed', error: describe(error) }),
+        (error) =>
+          Object.assign(server, { state: 'failed', error: describe(error), wantsSignIn: isUnauthorised(error) }),
       )
       .then(() => sendState(thread))
   }
@@ -86,6 +90,7 @@ async function probeServers({ threadId }) {
       if (client) Object.assign(server, { state: 'connected', error: undefined })
       await refreshPrompts(thread, server)
     } catch (error) {
+      server.wantsSignIn ||= isUnauthorised(error)
       Object.assign(server, { state: 'failed', error: server.error ?? describe(error) })
     }
   }
