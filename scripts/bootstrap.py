@@ -17,6 +17,8 @@ else:
     DATA = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share")
 ENVIRONMENT = DATA / NAME / "venv"
 COMMAND = program(ENVIRONMENT, NAME)
+# It stands from when the editor's entry has gone until the environment has. Windows keeps a running program's files.
+HALF_REMOVED = DATA / NAME / "half-removed"
 LINK = Path.home() / ".local" / "bin" / NAME
 
 
@@ -32,23 +34,29 @@ def main() -> int:
     parser.add_argument("--settings", metavar="FILE", help="the settings file, if it is not in its usual place")
     arguments, serving_flags = parser.parse_known_args()
     target = ["--editor", arguments.editor, *(["--settings", arguments.settings] if arguments.settings else [])]
+    if "WindowsApps" in Path(sys.base_prefix).parts:
+        sys.exit(
+            "This is the Microsoft Store's Python, whose files other programs cannot see, so nothing was changed. "
+            'Install Python from python.org or with "winget install Python.Python.3.12", or use the archive.'
+        )
     return revert(target) if arguments.revert else set_up(serving_flags, target)
 
 
 def set_up(serving_flags: list[str], target: list[str]) -> int:
+    if HALF_REMOVED.exists():
+        remove_environment()
     install(ENVIRONMENT, "--no-cache-dir", str(CHECKOUT))
     if sys.platform != "win32" and not os.path.lexists(LINK):
         LINK.parent.mkdir(parents=True, exist_ok=True)
         LINK.symlink_to(COMMAND)
-    on_path = shutil.which(NAME)
-    if not on_path or not COMMAND.samefile(on_path):
-        print(f"The command is not on your PATH. For `doctor` or `login`, run it as {COMMAND}", flush=True)
     # An upgrade must not drop a flag such as --private.
     keep = [] if serving_flags else ["--keep-flags"]
     return subprocess.run([COMMAND, *serving_flags, "install", *target, *keep]).returncode
 
 
 def revert(target: list[str]) -> int:
+    if HALF_REMOVED.exists():
+        return remove_environment()
     if not ENVIRONMENT.exists():
         print(f"{NAME} is not installed in {ENVIRONMENT}, so there is nothing to undo.")
         return 0
@@ -59,10 +67,17 @@ def revert(target: list[str]) -> int:
         return status
     if LINK.is_symlink() and LINK.readlink() == COMMAND:
         LINK.unlink()
+    HALF_REMOVED.touch()
+    return remove_environment()
+
+
+def remove_environment() -> int:
     try:
-        shutil.rmtree(ENVIRONMENT)
+        if ENVIRONMENT.exists():
+            shutil.rmtree(ENVIRONMENT)
     except OSError as error:
         sys.exit(f"Cannot remove {error.filename}: {error.strerror}. Close the editor, then run this again.")
+    HALF_REMOVED.unlink()
     with contextlib.suppress(OSError):
         ENVIRONMENT.parent.rmdir()
     print(f"Removed {ENVIRONMENT}. Your threads and key are still in dsh's home.")

@@ -1,6 +1,6 @@
-"""Runs the checkout's program, tests, checks or benchmark, after setting up .venv for them.
+"""Runs the checkout's program, tests, checks, benchmark or packaging, after setting up .venv for them.
 
-usage: python3 scripts/dev.py probe|quick|test|check|bench [ARGUMENT ...]
+usage: python3 scripts/dev.py probe|quick|test|check|bench|package [ARGUMENT ...]
 """
 
 import os
@@ -17,6 +17,7 @@ TASKS = {
     "quick": [[*PYTEST, "tests/unit", *(f"tests/e2e/test_{name}.py" for name in ("asking", "cards", "own_commands"))]],
     "test": [PYTEST],
     "bench": [["python", "-m", "benchmarks"]],
+    "package": [["python", "release/archive.py"]],
     "check": [
         ["ruff", "check", "."],
         ["ruff", "format", "--check", "."],
@@ -39,6 +40,8 @@ def main() -> int:
     if len(sys.argv) < 2 or sys.argv[1] not in TASKS:
         sys.exit(__doc__)
     prepare()
+    if sys.argv[1] == "package" and not works(ENVIRONMENT, "PyInstaller"):
+        install(ENVIRONMENT, "--editable", f"{CHECKOUT}[package]")
     for name, *arguments in TASKS[sys.argv[1]]:
         if status := subprocess.run([program(ENVIRONMENT, name), *arguments, *sys.argv[2:]], cwd=CHECKOUT).returncode:
             return status

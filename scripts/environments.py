@@ -33,4 +33,7 @@ def install(environment: Path, *pip_arguments: str) -> None:
     if subprocess.run([*pip, *pip_arguments]).returncode:
         if is_new:
             shutil.rmtree(environment, ignore_errors=True)
-        sys.exit("pip failed, for the reason above. Check your network or pip mirror, then run this again.")
+        sys.exit(
+            "pip failed, for the reason above. Close the editor if a file is in use, "
+            "or check your network. Then run this again."
+        )

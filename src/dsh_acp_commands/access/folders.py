@@ -16,6 +16,7 @@ def guarded(launch: Launch) -> list[Path]:
         folders.state(),
         folders.cache(),
         folders.dsh_home(),
+        Path(sys.executable),
         Path(sys.prefix),
         Path(sys.base_prefix),
         Path(__file__).parents[1],

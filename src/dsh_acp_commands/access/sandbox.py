@@ -41,6 +41,7 @@ def _briefing(opened: Sequence[str], *, has_caches: bool) -> str:
         "Under workspace-write, /tmp lasts between commands, and uv, pip, npm and go have caches that they can write."
         if has_caches
         else "",
+        "A command can write in such a folder only if that is its workdir." if sys.platform == "win32" else "",
         _ADVICE,
     ]
     return " ".join(filter(None, said))

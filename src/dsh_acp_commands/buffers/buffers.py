@@ -9,6 +9,7 @@ from typing import NamedTuple, Protocol
 
 from dsh_acp_commands import deadlines
 from dsh_acp_commands.buffers.text import OnDisk, on_disk, plain
+from dsh_acp_commands.disk.paths import reachable, real
 from dsh_acp_commands.protocol.requests import EditorFailed
 
 MAX_BUFFER_CHARACTERS = 2_000_000
@@ -36,7 +37,7 @@ class Buffers:
     ) -> None:
         """`folders` as the editor spells them. `content_before` gives what the agent's last change replaced."""
         self._editor, self._content_before = editor, content_before
-        self._spellings = {Path(folder).resolve(): Path(folder) for folder in folders}
+        self._spellings = {Path(real(folder)): Path(folder) for folder in folders}
         self._agreed: dict[Path, str] = {}
         """The text on which buffer and disk last agreed."""
 
@@ -88,7 +89,7 @@ class Buffers:
 
     async def _is_unsaved(self, path: Path) -> bool:
         try:
-            current = not path.is_symlink() and path.is_file() and await self.current(path)
+            current = not reachable(path).is_symlink() and reachable(path).is_file() and await self.current(path)
         except BothChanged:
             return True
         except EditorFailed:

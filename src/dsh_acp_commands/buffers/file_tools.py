@@ -107,6 +107,8 @@ class FileTools:
         if held is None:
             outcome, in_place = await _outcome(before, after), len(names) > 1
             return FileAnswer(text=after, version=_version(after) + mark, outcome=outcome, in_place=in_place)
+        if "\n" not in (stored or "") and "\r" not in after and len(names) == 1:
+            await asyncio.to_thread(_keep_line_feeds, path, held)
         if held != plain(after):
             what = "was changed by the editor as it saved your edit, probably to format it"
             self._news[change.agent].append(
@@ -126,6 +128,13 @@ async def _written(buffers: Buffers, path: Path, raw: str, *, is_new: bool) -> s
         if not is_new:
             raise
         return None
+
+
+def _keep_line_feeds(path: Path, held: str) -> None:
+    """Zed on Windows saves a file that had no line ending yet with CRLF, which breaks a shell script."""
+    if "\n" in held and (disk := text.on_disk(path)) and disk.raw == held.replace("\n", "\r\n"):
+        with contextlib.suppress(OSError):  # The text is there either way.
+            write_atomically(path, held.encode())
 
 
 async def _part_from_other_names(path: Path, stored: str) -> None:

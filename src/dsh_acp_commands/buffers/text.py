@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+from dsh_acp_commands.disk.paths import reachable
 from dsh_acp_commands.dsh.asks import Edit
 from dsh_acp_commands.view.presentation import lines_in_common
 
@@ -28,7 +29,7 @@ class OnDisk(NamedTuple):
 def on_disk(path: Path) -> OnDisk | None:
     """None for anything but UTF-8 text of a size that we handle."""
     try:
-        facts = path.stat()
+        facts = (path := reachable(path)).stat()
         if not path.is_file() or facts.st_size > MAX_TEXT_BYTES:
             return None
         raw = path.read_bytes().decode()

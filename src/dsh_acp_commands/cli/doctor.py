@@ -5,24 +5,31 @@ import json
 import os
 import platform
 import shutil
+import tempfile
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from rich.console import Console
 from rich.text import Text
 
-from dsh_acp_commands import __version__
+from dsh_acp_commands import __version__, invocation
+from dsh_acp_commands.access import platform_notes
 from dsh_acp_commands.cli.flags import Failed
 from dsh_acp_commands.cli.with_dsh import with_dsh
+from dsh_acp_commands.disk.paths import real
 from dsh_acp_commands.dsh.launch import TESTED_VERSION, locate
 from dsh_acp_commands.dsh.proxies import proxy_trouble
 from dsh_acp_commands.dsh.supervisor import Supervisor, lacks
 from dsh_acp_commands.dsh.values import ACCOUNT, Hello, ProviderFacts
+from dsh_acp_commands.dsh.wording import sandbox_cause
 from dsh_acp_commands.editors import entry, places, record, setup
 from dsh_acp_commands.editors.files import SettingsError
 from dsh_acp_commands.signin.credentials import survey
 from dsh_acp_commands.signin.default_model import default_route
 from dsh_acp_commands.signin.readiness import judge
+from dsh_acp_commands.undo.git import Git
+from dsh_acp_commands.undo.record import Off, SnapshotFailed
 from dsh_acp_commands.view.failures import of_the_window
 
 _COMMANDS = ("compact", "feedback", "goal", "permission", "plan")
@@ -44,7 +51,7 @@ def run(arguments: argparse.Namespace) -> int:
     except Failed as error:
         fix = f"Correct what is named above. Without --dsh, the bundled dsh {TESTED_VERSION} is used."
         checks.append(Check("dsh", "failed", str(error), fix))
-    checks += _editor_checks()
+    checks += [_git_check(), *_editor_checks()]
     healthy = all(check.status != "failed" for check in checks)
     if arguments.json:
         print(json.dumps({"ok": healthy, "checks": [check._asdict() for check in checks]}, indent=2))
@@ -71,12 +78,25 @@ async def _dsh_checks(supervisor: Supervisor) -> list[Check]:
         checks.append(Check("commands", "ok", ", ".join(f"/{name}" for name in names)))
     if "credentials" not in hello.absent:
         checks += await _model_checks(supervisor)
-    if fault := await supervisor.calls.sandbox_fault():
+    return [*checks, await _sandbox_check(supervisor)]
+
+
+async def _sandbox_check(supervisor: Supervisor) -> Check:
+    """In a folder of its own, because on Windows the sandbox changes a folder's permissions for good."""
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        fault = await supervisor.calls.sandbox_fault(folder=real(folder))
+    if fault:
         # Not a failure: everything else works, and the model can ask to run a command unconfined.
-        checks.append(Check("sandbox", "warning", fault, "On Linux, install bubblewrap with your package manager."))
-    else:
-        checks.append(Check("sandbox", "ok", "shell commands can be confined"))
-    return checks
+        return Check("sandbox", "warning", f"commands fail: {sandbox_cause(fault)}", platform_notes.CURE)
+    return Check("sandbox", "ok", "a command ran in it")
+
+
+def _git_check() -> Check:
+    try:
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+            return Check("git", "ok", Git(Path(folder, "git"), []).run("--version").decode().strip())
+    except (Off, SnapshotFailed, OSError) as problem:
+        return Check("git", "warning", f"/undo is off: {problem}", "Install git, and restart the editor.")
 
 
 def _version_check(hello: Hello, executable: str) -> Check:
@@ -135,9 +155,9 @@ def _editor_checks() -> list[Check]:
     try:
         found = list(_entry_checks())
     except SettingsError as error:
-        return [Check("editor", "failed", str(error), "Then run `dsh-acp-commands install`.")]
+        return [Check("editor", "failed", str(error), f"Then run {invocation.command('install')}.")]
     # Not a failure: other editors are set up by hand.
-    absent = Check("editor", "warning", "no entry in Zed or JetBrains", "Run `dsh-acp-commands install`.")
+    absent = Check("editor", "warning", "no entry in Zed or JetBrains", f"Run {invocation.command('install')}.")
     return found or [absent]
 
 
@@ -149,9 +169,9 @@ def _entry_checks() -> Iterator[Check]:
         program, where = entry.command_line(found)[0], f'"{entry.NAME}" in {path}'
         if not shutil.which(program):
             yield Check(
-                "editor", "failed", f"{where} runs {program}, which is missing", "Run `dsh-acp-commands install`."
+                "editor", "failed", f"{where} runs {program}, which is missing", f"Run {invocation.command('install')}."
             )
         elif entry.our_flags(found) is None:
-            yield Check("editor", "warning", f"{where} runs another program", "Run `dsh-acp-commands install`.")
+            yield Check("editor", "warning", f"{where} runs another program", f"Run {invocation.command('install')}.")
         else:
             yield Check("editor", "ok", where)

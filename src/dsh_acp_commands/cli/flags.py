@@ -2,10 +2,9 @@
 
 import argparse
 import os
-import sys
-import sysconfig
 from pathlib import Path
 
+from dsh_acp_commands import invocation
 from dsh_acp_commands.dsh.launch import Launch
 from dsh_acp_commands.wire.log import WireLog
 
@@ -73,9 +72,7 @@ def model_flags(arguments: argparse.Namespace) -> dict[str, str]:
 
 def own_command(arguments: argparse.Namespace) -> list[str]:
     """The command line that serves with these flags, whatever the PATH."""
-    script = Path(sysconfig.get_path("scripts"), "dsh-acp-commands" + (".exe" if sys.platform == "win32" else ""))
-    # -P: a project's own json.py must not be imported in place of Python's.
-    command = [str(script)] if script.is_file() else [sys.executable, "-P", "-m", "dsh_acp_commands"]
+    command = invocation.program()
     for name in ("dsh", "provider", "model", "log_file", "editor_files", "sleep_after"):
         if value := getattr(arguments, name):
             command += [f"--{name.replace('_', '-')}", value]

@@ -1,6 +1,8 @@
 """install"""
 
 import argparse
+import re
+import sys
 from pathlib import Path
 
 from dsh_acp_commands.cli.flags import Failed, own_command
@@ -16,6 +18,11 @@ def settings_path(arguments: argparse.Namespace) -> Path:
 
 def run(arguments: argparse.Namespace) -> int:
     path, command = settings_path(arguments), own_command(arguments)
+    if passing := _passing_place(Path(command[0]), Path(sys.prefix)):
+        raise Failed(
+            f"This copy lies in {passing}, which can be emptied at any time, so nothing was changed. Install a lasting "
+            "one with `uv tool install` or `pipx install`, or unpack the archive, and run its `install`."
+        )
     try:
         if arguments.keep_flags:
             command += entry.our_flags(setup.current_entry(path)) or []
@@ -26,3 +33,16 @@ def run(arguments: argparse.Namespace) -> int:
         login = login_command(arguments.provider)
         print(f'Next: run {login} unless you are signed in, then start a "{entry.NAME}" thread in the agent panel.')
     return 0
+
+
+def _passing_place(program: Path, environment: Path) -> Path | None:
+    """The cache of uvx or `pipx run`, or where Windows unpacks a program that is started inside a ZIP file."""
+
+    def is_passing(folder: Path) -> bool:
+        is_named_so = re.fullmatch(
+            r"(archive|environments|builds)-v\d+|Temp\d*_.*\.zip|[-0-9a-f]{36}_.*\.zip.*", folder.name
+        )
+        # uv also marks each environment as a cache, for the sake of backups.
+        return bool(is_named_so) or (folder in environment.parents and (folder / "CACHEDIR.TAG").is_file())
+
+    return next(filter(is_passing, program.parents), None)

@@ -4,6 +4,7 @@ import argparse
 import functools
 import sys
 
+from dsh_acp_commands import invocation
 from dsh_acp_commands.cli.flags import Failed
 from dsh_acp_commands.cli.with_dsh import with_dsh
 from dsh_acp_commands.dsh.values import ACCOUNT, DEEPSEEK
@@ -22,7 +23,9 @@ _MENU = """How do you want to sign in?
 def run(arguments: argparse.Namespace) -> int:
     name, url = chosen_provider(arguments), arguments.base_url
     if url is not None and name is None:
-        raise Failed("Name the server too, as in `dsh-acp-commands --provider my-server login --base-url URL`.")
+        raise Failed(
+            f"Name the server too, as in {invocation.command('--provider', 'my-server', 'login', '--base-url', 'URL')}."
+        )
     try:
         _sign_in(arguments, name, url)
     except SignInFailed as failure:

@@ -5,6 +5,7 @@ import contextlib
 import gc
 import sys
 
+from dsh_acp_commands import invocation
 from dsh_acp_commands.cli.flags import SLEEP_AFTER, launch_of, model_flags, open_log, own_command
 from dsh_acp_commands.dsh.launch import DshUnavailable, start
 
@@ -14,7 +15,10 @@ def run(arguments: argparse.Namespace) -> int:
     with contextlib.suppress(DshUnavailable):  # The first session tries again, and tells the editor why it cannot.
         started = start(launch)
     if sys.stdin.isatty():
-        print("Waiting for an ACP editor on stdin. To try it by hand, run `dsh-acp-commands probe`.", file=sys.stderr)
+        print(
+            f"Waiting for an ACP editor on stdin. To try it by hand, run {invocation.command('probe')}.",
+            file=sys.stderr,
+        )
 
     # Only now, so that these imports and dsh's boot overlap. They make no garbage worth looking for.
     gc.disable()

@@ -5,6 +5,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
+from dsh_acp_commands import invocation
 from dsh_acp_commands.cli.flags import Failed, launch_of, model_flags, open_log
 from dsh_acp_commands.dsh.launch import DshUnavailable
 from dsh_acp_commands.dsh.link import DshRefused
@@ -27,4 +28,4 @@ def with_dsh(arguments: argparse.Namespace, work: Callable[[Supervisor], Awaitab
     except (DshUnavailable, SignInFailed) as error:
         raise Failed(str(error)) from None
     except DshRefused as error:
-        raise Failed(f"dsh failed: {error}. Run `dsh-acp-commands doctor`.") from None
+        raise Failed(f"dsh failed: {error}. Run {invocation.command('doctor')}.") from None

@@ -7,9 +7,12 @@ import sys
 import tempfile
 from pathlib import Path
 
+from dsh_acp_commands.disk.paths import reachable
+
 
 def write_atomically(path: Path, data: bytes, *, mode: int | None = None) -> None:
     """Without a mode, an existing file keeps its permissions. A new one is for its owner alone."""
+    path = reachable(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name[:40]}.")
     try:

@@ -88,6 +88,8 @@ class TurnEnded(Happening):
     type: Literal["turn-ended"]
     reason: str
     error: Failure | None = None
+    last_words: str = ""
+    """What had streamed of a reply that a kill cut off."""
 
 
 class UserMessage(Happening):

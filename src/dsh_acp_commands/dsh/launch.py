@@ -13,7 +13,9 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
+from dsh_acp_commands import invocation
 from dsh_acp_commands.disk import folders
+from dsh_acp_commands.invocation import IS_ARCHIVE
 
 TESTED_VERSION = "0.2.1-rc.2"
 _HERE = Path(__file__).parent
@@ -72,14 +74,14 @@ def start(launch: Launch) -> Process:
     env = os.environ | tuning | {"DSH_ACP_RESTORE": json.dumps(restored), RUN_MARK: os.urandom(8).hex()}
     with contextlib.suppress(OSError):  # Our own folder may have been deleted.
         env["DSH_ACP_FOLDER"] = str(Path.cwd())
-    if sys.flags.utf8_mode and "PYTHONUTF8" not in env and env.get("LC_CTYPE") == "C.UTF-8":
+    if sys.flags.utf8_mode and not IS_ARCHIVE and "PYTHONUTF8" not in env and env.get("LC_CTYPE") == "C.UTF-8":
         del env["LC_CTYPE"]  # Python sets this for itself where the user has no locale.
     # The launcher in DeepSeek's wheel has no default of its own.
     env["DSH_HOME"] = str(folders.dsh_home())
     try:
         process = spawn(argv, env, _HERE)
     except OSError as error:
-        raise DshUnavailable(f"Cannot start {argv[0]}: {error}. Run `dsh-acp-commands doctor`.") from error
+        raise DshUnavailable(f"Cannot start {argv[0]}: {error}. Run {invocation.command('doctor')}.") from error
     process.mark = env[RUN_MARK]
     return process
 

@@ -5,7 +5,7 @@ import collections
 import time
 from typing import Any
 
-from dsh_acp_commands import deadlines
+from dsh_acp_commands import deadlines, invocation
 from dsh_acp_commands.disk import folders
 from dsh_acp_commands.dsh.calls import ProcessCalls, remote
 from dsh_acp_commands.dsh.last_run import LastRun
@@ -97,7 +97,7 @@ class Supervisor:
             self._late = True
             raise DshUnavailable(
                 f"dsh did not become ready in {deadlines.DSH_START:g} seconds. "
-                f"Try again, then run `dsh-acp-commands doctor`.\n{link.stderr()}".rstrip()
+                f"Try again, then run {invocation.command('doctor')}.\n{link.stderr()}".rstrip()
             )
         return link, greeting.result()
 
@@ -108,7 +108,8 @@ class Supervisor:
             assert self._current
             raise DshUnavailable(
                 f"dsh keeps crashing ({CRASH_LIMIT} times in {CRASH_WINDOW_SECONDS} seconds), so it was not started "
-                f"again. Run `dsh-acp-commands doctor`, or try again in a minute. {self._current[0].ended.result()}"
+                f"again. Run {invocation.command('doctor')}, or try again in a minute. "
+                f"{self._current[0].ended.result()}"
             )
         self._adopt(start(self.launch))
 
@@ -133,7 +134,9 @@ class Supervisor:
                 tested=TESTED_VERSION, cache=str(folders.code_cache()), model_silence=deadlines.MODEL_SILENCE
             )
         except DshUnavailable as error:
-            raise DshUnavailable(f"dsh could not start; `dsh-acp-commands doctor` checks the set-up. {error}") from None
+            raise DshUnavailable(
+                f"dsh could not start; {invocation.command('doctor')} checks the set-up. {error}"
+            ) from None
         if hello.lacking:
             raise DshUnavailable(lacks(f"dsh {hello.version}", ", ".join(hello.lacking)))
         await asyncio.to_thread(self.last_run.note_start)

@@ -16,6 +16,10 @@ _SHELL_NOTES = {
     r"started background job \S+": f"[running {_IN_BACKGROUND}]",
     r"\[stopped: .*\]|Error: tool call aborted": "[stopped]",
 }
+_NO_SANDBOX = re.compile(
+    r"no sandbox backend is usable on this host|^windows-acl-run: |\[sandbox: .*runner.* failed|SetNamedSecurityInfo",
+    re.MULTILINE,
+)
 _COMPACTED = re.compile(r"Compacted (\d+) history items \(~(\d+) tokens\)\.")
 _ACTIVATION = re.compile(r"\nActivation: \w+(?=\n\nCommands: )")
 _JOB_DETAIL = re.compile(r"exit code: (-?\d+)|signal: (\w+)")
@@ -41,6 +45,15 @@ class Ending(NamedTuple):
 def escalation_in(reason: str) -> Escalation | None:
     found = _ESCALATION.fullmatch(reason)
     return Escalation(found[1], found[2]) if found else None
+
+
+def tells_of_a_broken_sandbox(output: str) -> bool:
+    return len(output) < 2000 and _NO_SANDBOX.search(output) is not None
+
+
+def sandbox_cause(fault: str) -> str:
+    """Without dsh's advice for every system at once."""
+    return fault.partition("Runner failure: ")[2] or fault.partition("; refusing")[0]
 
 
 def split_notes(output: str) -> tuple[str, list[str]]:

@@ -4,6 +4,7 @@ import logging
 
 from pydantic import ValidationError
 
+from dsh_acp_commands import invocation
 from dsh_acp_commands.dsh.launch import DshUnavailable
 from dsh_acp_commands.dsh.link import DshGone, DshRefused
 from dsh_acp_commands.dsh.supervisor import lacks
@@ -83,7 +84,9 @@ def _refusal(error: DshRefused) -> RequestError:
             return invalid("That command is no longer in dsh. /help lists those that are.")
         case kind if kind == NOT_FOUND:
             return unknown_session(str(error))
-    return _error(_INTERNAL, f"dsh failed: {str(error).rstrip('.')}. If it persists, run `dsh-acp-commands doctor`.")
+    return _error(
+        _INTERNAL, f"dsh failed: {str(error).rstrip('.')}. If it persists, run {invocation.command('doctor')}."
+    )
 
 
 def for_client(error: RequestError, client: Client) -> RequestError:

@@ -6,8 +6,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from dsh_acp_commands.access import platform_notes
 from dsh_acp_commands.access.project import ProjectAccess
-from dsh_acp_commands.dsh import asks, events, tools
+from dsh_acp_commands.dsh import asks, events, tools, wording
 from dsh_acp_commands.dsh.calls import GoalCalls
 from dsh_acp_commands.dsh.thread import Thread
 from dsh_acp_commands.goals.keeper import GoalKeeper
@@ -19,6 +20,7 @@ from dsh_acp_commands.session.tasks import Tasks
 from dsh_acp_commands.session.window_watch import WindowWatch
 from dsh_acp_commands.view.cards import Cards
 from dsh_acp_commands.view.notices import jobs_ended
+from dsh_acp_commands.view.presentation import text_of
 from dsh_acp_commands.view.prompt import Prompt
 
 if TYPE_CHECKING:
@@ -65,6 +67,7 @@ class Features:
             case asks.CallProposed():
                 return await self._rule_on(ask)
             case asks.CallStarting():
+                await self._warn_of_the_sandbox(ask)
                 return await self._recorder.starting(ask)
             case asks.CallEnded():
                 await self._recorder.ended(ask)
@@ -79,6 +82,8 @@ class Features:
             self.goals.follow(event)
         if isinstance(event, events.CallAnnounced):
             self._recorder.expect(event.name)
+        elif isinstance(event, events.ToolResult) and wording.tells_of_a_broken_sandbox(text_of(event.blocks)):
+            self._inbox.note_once(platform_notes.BROKEN)
         elif isinstance(event, events.Reply) and self._window_watch.cares_for(event):
             self._tasks.spawn(self._window_watch.compare(event))
         elif isinstance(event, events.TurnEnded) and self._has_recorded:
@@ -107,6 +112,12 @@ class Features:
         if call.name not in tools.SHELLS:
             return asks.Ruling()
         return await self._approvals.rule_on(call, access, is_own=call.agent == self._thread.id)
+
+    async def _warn_of_the_sandbox(self, call: asks.CallStarting) -> None:
+        is_confined = call.name in tools.SHELLS and call.sandbox == tools.WORKSPACE_WRITE
+        if is_confined and (note := platform_notes.before_first_command(self._thread.project.folders[0])):
+            self._inbox.note(note)
+            await self._inbox.caught_up()
 
     async def _stop(self) -> None:
         """The stop withdraws the question that led to it, and so cancels whoever waits here."""

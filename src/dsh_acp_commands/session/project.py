@@ -1,10 +1,10 @@
 """The editor's folders and servers as dsh gets them, with what the model is told of them."""
 
 import json
-import os.path
 import sys
 from pathlib import Path
 
+from dsh_acp_commands.disk import paths
 from dsh_acp_commands.dsh.values import Project
 from dsh_acp_commands.session.mcp_servers import McpServers
 
@@ -16,7 +16,7 @@ _SERVERS = (
 
 def project_of(folders: list[str], servers: McpServers, *, uses_buffers: bool) -> Project:
     """The first folder is the main one."""
-    real = list(dict.fromkeys(map(os.path.realpath, folders)))
+    real = list(dict.fromkeys(map(paths.real, folders)))
     real[1:] = [folder for folder in real[1:] if not set(map(Path, real)) & set(Path(folder).parents)]
     notes = [_SERVERS]
     if real[1:]:

@@ -10,6 +10,7 @@ from dsh_acp_commands.disk.atomic import write_atomically
 from dsh_acp_commands.dsh.supervisor import Supervisor
 from dsh_acp_commands.signin.credentials import SignInFailed, store_key, survey
 from dsh_acp_commands.signin.patch_file import Changes, NotEditable, with_provider
+from dsh_acp_commands.view.failures import login_command
 
 
 def private_key_name(provider: str, address: str) -> str:
@@ -55,6 +56,6 @@ def _by_hand(provider: str, changes: Changes, reason: str) -> str:
             entry.setdefault(str(field), []).append(value)
     return (
         f"Nothing was changed, because {reason}. Add this under config.providers of the row llm-pi-ai yourself, "
-        f"then run `dsh-acp-commands --provider {provider} login`:\n"
+        f"then run {login_command(provider)}:\n"
         f"  {json.dumps({provider: entry}, ensure_ascii=False)[1:-1]}"
     )

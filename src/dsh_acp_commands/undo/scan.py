@@ -10,7 +10,6 @@ command runs, a name keeps its verdict, whatever the command does to the rules: 
 
 import contextlib
 import json
-import operator
 import os
 import sqlite3
 import stat
@@ -22,6 +21,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dsh_acp_commands.disk.facts import born_ns, is_real_folder
+from dsh_acp_commands.disk.listing import listing, stamp_of
+from dsh_acp_commands.disk.paths import reachable
 from dsh_acp_commands.undo.authorship import Sighting
 from dsh_acp_commands.undo.git import Git, blob_id
 from dsh_acp_commands.undo.plan import EMPTY_BLOB
@@ -40,7 +41,6 @@ CREATE TABLE IF NOT EXISTS folders (
 );
 """
 
-_STAMP = operator.attrgetter("st_mode", "st_size", "st_ino", "st_mtime_ns", "st_ctime_ns")
 _NEVER_SEEN = {".git", ".GIT", ".Git", DRAFT}
 # A file system's clock ticks this slowly, or every two seconds if it keeps no fractions.
 _TICK_NS = 20_000_000
@@ -72,7 +72,7 @@ class _Item(NamedTuple):
 
     @property
     def touched_ns(self) -> int:
-        return max(self.stamp[3:]) if sys.platform == "win32" else self.stamp[4]
+        return max(self.stamp[3:5]) if sys.platform == "win32" else self.stamp[4]
 
 
 @dataclass
@@ -184,17 +184,17 @@ class Scanner:
         """One that cannot be read is taken to be as it was."""
         self._check_wanted()
         try:
-            folder.listing = listing = _listing(f"{self._root}/{folder.name}")
+            folder.listing = found = listing(f"{self._root}/{folder.name}")
         except OSError:
             return False
-        if not _NEVER_SEEN.isdisjoint(listing):
-            if folder.name and ".git" in listing:
+        if not _NEVER_SEEN.isdisjoint(found):
+            if folder.name and ".git" in found:
                 folder.repository = self._repository(self._root / folder.name)
                 folder.rules = folder.repository.rules_digest(folder.repository.top)
-            folder.listing = listing = {name: facts for name, facts in listing.items() if name not in _NEVER_SEEN}
-        if ".gitignore" in listing:
-            folder.rules = hash((folder.rules, _STAMP(listing[".gitignore"])))
-        folder.digest = hash((zlib.crc32(os.fsencode("/".join(listing))), *map(_STAMP, listing.values())))
+            folder.listing = found = {name: facts for name, facts in found.items() if name not in _NEVER_SEEN}
+        if ".gitignore" in found:
+            folder.rules = hash((folder.rules, stamp_of(found[".gitignore"])))
+        folder.digest = hash((zlib.crc32(os.fsencode("/".join(found))), *map(stamp_of, found.values())))
         return True
 
     def _inner(self, folder: _Folder, name: str) -> _Folder:
@@ -247,7 +247,7 @@ class Scanner:
             flipped = bool(
                 known and known.version.is_ignored != is_ignored and stat.S_IFMT(known.mode ^ facts.st_mode) == 0
             )
-            if known and known.is_settled and not flipped and tuple(known.stamp) == _STAMP(facts):
+            if known and known.is_settled and not flipped and tuple(known.stamp) == stamp_of(facts):
                 items[name] = known
                 continue
             item = items[name] = _read(path / name, facts, known, None if is_ignored else store, now_ns)
@@ -298,26 +298,8 @@ def _items(text: str) -> dict[str, _Item]:
     return {name: _Item(*fields) for name, fields in json.loads(text).items()}
 
 
-def _size(listing: Sequence[os.stat_result]) -> int:
-    return sum(facts.st_size for facts in listing if facts.st_size <= MAX_FILE_BYTES)
-
-
-def _listing(folder: str) -> dict[str, os.stat_result]:
-    if sys.platform == "win32":
-        with os.scandir(folder) as entries:
-            return {entry.name: entry.stat(follow_symlinks=False) for entry in entries}
-    else:
-        # The system then resolves no path for each file.
-        descriptor, found = os.open(folder, os.O_RDONLY | os.O_DIRECTORY), {}
-        try:
-            for name in os.listdir(descriptor):  # noqa: PTH208
-                try:  # noqa: SIM105
-                    found[name] = os.lstat(name, dir_fd=descriptor)
-                except FileNotFoundError:
-                    pass
-        finally:
-            os.close(descriptor)
-        return found
+def _size(entries: Sequence[os.stat_result]) -> int:
+    return sum(facts.st_size for facts in entries if facts.st_size <= MAX_FILE_BYTES)
 
 
 def _read(
@@ -325,10 +307,10 @@ def _read(
 ) -> _Item:
     """Without `store`, the content is not looked at."""
     if store is None:
-        return _Item(mode_of(facts), IGNORED + mark_of(facts), _STAMP(facts), True)
+        return _Item(mode_of(facts), IGNORED + mark_of(facts), stamp_of(facts), True)
     version = version_of(path, facts, lambda data: known.blob if known and known.blob == blob_id(data) else store(data))
     tick_ns = _TICK_NS if facts.st_mtime_ns % 10**9 else 2 * 10**9
-    return _Item(*version, _STAMP(facts), max(facts.st_mtime_ns, facts.st_ctime_ns) < now_ns - tick_ns)
+    return _Item(*version, stamp_of(facts), max(facts.st_mtime_ns, facts.st_ctime_ns) < now_ns - tick_ns)
 
 
 def _with_sources(pairs: list[tuple[Path, _Item | None, _Item | None, int]], since_ns: int) -> Iterator[Sighting]:
@@ -356,6 +338,6 @@ def _with_sources(pairs: list[tuple[Path, _Item | None, _Item | None, int]], sin
 def _was_born_before(path: Path, time_ns: int, looks_old: bool) -> bool:
     """And has no other name, which would be another copy."""
     with contextlib.suppress(OSError):
-        born = born_ns(path, facts := path.lstat())
+        born = born_ns(path, facts := reachable(path).lstat())
         return (looks_old if born is None else born < time_ns) and (facts.st_nlink <= 1 or stat.S_ISDIR(facts.st_mode))
     return looks_old

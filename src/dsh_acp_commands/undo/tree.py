@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from dsh_acp_commands.disk.facts import is_real_folder
+from dsh_acp_commands.disk.paths import plain, reachable
 from dsh_acp_commands.undo.git import Git, blob_id
 from dsh_acp_commands.undo.record import Version
 from dsh_acp_commands.undo.versions import content_of, mark_of, version_of
@@ -23,7 +24,7 @@ _RETRY_PAUSES = (0.05, 0.1, 0.2, 0.4) if sys.platform == "win32" else ()
 def version_at(path: Path, identify: Callable[[bytes], str] = blob_id) -> Version | None:
     """Raises OSError where it cannot tell: a file that cannot be looked at is not a missing one."""
     try:
-        return version_of(path, path.lstat(), identify)
+        return version_of(path, reachable(path).lstat(), identify)
     except (FileNotFoundError, NotADirectoryError):
         return None
 
@@ -43,24 +44,26 @@ class DiskTree:
     def holds(self, path: Path, version: Version) -> bool:
         if version.is_stored:
             return self.at(path) == version
-        if not os.path.lexists(path):
+        if not os.path.lexists(path := reachable(path)):
             return False
         # Programs write into an ignored folder all the time, and it is still the same folder.
         return is_real_folder(path.lstat()) if stat.S_ISDIR(version.mode) else mark_of(path.lstat()) == version.blob[1:]
 
     def is_inside(self, path: Path) -> bool:
         parent = path.parent
-        return any(map(parent.is_relative_to, self._roots)) and Path(os.path.realpath(parent)) == parent
+        return (
+            any(map(parent.is_relative_to, self._roots)) and Path(plain(os.path.realpath(reachable(parent)))) == parent
+        )
 
     def is_one_place(self, one: Path, other: Path) -> bool:
         depth = next(index for index, part in enumerate(one.parts) if part != other.parts[index])
-        parent, names = Path(*one.parts[:depth]), {one.parts[depth], other.parts[depth]}
+        parent, names = reachable(Path(*one.parts[:depth])), {one.parts[depth], other.parts[depth]}
         return all(os.path.lexists(parent / name) for name in names) and not names <= set(os.listdir(parent))  # noqa: PTH208
 
     def content(self, path: Path, version: Version) -> bytes:
         """From the disk if it is there, and otherwise from the store."""
         with contextlib.suppress(OSError):
-            if (data := content_of(path, path.lstat())) is not None and blob_id(data) == version.blob:
+            if (data := content_of(path, reachable(path).lstat())) is not None and blob_id(data) == version.blob:
                 return data
         return self._read(version.blob)
 
@@ -74,6 +77,7 @@ class DiskTree:
             return store(merged), has_conflict
 
     def put(self, path: Path, version: Version) -> None:
+        path = reachable(path)
         if version.is_folder:
             path.mkdir(parents=True, exist_ok=True)
             path.chmod(stat.S_IMODE(version.mode) | (0o111 if sys.platform == "win32" else 0))
@@ -94,11 +98,11 @@ class DiskTree:
             self._linked[old.st_dev, old.st_ino, version] = path
 
     def rename(self, path: Path, new: Path) -> None:
-        new.parent.mkdir(parents=True, exist_ok=True)
-        _insisting(lambda: path.replace(new))
+        reachable(new).parent.mkdir(parents=True, exist_ok=True)
+        _insisting(lambda: reachable(path).replace(reachable(new)))
 
     def remove(self, path: Path) -> bool:
-        if not is_real_folder(path.lstat()):
+        if not is_real_folder((path := reachable(path)).lstat()):
             _unlink(path)
             return True
         try:

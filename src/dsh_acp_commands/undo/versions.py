@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from dsh_acp_commands.disk.facts import is_real_folder
+from dsh_acp_commands.disk.paths import reachable
 from dsh_acp_commands.undo.record import UNSTORED, Version
 
 MAX_FILE_BYTES = 16 * 1024 * 1024
@@ -23,6 +24,7 @@ def mark_of(facts: os.stat_result) -> str:
 
 def content_of(path: Path, facts: os.stat_result) -> bytes | None:
     """None for what we keep no copy of."""
+    path = reachable(path)
     try:
         if stat.S_ISLNK(facts.st_mode):
             return os.fsencode(os.readlink(path))  # noqa: PTH115

@@ -5,6 +5,7 @@ import time
 import uuid
 from pathlib import Path
 
+from dsh_acp_commands.disk.paths import reachable
 from dsh_acp_commands.undo.journal import Journal
 from dsh_acp_commands.undo.plan import EMPTY_BLOB
 from dsh_acp_commands.undo.record import Author, Change, Entry, Outcome, Version
@@ -72,7 +73,7 @@ class Watcher:
 
     def _has_new_stamp(self, path: Path) -> bool:
         try:
-            facts = path.lstat()
+            facts = reachable(path).lstat()
         except OSError:
             return True
         stamp = facts.st_size, facts.st_ino, facts.st_mtime_ns, facts.st_ctime_ns

@@ -1,8 +1,8 @@
 """Why a request to a model failed, and what to do about it. Plain text, but for commands in backticks."""
 
 import re
-import shlex
 
+from dsh_acp_commands import invocation
 from dsh_acp_commands.dsh.values import ACCOUNT, DEEPSEEK, Failure, ModelFacts, Usage
 from dsh_acp_commands.view.markdown import headline
 
@@ -13,7 +13,7 @@ _NEARLY_FULL = 6000
 _FEWEST_COUNTED = 2000
 
 _ENLARGE = (
-    "Give the server a window of 32,768 tokens or more, then run `login --base-url` again. "
+    "Give the server a window of 32,768 tokens or more, then sign in to it again, so that the new size is read. "
     "For Ollama, restart it with `OLLAMA_CONTEXT_LENGTH=32768`, or use the slider in its app. "
     "In LM Studio, load the model with that context length."
 )
@@ -59,7 +59,7 @@ def explain(failure: Failure) -> tuple[str, str]:
     if status == 404:
         return (
             f"{place} has no such model or path: {said}.",
-            "Check the model's id and the base URL. `dsh-acp-commands doctor` shows both.",
+            f"Check the model's id and the base URL. {invocation.command('doctor')} shows both.",
         )
     settings = [setting for field, setting in _REFUSED_FIELDS.items() if re.search(field, failure.message)]
     if settings and status in (400, 422):
@@ -108,7 +108,7 @@ def login_command(provider: str | None, *more: str) -> str:
     words = ["login", "--account"] if provider == ACCOUNT else ["login"]
     if provider and provider not in (ACCOUNT, DEEPSEEK):
         words = ["--provider", provider, "login"]
-    return f"`{shlex.join(['dsh-acp-commands', *words, *more])}`"
+    return invocation.command(*words, *more)
 
 
 def signed_out(provider: str | None) -> tuple[str, str]:

@@ -115,9 +115,17 @@ def shell_output(result: ToolResult) -> tuple[str, list[str]]:
 
 
 def diff_content(diff: Diff, cwd: str) -> u.Diff:
-    old = diff.old_text and clip(diff.old_text, MAX_DIFF_CHARACTERS)
-    new = clip(diff.new_text, MAX_DIFF_CHARACTERS)
+    old, new = diff.old_text, diff.new_text
+    # dsh's hunks lack their last line break, so the line that one of them goes on from would look changed.
+    if old and new and not old.endswith("\n") and not new.endswith("\n") and _is_extended(old, new):
+        old, new = f"{old}\n", f"{new}\n"
+    old, new = old and clip(old, MAX_DIFF_CHARACTERS), clip(new, MAX_DIFF_CHARACTERS)
     return u.Diff(absolute(diff.path, cwd), old, new)
+
+
+def _is_extended(old: str, new: str) -> bool:
+    old_last, new_last = old.rpartition("\n")[2], new.rpartition("\n")[2]
+    return old_last != new_last and (f"\n{old_last}\n" in f"\n{new}" or f"\n{new_last}\n" in f"\n{old}")
 
 
 def shown(blocks: Sequence[Content]) -> list[u.CardContent]:

@@ -32,7 +32,7 @@ from dsh_acp_commands.view.goals import GoalNarrator
 from dsh_acp_commands.view.presentation import picture, text_of
 from dsh_acp_commands.view.stored import stored_files, stored_message
 from dsh_acp_commands.view.subagents import Subagents
-from dsh_acp_commands.view.thinking import Piece, ThoughtSplitter
+from dsh_acp_commands.view.thinking import Piece, ThoughtSplitter, without_thought
 from dsh_acp_commands.view.titles import Titles
 
 _TODO_STATUSES: tuple[Progress, ...] = ("pending", "in_progress", "completed")
@@ -168,9 +168,8 @@ class Projection:
                 self.in_turn, self._turn_has_replies = True, False
             case events.TurnEnded():
                 self.in_turn = False
-                return (
-                    self.cards.fail_open() + self._say(notices.trouble(event)) + self._say(self._goal.turn_ended(event))
-                )
+                said = [without_thought(event.last_words), notices.trouble(event), self._goal.turn_ended(event)]
+                return self.cards.fail_open() + [update for text in said for update in self._say(text)]
             case events.AttachedFiles():
                 self._files += stored_files(event.blocks)
             case events.UserMessage():

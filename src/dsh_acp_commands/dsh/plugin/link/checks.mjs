@@ -2,10 +2,16 @@
 import { service } from '../services.mjs'
 import { describe } from './errors.mjs'
 
-/** Why shell commands cannot be confined here, or nothing. */
-async function sandboxFault() {
+/**
+ * Why a shell command fails in the sandbox here, or nothing.
+ * @type {import('./types.js').AsyncMethod<'sandboxFault'>}
+ */
+async function sandboxFault({ folder }) {
   try {
-    await service('sandbox').confine([process.execPath], { mode: 'read-only', workspaceRoot: process.cwd() })
+    const sandboxPolicy = { mode: 'workspace-write', workspaceRoot: folder }
+    const spec = service('shell').resolve({ command: 'echo ok > written', workdir: folder, sandboxPolicy })
+    const { exitCode, stderr } = await (await service('shell').execute(spec)).result()
+    if (exitCode !== 0) return stderr?.text?.trim() || `a command ended with status ${exitCode}`
   } catch (error) {
     return describe(error)
   }

@@ -15,7 +15,7 @@ export interface Calls {
   namingEvents: { params: { threadId: string }; result: Array<FeedEvent> }
   providerSources: { params: {  }; result: ProviderSources }
   remove: { params: { threadId: string }; result: void }
-  sandboxFault: { params: {  }; result: string | undefined }
+  sandboxFault: { params: { folder: string }; result: string | undefined }
   signOut: { params: {  }; result: void }
   startSignIn: { params: {  }; result: SignInAttempt }
   storeKey: { params: { name: string; secret: string | undefined }; result: void }
@@ -859,6 +859,7 @@ export interface TurnEnded {
   type: "turn-ended"
   reason: string
   error?: Failure | undefined
+  lastWords?: string
 }
 
 export interface TurnStarted {

@@ -7,6 +7,7 @@ import { addressOf } from '../providers/facts.mjs'
 import { modules, service } from '../services.mjs'
 import { AWAITS_USER } from '../tools/asking.mjs'
 import { recordIn } from './records.mjs'
+import { stillStreaming } from './streaming.mjs'
 
 /** @import { Block, FeedEvent, Job } from '../link/types.js' */
 
@@ -60,6 +61,7 @@ export function translator(agent) {
   let wasStopped = false
   let provider
   let focus
+  let streamed = ''
   const present = (name, side, ...inputs) =>
     attempt(() =>
       service('tools')
@@ -119,6 +121,7 @@ export function translator(agent) {
       return feedEvent({
         type: 'turn-ended',
         reason: reason.kind,
+        lastWords: reason.kind === 'interrupted' ? streamed : undefined,
         error: error ? { ...error, provider, address, cause: whyUnreachable(address, time) } : undefined,
       })
     },
@@ -199,6 +202,7 @@ export function translator(agent) {
   return (/** @type {import('../services.mjs').Logged} */ event, liveProvider = provider) => {
     provider = liveProvider
     focus = recordIn(event, 'focus')?.text ?? focus
+    streamed = stillStreaming(streamed, event)
     // A replacement rewrites what the model sees after a compaction. It is not something that happened.
     if (event.surfaceOp?.op === 'replace') return undefined
     if (recordIn(event, 'line')) lines.set(event.data.callId, event.data.line)

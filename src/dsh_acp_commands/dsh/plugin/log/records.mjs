@@ -4,7 +4,7 @@ import { modules } from '../services.mjs'
 const PREFIX = 'plugin:dsh-acp-commands/'
 const VERSION = 1
 
-/** @typedef {'undo' | 'redo' | 'folder' | 'focus' | 'line' | 'stop' | 'typed' | 'budget' | 'check' | 'check-end' | 'goal' | 'jobs-lost' | 'early-notice' | 'other-folders'} RecordName */
+/** @typedef {'undo' | 'redo' | 'folder' | 'focus' | 'line' | 'stop' | 'typed' | 'budget' | 'check' | 'check-end' | 'goal' | 'jobs-lost' | 'early-notice' | 'other-folders' | 'streamed'} RecordName */
 
 export function appendRecord(session, /** @type {RecordName} */ name, data) {
   // dsh's log takes no undefined value.

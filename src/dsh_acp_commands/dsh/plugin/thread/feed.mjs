@@ -1,6 +1,7 @@
 // Follows the live agents, and their subagents, into the feed.
 import { emit } from '../link/link.mjs'
 import { translator } from '../log/events.mjs'
+import { textSaver } from '../log/streaming.mjs'
 import { on, onLogged, service } from '../services.mjs'
 import { providerOfLastTurn } from './model.mjs'
 import { usageOf } from './state.mjs'
@@ -53,9 +54,17 @@ export function watchStreams(seconds) {
   function follow({ agent, frame }) {
     if (frame.type === 'chunk') return streams.has(agent) && followChunk(agent.id, streams.get(agent), frame.chunk)
     clearTimeout(streams.get(agent)?.silence)
+    streams.get(agent)?.saver.end()
     if (frame.type !== 'start' || !threads.has(agent.id)) return
     const silence = setTimeout(() => emit(agent.id, { type: 'model-silent', seconds }), seconds * 1000).unref()
-    streams.set(agent, { turn: frame.turn, step: frame.step, half: '', named: new Set(), silence })
+    streams.set(agent, {
+      turn: frame.turn,
+      step: frame.step,
+      half: '',
+      named: new Set(),
+      silence,
+      saver: textSaver(agent.session),
+    })
   }
 
   // `global` spares each piece of a reply dsh's check of our scope, which costs more than the listener does.
@@ -70,6 +79,7 @@ function followChunk(threadId, stream, chunk) {
     const joined = stream.half + chunk.text
     stream.half = /[\ud800-\udbff]/.test(joined.slice(-1)) ? joined.slice(-1) : ''
     const text = stream.half ? joined.slice(0, -1) : joined
+    if (chunk.type === 'text-delta') stream.saver.add(text)
     if (text) emit(threadId, { type: 'delta', turn, step, kind: DELTA_KINDS[chunk.type], text })
   } else if (chunk.type === 'tool-call-delta' && chunk.name && !stream.named.has(chunk.index)) {
     stream.named.add(chunk.index)

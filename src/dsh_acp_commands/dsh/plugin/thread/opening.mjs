@@ -3,8 +3,10 @@ import { refusal } from '../link/errors.mjs'
 import { emit } from '../link/link.mjs'
 import { briefly } from '../link/waiting.mjs'
 import { findThread, readLog } from '../log/history.mjs'
+import { tellModel } from '../log/messages.mjs'
 import { isOld, migrate } from '../log/migration.mjs'
 import { store } from '../log/storing.mjs'
+import { stillStreaming } from '../log/streaming.mjs'
 import { catalogueSent, modelFacts } from '../providers/catalogue.mjs'
 import { reloadProviders } from '../providers/patches.mjs'
 import { checked, modules, service } from '../services.mjs'
@@ -54,6 +56,9 @@ async function open(request) {
   handles.set(thread, checked('agentHandle', handle))
   if (how !== 'new') await followProject(thread)
   recordOtherFolders(thread)
+  const cutShort = thread.agent.session.snapshotEvents().reduce(stillStreaming, '')
+  if (cutShort)
+    tellModel(thread.agent, 'acp-commands-notice', `Your last reply was cut off. The user saw this of it:\n${cutShort}`)
   await Promise.all([refreshFacts(thread), briefly(findSkills(thread)), catalogueSent()])
   threads.set(id, thread)
   markRead(thread, filesRead)

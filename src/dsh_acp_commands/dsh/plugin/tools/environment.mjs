@@ -10,6 +10,8 @@ export function corrections() {
     const kept = hosts.split(',').filter((host) => host !== '[::1]')
     pairs.push([name, kept.join(',')])
   }
+  // dsh reads output as UTF-8, and on Windows Python would write the system's code page to a pipe.
+  if (process.platform === 'win32' && !process.env.PYTHONIOENCODING) pairs.push(['PYTHONIOENCODING', 'utf-8'])
   return Object.fromEntries(pairs)
 }
 

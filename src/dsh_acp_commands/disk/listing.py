@@ -1,0 +1,65 @@
+"""A folder's entries, each with the facts that change when it does."""
+
+import contextlib
+import ctypes
+import operator
+import os
+import struct
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from types import SimpleNamespace
+from typing import cast
+
+from dsh_acp_commands.disk.paths import reachable
+
+_FIELDS = ("st_mode", "st_size", "st_ino", "st_mtime_ns", "st_ctime_ns")
+
+if sys.platform == "win32":
+    import _winapi
+
+    stamp_of = operator.attrgetter(*_FIELDS, "changed")
+
+    def listing(folder: str) -> dict[str, os.stat_result]:
+        """Python's `st_ctime` is the time of creation here, which an overwrite keeps.
+
+        So the time of change is added.
+        """
+        place, found = reachable(Path(folder)), {}
+        changed = dict(_change_times(str(place)))
+        with os.scandir(place) as entries:
+            for entry in entries:
+                facts = entry.stat(follow_symlinks=False)
+                fields = {name: getattr(facts, name) for name in (*_FIELDS, "st_reparse_tag")}
+                found[entry.name] = cast(os.stat_result, SimpleNamespace(**fields, changed=changed.get(entry.name, 0)))
+        return found
+
+    def _change_times(folder: str) -> Iterator[tuple[str, int]]:
+        """Reads FILE_FULL_DIR_INFO records. A file system that has none gives nothing."""
+        list_folder, share_all, opens_a_folder, full_directory_info = 1, 7, 0x02000000, 14
+        ask, records = ctypes.windll.kernel32.GetFileInformationByHandleEx, ctypes.create_string_buffer(65536)
+        with contextlib.suppress(OSError), contextlib.ExitStack() as stack:
+            handle = _winapi.CreateFile(folder, list_folder, share_all, 0, _winapi.OPEN_EXISTING, opens_a_folder, 0)
+            stack.callback(_winapi.CloseHandle, handle)
+            while ask(ctypes.c_void_p(handle), full_directory_info, records, len(records)):
+                data, at, step = records.raw, 0, 1
+                while step:
+                    step, changed, length = struct.unpack_from("<I28xq20xI", data, at)
+                    yield data[at + 68 : at + 68 + length].decode("utf-16-le", "surrogatepass"), changed
+                    at += step
+
+else:
+    stamp_of = operator.attrgetter(*_FIELDS)
+
+    def listing(folder: str) -> dict[str, os.stat_result]:
+        # The system then resolves no path for each file.
+        descriptor, found = os.open(folder, os.O_RDONLY | os.O_DIRECTORY), {}
+        try:
+            for name in os.listdir(descriptor):  # noqa: PTH208
+                try:  # noqa: SIM105
+                    found[name] = os.lstat(name, dir_fd=descriptor)
+                except FileNotFoundError:
+                    pass
+        finally:
+            os.close(descriptor)
+        return found

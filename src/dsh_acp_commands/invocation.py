@@ -1,0 +1,44 @@
+"""How this program is run, for an editor's entry and for the commands that our messages give."""
+
+import functools
+import re
+import shlex
+import shutil
+import sys
+import sysconfig
+from pathlib import Path
+
+NAME = "dsh-acp-commands"
+IS_ARCHIVE = hasattr(sys, "frozen")
+
+
+def program() -> list[str]:
+    """It works whatever the PATH."""
+    if IS_ARCHIVE:
+        return [sys.executable]
+    script = Path(sysconfig.get_path("scripts"), NAME + (".exe" if sys.platform == "win32" else ""))
+    # -P: a project's own json.py must not be imported in place of Python's.
+    return [str(script)] if script.is_file() else [sys.executable, "-P", "-m", "dsh_acp_commands"]
+
+
+def command(*arguments: str) -> str:
+    """In backticks, as the user can paste it into a terminal."""
+    words = [*_typed_program(), *arguments]
+    return f"`{for_powershell(words) if sys.platform == 'win32' else shlex.join(words)}`"
+
+
+def for_powershell(words: list[str]) -> str:
+    def quoted(word: str) -> str:
+        is_plain = re.fullmatch(r"[\w:\\/][\w.:\\/-]*|-[\w-]+", word)
+        return word if is_plain else "'" + re.sub("(['‘’])", r"\1\1", word) + "'"
+
+    line = " ".join(map(quoted, words))
+    return f"& {line}" if line.startswith("'") else line
+
+
+@functools.cache
+def _typed_program() -> list[str]:
+    """Our own folder may be on the PATH only for us, as under uvx. A link to it from elsewhere is the user's."""
+    own, found = program(), shutil.which(NAME)
+    is_linked = found and Path(found).is_absolute() and Path(found) != Path(own[0]) and Path(found).samefile(own[0])
+    return [NAME] if is_linked else own
