@@ -49,6 +49,7 @@ def model(shared):
 def work(shared):
     folder = shared.work / str(next(_folders))
     folder.mkdir()
+    shared.as_if_told_of_permissions(folder)
     return folder
 
 
@@ -56,6 +57,12 @@ def work(shared):
 def client(shared, model, work):
     """An editor on a dsh that many tests share, each in its own folder."""
     return shared.lend(work)
+
+
+@pytest.fixture
+def bare(shared, model, work):
+    """As `client`, for one that offers nothing."""
+    return shared.lend(work, capabilities={})
 
 
 @pytest.fixture

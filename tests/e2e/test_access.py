@@ -1,25 +1,36 @@
 """The sandbox's folders and caches, and the rules for commands."""
 
 import json
+import sys
 import uuid
 from pathlib import Path
 
+import pytest
+
 from rig.client import pick
 from rig.model import delegating, escalate, hold, is_subagents, say, shell, write
-from rig.samples import posix_only
+from rig.platforms import WINDOWS, not_on_windows
 
-pytestmark = posix_only
+one_folder = not_on_windows("there a command can write in one folder alone")
+
+TOUCH = "New-Item" if WINDOWS else "touch"
+REMOVE_GIT = "Remove-Item -Recurse -Force .git" if WINDOWS else "rm -rf .git"
 
 
 def run(model, thread, command, **more):
-    model.script([shell(command, **more)], [say("ok")])
+    model.script([shell(command, command, **more)], [say("ok")])
     return thread.prompt("go")
+
+
+def new_file(path, rest=""):
+    return f"{TOUCH} '{path}'{rest}"
 
 
 def names(permission):
     return {option["optionId"]: option["name"] for option in permission["options"]}
 
 
+@one_folder
 def test_caches_last_are_the_projects_own_and_are_not_used_outside_the_sandbox(model, client, thread, work):
     client.on_permission(pick("allow_once"))
     look = 'cat "${UV_CACHE_DIR:-none}/kept"'
@@ -30,6 +41,7 @@ def test_caches_last_are_the_projects_own_and_are_not_used_outside_the_sandbox(m
     assert "No such file" in run(model, client.new(cwd=str(other)), look).terminal
 
 
+@one_folder
 def test_tmp_is_one_folder_for_commands_and_file_tools(model, thread):
     path = Path(f"/tmp/dsh-acp-commands-test-{uuid.uuid4().hex}")
     try:
@@ -39,6 +51,7 @@ def test_tmp_is_one_folder_for_commands_and_file_tools(model, thread):
         path.unlink(missing_ok=True)
 
 
+@one_folder
 def test_a_folder_is_open_in_every_thread_until_it_is_removed_and_never_under_read_only(shared, model, client, thread):
     folder, other = shared.home / "tool 目录", client.new()
     run(model, other, f"touch '{folder}/before'")
@@ -54,18 +67,17 @@ def test_a_folder_is_open_in_every_thread_until_it_is_removed_and_never_under_re
 
 
 def test_an_approved_prefix_lasts_for_plain_commands_in_this_project_alone(shared, model, client, thread, work):
-    client.on_permission(pick("Always allow `touch …` in this project"))
-    outside = work.with_name(f"{work.name}-outside")
-    outside.mkdir()
-    run(model, thread, f"touch '{outside}/1'", **escalate())
+    client.on_permission(pick(f"Always allow `{TOUCH} …` in this project"))
+    (outside := work.with_name(f"{work.name}-outside")).mkdir()
+    run(model, thread, new_file(f"../{outside.name}/1"), **escalate())
     shown = thread.permissions[0]["toolCall"]
     assert json.dumps([shown["title"], shown["content"]]).count("outside/1") == 1
     client.on_permission(pick("reject_once"))
     other = client.new()
-    run(model, other, f"touch '{outside}/2'", **escalate())
+    run(model, other, new_file(outside / "2"), **escalate())
     assert not other.permissions
-    run(model, other, f"touch '{outside}/3' $(true)", **escalate())
-    run(model, other, "touch 4", workdir=str(outside), **escalate())
+    run(model, other, new_file(outside / "3", " $(echo)"), **escalate())
+    run(model, other, new_file("4"), workdir=str(outside), **escalate())
     assert [("allow-prefix" in names(each)) for each in other.permissions] == [False, False]
     assert sorted(each.name for each in outside.iterdir()) == ["1", "2"]
 
@@ -83,7 +95,7 @@ def test_deny_holds_with_no_sandbox_and_for_a_subagent(model, thread, work):
     thread.choose("permission", "danger-full-access")
     run(model, thread, "true && touch own")
     assert "denies `touch`" in model.last()
-    first, model.default = len(model.requests), delegating(shell("touch child"))
+    first, model.default = len(model.requests), delegating(shell("touch child", "touch child"))
     thread.prompt("delegate")
     assert any("denies `touch`" in str(each) for each in model.requests[first:] if is_subagents(each))
     assert not list(work.iterdir())
@@ -92,14 +104,14 @@ def test_deny_holds_with_no_sandbox_and_for_a_subagent(model, thread, work):
 def test_removing_git_asks_first_but_not_with_no_sandbox(model, client, thread, work):
     (work / ".git").mkdir()
     client.on_permission(pick("reject_once"))
-    run(model, thread, "rm -rf .git")
+    run(model, thread, REMOVE_GIT)
     assert (
         (work / ".git").exists()
         and "cannot reverse" in json.dumps(thread.permissions)
         and "did not allow" in model.last()
     )
     thread.choose("permission", "danger-full-access")
-    run(model, thread, "rm -rf .git")
+    run(model, thread, REMOVE_GIT)
     assert not (work / ".git").exists() and len(thread.permissions) == 1
 
 
@@ -129,3 +141,20 @@ def test_a_job_that_ends_with_stop_or_its_thread_is_told_to_both_once(model, cli
     said = again.prompt("is it up?").text + again.prompt("and now?").text
     assert said.count("`sleep 302` ended") == 1 and "sleep 301" not in said
     assert model.last().count("sleep 302") == model.last().count("sleep 301") == told == 2
+
+
+@pytest.mark.skipif(not WINDOWS, reason="only Windows changes a folder's permissions")
+def test_the_user_is_told_once_that_a_projects_permissions_change(model, client, work):
+    (work / "new").mkdir()
+    said = [run(model, client.new(cwd=f"\\\\?\\{work / 'new'}"), "ls").text for _ in range(2)]
+    assert ["permissions of this project" in each for each in said] == [True, False]
+
+
+def test_a_sandbox_that_cannot_run_commands_is_found_by_doctor_and_explained_in_a_thread(world):
+    runner = [sys.executable, "-c", "exit('runner broke')"]
+    world.patch({"id": "sandbox", "config": {"runnerCommand": runner, "runnerFailureSignatures": ["runner broke"]}})
+    (check,) = (
+        each for each in json.loads(world.run("doctor", "--json").stdout)["checks"] if each["name"] == "sandbox"
+    )
+    assert check["status"] == "warning" and "runner broke" in check["detail"]
+    assert check["fix"] in run(world.model, world.open(), "ls").text

@@ -6,7 +6,8 @@ import pytest
 
 from rig.client import eventually, pick
 from rig.model import call, escalate, hold, say, shell
-from rig.samples import card_text, diffs, posix_only, rendered
+from rig.platforms import needs_bash
+from rig.samples import card_text, diffs, rendered
 
 PLAN = "# Split the parser\n\n1. Move the lexer."
 DATABASE = {"id": "q", "question": "Which database?", "options": [{"label": "SQLite"}, {"label": "Postgres"}]}
@@ -75,7 +76,7 @@ def test_an_approval_shows_what_an_overwrite_would_destroy(thread, model, work):
     assert outside.read_text() == "old\n"
 
 
-@posix_only
+@needs_bash
 def test_always_covers_one_tool_at_one_level_in_one_thread(client, thread, model, work):
     thread.choose("permission", "read-only")
     client.on_permission(pick("allow_always"))

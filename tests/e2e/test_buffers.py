@@ -7,10 +7,9 @@ import pytest
 from rig.buffers import WITH_FILES, Buffers
 from rig.client import RpcError, pick
 from rig.model import call, edit, escalate, say, shell, write
-from rig.samples import posix_only
+from rig.platforms import needs_links, not_on_windows
+from rig.project import files
 from rig.world import impatient
-
-pytestmark = posix_only
 
 
 @pytest.fixture
@@ -20,12 +19,13 @@ def client(shared, model, work):
 
 @pytest.fixture
 def buffers(client):
+    client.on_permission(pick("Take them back too"))
     return Buffers(client)
 
 
 @pytest.fixture
 def path(work):
-    (work / "a.py").write_text("one\ntwo\n")
+    (work / "a.py").write_bytes(b"one\ntwo\n")
     return work / "a.py"
 
 
@@ -138,6 +138,7 @@ def test_unsaved_text_in_a_file_with_a_bom_is_read_and_left_alone(thread, model,
     assert path.read_bytes() == b"\xef\xbb\xbfone\n"
 
 
+@needs_links
 def test_what_the_sandbox_forbids_or_lies_outside_never_reaches_the_editor(thread, model, buffers, work):
     (work / "link").symlink_to(work.parent)
     thread.client.on_permission(pick("allow_once"))
@@ -177,6 +178,7 @@ def test_undo_leaves_a_file_with_unsaved_text(thread, model, buffers, path):
     assert path.read_text() == "1\ntwo\n"
 
 
+@needs_links
 def test_the_editor_is_asked_by_its_own_spelling_of_the_project(client, model, buffers, work, path):
     (link := work.with_name(f"{work.name}-link")).symlink_to(work)
     model.script(*edit("a.py", "one", "1"))
@@ -195,16 +197,41 @@ def test_auto_is_on_for_zed_alone(world, name, flags, used):
     assert (world.work / "new.txt").exists() and bool(buffers.written) == used
 
 
-@pytest.mark.parametrize(("name", "first"), [("zed", 0), ("other", 1)])
-def test_a_cards_line_is_counted_as_the_client_counts(world, name, first):
-    (world.work / "a.py").write_text("one\ntwo\nthree\n")
-    client = world.spawn().initialize(clientInfo={"name": name, "version": "1"})
-    thread = client.new()
-    world.model.script([call("read", file_path="a.py", offset=0)], *edit("a.py", "three", "3"))
-    lines = [card["locations"][0]["line"] for card in thread.prompt("go").cards]
-    assert lines == [0, first, first + 2]
+@pytest.mark.parametrize(
+    ("name", "version", "first", "title"),
+    [("zed", "0.226.4", 0, "Edit `__a.py`"), ("zed", "1.40.0", 1, "Edit __a.py"), ("other", "1", 1, "Edit `__a.py`")],
+)
+def test_a_cards_line_and_title_suit_the_client(shared, model, work, name, version, first, title):
+    (work / "__a.py").write_text("one\ntwo\nthree\n")
+    thread = shared.lend(work, clientInfo={"name": name, "version": version}).new()
+    model.script([call("read", file_path="__a.py", offset=0)], *edit("__a.py", "three", "3"))
+    cards = thread.prompt("go").cards
+    assert [card["locations"][0]["line"] for card in cards] == [0, first, first + 2] and cards[-1]["title"] == title
 
 
+def test_a_new_file_keeps_its_line_feeds_in_an_editor_that_saves_crlf(thread, model, buffers, work):
+    buffers.on_save = lambda text: text.replace("\n", "\r\n")
+    model.script([write("run.sh", "a\nb\n")])
+    thread.prompt("go")
+    assert buffers.written and (work / "run.sh").read_bytes() == b"a\nb\n"
+
+
+def test_a_folder_that_has_left_the_editors_project_is_used_on_the_disk(thread, model, work, path):
+    def unknown(_):
+        raise RpcError({"code": -32002, "message": "Resource not found"})
+
+    thread.client.answers |= dict.fromkeys(["fs/read_text_file", "fs/write_text_file"], unknown)
+    model.script(*edit("a.py", "one", "1"), [write("new.py", "x")])
+    assert set(statuses(thread.prompt("go"))) == {"completed"} and files(work) == {"a.py": "1\ntwo\n", "new.py": "x"}
+
+
+def test_an_appended_line_is_the_only_one_shown_as_changed(thread, model, buffers, path):
+    model.script(*edit("a.py", "two\n", "two\nthree\n"))
+    (diff,) = thread.prompt("go").cards[-1]["content"]
+    assert (diff["oldText"], diff["newText"]) == ("one\ntwo\n", "one\ntwo\nthree\n")
+
+
+@not_on_windows("there a command can write in one folder alone")
 @pytest.mark.parametrize("method", ["session/load", "session/resume", "session/fork"])
 def test_the_latest_list_of_folders_is_the_whole_list(client, model, buffers, work, method):
     first, second = (work.with_name(f"{work.name} {name}") for name in ("一", "二"))
@@ -236,6 +263,7 @@ def test_folders_inside_one_another_are_undone_once(client, model, buffers, work
     assert sorted(path.name for path in work.rglob("*")) == ["inner", "main"]
 
 
+@needs_links
 def test_a_folder_that_has_become_a_link_opens_nothing_up(client, model, buffers, work):
     folder, elsewhere = (work.with_name(f"{work.name}-{name}") for name in ("second", "elsewhere"))
     folder.mkdir(), elsewhere.mkdir()
@@ -262,7 +290,7 @@ def test_a_save_while_undo_asks_the_editor_is_kept(thread, model, buffers, path)
 
 
 def test_a_buffer_that_still_has_lines_which_the_file_lost_is_a_conflict(thread, model, buffers, path):
-    model.script([call("read", file_path="a.py")], [shell("sed -i /two/d a.py")])
+    model.script([call("read", file_path="a.py")], [shell("echo one > a.py")])
     thread.prompt("go")
     buffers.held[path] = "one\ntwo\ntyped\n"
     model.script([call("read", file_path="a.py")])

@@ -7,7 +7,8 @@ import pytest
 
 from rig.client import RpcError
 from rig.model import call, drop, refuse, say, shell, stop
-from rig.samples import card_text, diffs, png, posix_only, rendered
+from rig.platforms import needs_bash
+from rig.samples import card_text, diffs, png, rendered
 
 TOOL_PLUGIN = """
 export const inject = ['tools', 'loader']
@@ -76,9 +77,9 @@ def test_automatic_compaction_is_shown(thread, model):
     )
 
 
-def test_a_title_survives_zeds_markdown_and_is_plain_elsewhere(world):
-    world.model.script(*[[call("read", file_path="__init__.py")], [say("ok")]] * 2)
-    titles = [world.open(**how).prompt("go").cards[0]["title"] for how in ({}, {"capabilities": {}})]
+def test_a_title_survives_zeds_markdown_and_is_plain_elsewhere(client, bare, model):
+    model.script(*[[call("read", file_path="__init__.py")], [say("ok")]] * 2)
+    titles = [each.new().prompt("go").cards[0]["title"] for each in (client, bare)]
     assert titles == ["Read `__init__.py`", "Read __init__.py"]
 
 
@@ -110,7 +111,7 @@ def test_ids_are_ours_when_the_model_repeats_its_own(thread, model, work):
     assert all(f"body of {name}" in card_text(card) for name, card in zip("abc", cards, strict=True))
 
 
-@posix_only
+@needs_bash
 def test_shell_output_is_live_and_a_bad_exit_fails_the_card(unconfined, model, work):
     model.script([shell("echo 你好; until [ -e go ]; do sleep 0.05; done; echo end >&2; exit 3")])
     request = unconfined.begin("run")
@@ -121,29 +122,28 @@ def test_shell_output_is_live_and_a_bad_exit_fails_the_card(unconfined, model, w
     assert (turn.cards[0]["status"], turn.cards[0]["_meta"]["terminal_exit"]["exit_code"]) == ("failed", 3)
 
 
-@posix_only
+@needs_bash
 def test_the_sandboxs_refusal_shows_in_the_terminal(thread, model, work):
     model.script([shell(f"touch '{work}.txt'")])
     turn = thread.prompt("run")
     assert "[sandbox" in turn.terminal and not work.with_suffix(".txt").exists()
 
 
-@posix_only
+@needs_bash
 def test_huge_output_is_cut_with_a_mark_and_keeps_its_end(unconfined, model):
     model.script([shell("seq 1 3000000")])
     turn = unconfined.prompt("run")
     assert "output cut" in turn.terminal and turn.terminal.endswith("3000000\n") and len(json.dumps(turn)) < 1_000_000
 
 
-@posix_only
-def test_other_clients_get_a_fence_that_output_cannot_leave(world):
-    world.env["DSH_PERMISSION_MODE"] = "danger-full-access"
-    world.model.script([shell("printf '```\\n# <b>loud</b>\\n````\\n'; exit 2")])
-    (card,) = world.open(capabilities={}).prompt("run").cards
+@needs_bash
+def test_other_clients_get_a_fence_that_output_cannot_leave(bare, model):
+    model.script([shell("printf '```\\n# <b>loud</b>\\n````\\n'; exit 2")])
+    (card,) = bare.new().prompt("run").cards
     assert rendered(card_text(card)) == "```\n# <b>loud</b>\n````\n[exit code 2]\n"
 
 
-@posix_only
+@needs_bash
 def test_a_turn_that_a_background_job_starts_is_forwarded(unconfined, model, work):
     job = shell("until [ -e go ]; do sleep 0.05; done", run_in_background=True)
     model.script([job], [say("Started.")], [say("The job is done.")])

@@ -5,9 +5,9 @@ import time
 
 import pytest
 
-from rig.client import eventually
+from rig.client import eventually, is_alive, taking_back_all
 from rig.model import call, delegating, end_goal, hold, is_subagents, say, shell, write
-from rig.samples import posix_only
+from rig.platforms import needs_sandbox, spelled
 
 CHECK = "cat done.txt"
 FAILS = end_goal()[:2]
@@ -42,32 +42,40 @@ def test_five_failures_with_no_change_pause_a_goal_that_the_model_set(model, thr
     assert "failed 5 times in a row" in turn.text and sum(card["title"] == CHECK for card in turn.cards) == 7
 
 
-@posix_only
-def test_the_check_is_confined_is_told_to_the_model_and_its_changes_are_undone(shared, model, client, thread, work):
-    thread.prompt(f"/check touch made; echo marked-$((2+3)); touch '{shared.root}/escaped'")
-    assert not model.requests and not (shared.root / "escaped").exists()
+@needs_sandbox
+def test_the_check_is_confined(shared, thread):
+    assert "failed" in thread.prompt("/check " + spelled(f"touch '{shared.root}/escaped'")).text
+    assert not (shared.root / "escaped").exists()
+
+
+def test_the_check_is_told_to_the_model_and_its_changes_are_undone(model, thread, work):
+    (work / "said").write_text("marked-5")
+    thread.prompt("/check cat said")
+    assert not model.requests
     thread.reopened().prompt("fix that")
     thread.reopened().prompt("and that")
     assert model.last().count("marked-5") == 1
-    thread.prompt("/check test -e armed && touch by-check || touch armed")
+    thread.prompt("/check " + spelled("touch by-check"))
+    (work / "by-check").unlink()
     model.script(*end_goal())
     thread.prompt("/goal finish")
     assert (work / "by-check").exists()
-    thread.prompt("/undo")
+    taking_back_all(thread).prompt("/undo")
     assert not (work / "by-check").exists()
 
 
-@posix_only
 @pytest.mark.parametrize("by_goal", [False, True])
 def test_stop_ends_a_check_whose_output_is_live(model, client, thread, work, by_goal):
-    thread.prompt("/check test ! -e slow || { echo started; sleep 60; }")
-    (work / "slow").touch()
+    thread.prompt("/check " + spelled("cat said && sleep 60"))
+    (work / "said").write_text("started")
+    before = set(client.family())
     model.script(*end_goal())
     request = thread.begin("/goal finish" if by_goal else "/check")
     client.until(lambda: "started" in thread.updates().terminal)
+    running = set(client.family()) - before
     thread.cancel()
     assert thread.finish(request).stop == "cancelled" and "Goal complete" not in thread.updates().text
-    assert eventually(lambda: all(each.name() != "sleep" or "60" not in each.cmdline() for each in client.family()))
+    assert running and eventually(lambda: not any(map(is_alive, running)))
 
 
 def test_a_budget_stops_one_endless_round_lasts_and_starts_anew(model, client, thread):

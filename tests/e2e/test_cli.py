@@ -8,7 +8,7 @@ import pytest
 
 from rig.client import RpcError, eventually
 from rig.model import hold, refuse
-from rig.samples import posix_only
+from rig.platforms import needs_bash
 from rig.world import KEY, stock
 
 
@@ -25,7 +25,7 @@ def test_probe_needs_no_key_and_leaves_no_thread(world):
     done = world.run("probe")
     assert done.returncode == 0 and "/goal [<objective>" in done.stdout and "workspace-write" in done.stdout
     done = world.run("probe", "hello")
-    assert done.returncode == 1 and "dsh-acp-commands login" in done.stderr
+    assert done.returncode == 1 and " login`" in done.stderr
     assert world.connect().listed() == {}
 
 
@@ -121,7 +121,7 @@ def test_a_dsh_that_lacks_a_call_is_refused_by_name(world):
     assert "lacks commands" in checks(world)["dsh"]["detail"]
 
 
-@posix_only
+@needs_bash
 def test_the_installed_entry_serves_with_its_flags_and_no_path(world):
     (world.work / "extra.yml").write_text("- {id: command-goal, disabled: true}")
     world.run("--model", "deepseek-v4-pro", "--patch", "extra.yml", "install")

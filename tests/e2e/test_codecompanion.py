@@ -2,9 +2,8 @@
 
 import pytest
 
-from rig.client import pick
-from rig.model import call, escalate, shell
-from rig.samples import posix_only
+from rig.client import eventually, pick
+from rig.model import call, edit, escalate, say, shell, write
 
 RULES = "# Rules\nUse tabs."
 SHARED = "Sharing the following file as context: /src/a.py"
@@ -39,7 +38,6 @@ def test_another_clients_blocks_are_one_text(world):
     assert world.model.heard("see /permission read-only") and thread.value("permission") == "workspace-write"
 
 
-@posix_only
 def test_no_two_buttons_are_of_one_kind(thread, model):
     question = {"id": "q", "question": "Which database?", "options": [{"label": "SQLite"}, {"label": "Postgres"}]}
     model.script([shell("true", **escalate())], [call("ask_user_question", questions=[question])])
@@ -48,3 +46,44 @@ def test_no_two_buttons_are_of_one_kind(thread, model):
     (asked,) = thread.permissions
     assert [option["optionId"] for option in asked["options"]] == ["allow-once", "allow-always", "reject-once"]
     assert "Which database?" in text and "- Postgres" in text and len(model.requests) == 2
+
+
+def test_what_it_is_asked_to_agree_to_is_in_the_text_before_the_request(thread, model, work):
+    seen = []
+    thread.client.on_permission(lambda params: seen.append(thread.updates().text) or pick("allow_once")(params))
+    model.script(
+        [call("exit_plan_mode", plan="# Plan\n\nDrop the table")], [write(f"{work}-out", "new line", **escalate())]
+    )
+    thread.prompt("/plan tidy up")
+    assert "Drop the table" in seen[0] and "+new line" in seen[1] and "The model's reason" in seen[1]
+    assert "**Always accept**: Always allow write with danger-full-access" in seen[1]
+
+
+def test_diff_is_text_here_and_an_update_in_agent_shell(shared, client, model, work):
+    (work / "a").write_text("old\n")
+    shown = []
+    for each in (client, shared.lend(work, capabilities={}, clientInfo={"name": "agent-shell"})):
+        thread = each.new()
+        model.script(*edit("a", "old", "older"))
+        thread.prompt("go")
+        shown.append(thread.prompt("/diff"))
+    assert "```diff\n@@ line 1 @@\n-old\n+older\n```" in shown[0].text and "olderer" in str(
+        shown[1].of("tool_call_update")
+    )
+
+
+def test_a_request_between_prompts_waits_for_the_next(thread, model, work):
+    job = shell(
+        "until [ -e go ]; do sleep 0.05; done", "while (!(Test-Path go)) { sleep -m 50 }", run_in_background=True
+    )
+    model.script([job], [say("Started.")], [write(late := work.with_name(f"{work.name}-late"), "x", **escalate())])
+    thread.client.on_permission(pick("allow_once"))
+    thread.prompt("start it")
+    (work / "go").touch()
+    assert eventually(lambda: len(model.requests) == 3) and not eventually(lambda: thread.permissions, 0.5)
+    assert thread.prompt("are you there?").stop == "end_turn" and late.exists()
+
+
+def test_its_rules_reach_the_model_but_are_not_the_users_words(thread, model):
+    thread.prompt("Sharing `AGENTS.md`:\n\n---\nBe brief.\n\n---", "fix the parser")
+    assert model.heard("Be brief.") and thread.reopened().replay.words("user_message_chunk") == "fix the parser"

@@ -4,7 +4,8 @@ import pytest
 
 from rig.client import eventually, pick
 from rig.model import end_goal, escalate, say, shell
-from rig.samples import add_skill, posix_only, stdio_server
+from rig.platforms import needs_bash
+from rig.samples import add_skill, stdio_server
 
 
 def typed(thread):
@@ -12,7 +13,7 @@ def typed(thread):
     return [update["content"]["text"] for update in thread.client.reopen(thread).replay.of("user_message_chunk")]
 
 
-@posix_only
+@needs_bash
 def test_jobs_lists_shows_and_stops_without_waking_the_model(thread, model):
     assert "no background jobs" in thread.prompt("/jobs").text
     model.script([shell("seq 5000; echo '```'; sleep 60", run_in_background=True)])
@@ -119,7 +120,7 @@ def test_a_goals_reply_has_none_of_dshs_inner_terms(thread, model):
     assert "Objective: finish" in text and "Activation" not in text
 
 
-@posix_only
+@needs_bash
 def test_one_command_is_allowed_in_one_folder(thread, model, work):
     (work / "sub").mkdir()
     thread.client.on_permission(pick("Allow this exact command in this thread"))

@@ -3,6 +3,7 @@
 import json
 import re
 import struct
+import sys
 import time
 from types import SimpleNamespace
 
@@ -10,10 +11,8 @@ import pytest
 
 from rig.client import RpcError, eventually, is_alive
 from rig.model import hold, say, shell, write
-from rig.samples import posix_only
 from rig.world import CHECKOUT, impatient, stock
 
-pytestmark = posix_only
 SLOW_DISK = """import { pbkdf2 } from 'node:crypto'
 export const apply = (ctx) => ctx.on('session/event', (_, { type }) => {
   if (['assistant/message', 'command/done', 'plan/mode'].includes(type)) pbkdf2('a', 'b', 1e6, 64, 'sha512', () => {})
@@ -42,6 +41,22 @@ def test_what_was_answered_survives_a_kill_at_that_moment(world, last):
     assert reopened.replay.text == said and (reopened.value("mode") == "plan") == (last == "pick")
 
 
+def test_a_streaming_reply_survives_a_kill_of_all_at_once(shared, model, client):
+    thread = shared.open()
+    model.script([say("Half ", "an ans", gap=0.1), hold()])
+    thread.begin("hi")
+    thread.await_text("Half an ans")
+    time.sleep(2)
+    for process in reversed(thread.client.family()):
+        process.kill()
+    reopened = client.reopen(thread, cwd=str(shared.work))
+    assert reopened.replay.text.startswith("Half an ans\n\n**dsh was stopped")
+    reopened.prompt("go on")
+    reopened.request("session/close")
+    client.reopen(thread, cwd=str(shared.work)).prompt("and on")
+    assert model.last().count("Half an ans") == 1
+
+
 def test_a_failure_to_store_is_told(world):
     world.plugin("""export function apply(ctx) {
       let full = false
@@ -67,7 +82,12 @@ def test_a_dsh_that_computes_is_not_taken_for_frozen(world):
 def test_no_tool_outlives_a_crash_of_dsh(world):
     world.env["DSH_PERMISSION_MODE"] = "danger-full-access"
     thread = world.open()
-    world.model.script([shell("env -i sleep 60 & setsid sleep 60 & touch up; wait")])
+    world.model.script([shell(f'"{sys.executable}" daemon.py', pwsh=f"& '{sys.executable}' daemon.py")])
+    (world.work / "daemon.py").write_text("""import os, pathlib, subprocess, sys
+sleeper, bare = [sys.executable, "-c", "import time; time.sleep(60)"], {"SYSTEMROOT": os.getenv("SYSTEMROOT", "")}
+children = [subprocess.Popen(sleeper, env=bare), subprocess.Popen(sleeper, start_new_session=True)]
+pathlib.Path("up").touch()
+children[0].wait()""")
     request = thread.begin("go")
     assert eventually((world.work / "up").exists)
     tools = thread.client.dsh().children(recursive=True)
@@ -112,10 +132,15 @@ def test_a_corrupt_thread_can_be_deleted(world):
 def test_an_older_dshs_thread_is_migrated_only_when_it_goes_on(world):
     world.work = world.root / "plain"
     world.work.mkdir()
-    text = (CHECKOUT / "tests/samples/thread-format-3.jsonl").read_text().replace('"WORK"', json.dumps(str(world.work)))
+    text = (
+        (CHECKOUT / "tests/samples/thread-format-3.jsonl")
+        .read_text("utf-8")
+        .replace('"WORK"', json.dumps(str(world.work)))
+    )
     header, events = text.encode().split(b"\n", 1)
     thread = SimpleNamespace(id=json.loads(header)["id"])
-    old = world.dsh_home / "sessions" / f"-{re.sub('/+', '-', str(world.work))}--" / thread.id / "session.v3.jsonl.zstd"
+    folder = re.sub(r"[/\\:]+", "-", str(world.work)).lstrip("-")
+    old = world.dsh_home / "sessions" / f"--{folder}--" / thread.id / "session.v3.jsonl.zstd"
     old.parent.mkdir(parents=True)
     old.write_bytes(data := frame(header + b"\n") + frame(events))
     thread = world.connect().reopen(thread)
@@ -128,7 +153,10 @@ def test_an_older_dshs_thread_is_migrated_only_when_it_goes_on(world):
 
 
 def test_output_that_piled_up_behind_a_stalled_editor_does_not_follow_a_stop(thread, model, work):
-    model.script([shell("touch up; until [ -e go ]; do sleep 0.05; done; while :; do seq 2000; sleep 0.02; done")])
+    in_bash = "touch up; until [ -e go ]; do sleep 0.05; done; while :; do seq 2000; sleep 0.02; done"
+    model.script(
+        [shell(in_bash, "$null = ni up; while (!(Test-Path go)) { sleep -m 50 }; while (1) { 1..2000; sleep -m 20 }")]
+    )
     request = thread.begin("go")
     assert eventually((work / "up").exists)
     other = thread.client.new()

@@ -10,7 +10,8 @@ import pytest
 
 from rig.client import RpcError, eventually
 from rig.model import call, hold, refuse, say, shell
-from rig.samples import http_server, posix_only, resource, stdio_server
+from rig.platforms import needs_bash, needs_signals
+from rig.samples import http_server, resource, stdio_server
 from rig.world import KEY, impatient
 
 PRO = '["deepseek-official","deepseek-v4-pro"]'
@@ -63,7 +64,7 @@ def test_a_crash_loop_stops_and_says_so(world):
         thread.prompt("again")
 
 
-@posix_only
+@needs_bash
 @pytest.mark.parametrize(
     ("script", "cause"),
     [
@@ -86,7 +87,7 @@ def test_a_missing_dsh_or_patch_is_named(world):
             world.open(flag, str(world.root / "not-there"))
 
 
-@posix_only
+@needs_signals
 def test_a_frozen_dsh_is_replaced(world):
     thread = world.open(argv=impatient(DSH_SILENCE=2, DSH_PING=0.4))
     thread.prompt("hi")
@@ -96,7 +97,7 @@ def test_a_frozen_dsh_is_replaced(world):
     assert thread.prompt("again").text == "pong"
 
 
-@posix_only
+@needs_signals
 @pytest.mark.parametrize("ending", ["eof", "sigterm", "kill the group"])
 def test_no_process_outlives_us_and_the_thread_reopens_whole(world, ending):
     world.env["DSH_PERMISSION_MODE"] = "danger-full-access"
@@ -116,7 +117,7 @@ def test_no_process_outlives_us_and_the_thread_reopens_whole(world, ending):
     assert loaded.replay.cards[0]["status"] == "failed" and loaded.prompt("go on").text == "pong"
 
 
-@posix_only
+@needs_signals
 def test_a_kill_keeps_the_words_that_were_streaming(world):
     thread = world.open()
     world.model.script([say("Half an ans"), hold()])
@@ -128,7 +129,7 @@ def test_a_kill_keeps_the_words_that_were_streaming(world):
     assert world.connect().reopen(thread).replay.text.startswith("Half an ans")
 
 
-@posix_only
+@needs_signals
 def test_sigterm_works_while_the_editor_is_not_reading(world):
     thread = world.open()
     world.model.default = [say(*["x" * 1000] * 3000), call("glob", pattern="*")]
@@ -162,7 +163,7 @@ def test_noise_a_legacy_locale_and_split_emoji_leave_the_text_whole(world):
     assert world.open().prompt("修复 ✓").text == "完成 🎉 ✓" and world.model.heard("修复 ✓")
 
 
-@posix_only
+@needs_bash
 @pytest.mark.parametrize("own", [{}, {"NODE_OPTIONS": "--no-warnings"}], ids=["unset", "the user's"])
 def test_the_shell_sees_none_of_our_tuning(world, own):
     world.env = {name: value for name, value in world.env.items() if not name.startswith(("LC_", "LANG"))}

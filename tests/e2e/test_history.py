@@ -11,7 +11,8 @@ import pytest
 
 from rig.client import RpcError, eventually
 from rig.model import call, drop, edit, end_goal, hold, refuse, say, shell, think
-from rig.samples import image, link, posix_only, resource
+from rig.platforms import needs_bash, not_on_windows
+from rig.samples import image, link, resource
 
 
 def folded(updates):
@@ -26,7 +27,7 @@ def folded(updates):
     }
 
 
-@posix_only
+@needs_bash
 @pytest.mark.parametrize("how", [{}, {"capabilities": {}}], ids=["editor", "bare"])
 def test_replay_equals_live(world, how):
     thread, model = world.open(**how), world.model
@@ -120,6 +121,15 @@ def test_the_list_is_newest_first_and_opening_does_not_reorder_it(client, work):
     assert list(client.listed(cwd=str(work))) == expected
 
 
+def test_the_list_has_the_other_folders_that_a_thread_last_had(client, work):
+    (other := work.with_name(f"{work.name}-other")).mkdir()
+    thread = client.new(additionalDirectories=[str(other)])
+    thread.prompt("hi")
+    thread.request("session/close")
+    assert client.listed()[thread.id]["additionalDirectories"] == [str(other)]
+    assert "additionalDirectories" not in client.reopen(thread).client.listed()[thread.id]
+
+
 def two_used_threads(client):
     first, second = client.new(), client.new()
     first.prompt("about parsers")
@@ -201,7 +211,7 @@ def test_a_busy_thread_is_not_reopened(client, thread, model):
     assert thread.finish(request).stop == "end_turn"
 
 
-@posix_only
+@not_on_windows("the sample holds POSIX paths")
 def test_a_thread_that_0_1_0_wrote_opens_whole(world):
     shutil.copytree(Path(__file__).parents[1] / "samples" / "thread-0.1.0", world.dsh_home / "sessions")
     client, project = world.connect(), Path("/srv/project")

@@ -7,10 +7,11 @@ import pytest
 
 from rig.client import RpcError, eventually
 from rig.model import call, say
-from rig.samples import add_skill, posix_only
+from rig.platforms import needs_bash
+from rig.samples import add_skill
 from rig.world import KEY
 
-pytestmark = posix_only
+pytestmark = needs_bash
 PRO = '["deepseek-official","deepseek-v4-pro"]'
 
 
@@ -138,3 +139,11 @@ def test_start_up_loads_only_what_it_needs(world, flags):
     loaded = {line.rpartition("|")[2].strip() for line in client.stderr().splitlines()}
     later = {"acp.schema", "difflib", "psutil", "rich", "dsh_acp_commands.undo", "dsh_acp_commands.editors"}
     assert "dsh_acp_commands.session.session" in loaded and not later & loaded
+
+
+def test_authenticate_waits_for_dsh_only_once_a_key_has_changed(world, flags):
+    assert world.connect(*flags).request("authenticate", methodId="deepseek-api-key") == {}
+    del world.env["DEEPSEEK_API_KEY"]
+    client = world.connect(*flags)
+    request = client.begin("authenticate", methodId="deepseek-api-key")
+    assert not eventually(lambda: client.answered(request), 0.5)

@@ -11,9 +11,10 @@ import pytest
 from rig import mcp_server
 from rig.client import RpcError
 from rig.model import call, edit, say, shell, write
-from rig.samples import image, link, posix_only, stdio_server
+from rig.platforms import needs_bash
+from rig.samples import image, link, stdio_server
 
-pytestmark = posix_only
+pytestmark = needs_bash
 PERSISTENT_SHELL = [
     {"id": "tool-bash", "disabled": True},
     {

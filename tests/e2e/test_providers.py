@@ -8,10 +8,12 @@ import urllib.request
 
 import pytest
 
+from dsh_acp_commands import invocation
+
 from rig.chat import Chat, Platform
 from rig.client import RpcError
 from rig.model import refuse
-from rig.samples import posix_only
+from rig.platforms import not_on_windows
 from rig.world import OURS
 
 SECRET = "plain0123456789"
@@ -89,7 +91,7 @@ def test_a_user_with_only_a_local_server_is_not_asked_for_a_key(world, chat):
     early = world.open()
     with pytest.raises(RpcError) as refused:
         early.prompt("hi")
-    assert refused.value.message == "There is no API key for DeepSeek. Run `dsh-acp-commands login`."
+    assert refused.value.message == f"There is no API key for DeepSeek. Run {invocation.command('login')}."
     assert add(world, f"{chat.url}/chat/completions").returncode == 0
     assert early.client.request("authenticate", methodId="deepseek-api-key") == {}
     for thread in (early, early.client.new(), world.open()):
@@ -135,10 +137,10 @@ def test_hand_written_configuration_survives(world, chat, profile, save):
 
 
 def test_providers_in_a_patch_flag_are_not_edited_and_the_lines_are_printed(world, chat):
-    (patch := world.root / "mine.yml").write_text(HAND_WRITTEN)
+    (patch := world.root / "mine.yml").write_text(HAND_WRITTEN, encoding="utf-8")
     done = world.run("--patch", patch, "--provider", "local", "login", "--base-url", chat.url, stdin=SECRET)
     assert done.returncode == 1 and f'"baseURL": "{chat.url}"' in done.stderr
-    assert patch.read_text() == HAND_WRITTEN and SECRET not in stored(world)
+    assert patch.read_text(encoding="utf-8") == HAND_WRITTEN and SECRET not in stored(world)
 
 
 def test_the_next_thread_has_what_dsh_web_set_up_and_a_broken_file_takes_nothing_away(world, chat):
@@ -218,7 +220,7 @@ def test_a_window_too_small_is_explained_and_a_small_one_is_compacted_in_time(wo
     chat.models = [{"id": "tiny", "meta": {"n_ctx": 8192}}, {"id": "small", "max_model_len": 16384}]
     assert "tiny: This model's context window of 8,192" in add(world, chat.url).stdout
     thread = world.open("--provider", "local")
-    assert "16,384 tokens or more" in thread.prompt("hi").text
+    assert "32,768 tokens or more" in thread.prompt("hi").text
     thread.prompt("/model small")
     chat.text = "word " * 1000
     assert {thread.prompt("go on").stop for _ in range(12)} == {"end_turn"}
@@ -251,7 +253,7 @@ def test_an_account_from_sign_in_to_sign_out(world):
         assert "signed out" in world.run("logout", "--account").stdout and platform.TOKEN not in stored(world)
 
 
-@posix_only
+@not_on_windows("it needs a pseudo-terminal")
 def test_a_bare_login_on_a_terminal_offers_the_ways_in(world, chat):
     import pty
 

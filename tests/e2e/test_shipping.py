@@ -9,11 +9,11 @@ from pathlib import Path
 import pytest
 
 from rig.model import call, say
-from rig.samples import posix_only
+from rig.platforms import needs_bash
 from rig.world import CHECKOUT, OURS
 
 
-@posix_only
+@needs_bash
 def test_the_install_script_installs_upgrades_and_reverts(world):
     # The home is new, so pip is told where this machine's own settings are.
     for name in (".config/pip/pip.conf", ".pip/pip.conf"):
@@ -41,7 +41,7 @@ def test_the_install_script_installs_upgrades_and_reverts(world):
     assert not settings.exists() and not list((world.home / ".local").rglob("*dsh*"))
 
 
-@posix_only
+@needs_bash
 def test_the_install_script_explains_a_missing_python(world):
     (world.root / "dirname").symlink_to("/usr/bin/dirname")
     world.env["PATH"] = str(world.root)

@@ -4,7 +4,7 @@ import time
 
 from rig.client import eventually, pick
 from rig.model import call, escalate, shell, write
-from rig.samples import posix_only, stdio_server
+from rig.samples import stdio_server
 
 SOON = ("--sleep-after", "0.5")
 
@@ -39,7 +39,6 @@ def test_a_thread_wakes_with_its_settings_menu_grants_reads_and_cached_prefix(wo
     assert unused.prompt("hi").text == "pong" and unused.value("mode") == "plan"
 
 
-@posix_only
 def test_it_stays_awake_for_a_job_and_for_a_server_that_has_been_used(world):
     client = world.connect(*SOON)
     thread = client.new(mcpServers=[stdio_server("docs")])

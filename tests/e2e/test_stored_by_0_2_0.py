@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import pytest
 
 from rig.chat import Chat
-from rig.samples import posix_only
+from rig.platforms import not_on_windows
 
 SAMPLES = Path(__file__).parent.parent / "samples" / "stored-0.2.0"
 THREADS = {name: SimpleNamespace(id=each) for name, each in json.loads((SAMPLES / "threads.json").read_bytes()).items()}
@@ -29,7 +29,7 @@ def unpacked(world):
     return world
 
 
-@posix_only
+@not_on_windows("the sample holds POSIX paths")
 def test_a_thread_keeps_its_redo_diff_and_undo(unpacked):
     def files():
         return {path.name: path.read_text(encoding="utf-8") for path in unpacked.work.iterdir()}
@@ -47,7 +47,7 @@ def test_a_thread_keeps_its_redo_diff_and_undo(unpacked):
     assert files() == {"a.py": "three\n", "made.txt": "made\n"}
 
 
-@posix_only
+@not_on_windows("the sample holds POSIX paths")
 def test_its_plugin_records_shape_the_replay(unpacked):
     client = unpacked.connect()
     replay = client.reopen(THREADS["records"]).replay

@@ -3,10 +3,10 @@
 import json
 
 from rig.model import edit, shell
-from rig.samples import posix_only
+from rig.platforms import needs_bash
 
 
-@posix_only
+@needs_bash
 def test_doctor_names_a_tap_that_is_off_and_the_rest_works(world):
     world.plugin("""export const inject = ['sandbox']
     export function apply(ctx) {

@@ -6,10 +6,11 @@ import time
 
 from rig.client import EDITOR, eventually, pick
 from rig.model import call, edit, escalate, hold, refuse, say, shell, write
-from rig.samples import posix_only, stdio_server
+from rig.platforms import needs_bash
+from rig.samples import stdio_server
 from rig.world import impatient
 
-pytestmark = posix_only
+pytestmark = needs_bash
 
 
 def endings(updates):

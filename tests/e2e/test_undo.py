@@ -1,20 +1,26 @@
 """/undo, /redo and /diff."""
 
 import json
-import subprocess
+import os
 import sys
 import time
 
 import psutil
 import pytest
 
-from rig.client import eventually, pick
+from dsh_acp_commands.disk.paths import reachable
+
+from rig.client import eventually, in_json, pick, taking_back_all
 from rig.model import call, edit, end_goal, escalate, hold, say, shell, write
-from rig.project import files, put, repository
-from rig.samples import card_text, posix_only
+from rig.platforms import needs_links, needs_modes, not_on_windows
+from rig.project import files, put, repository, run
+from rig.samples import card_text
 from rig.world import impatient, stock
 
-pytestmark = posix_only
+
+@pytest.fixture
+def thread(thread):
+    return taking_back_all(thread)
 
 
 def tree(folder):
@@ -25,10 +31,7 @@ def tree(folder):
     return {str(path.relative_to(folder)): facts(path) for path in folder.rglob("*")}
 
 
-def run(folder, script):
-    subprocess.run(script, shell=True, cwd=folder, check=True, capture_output=True)
-
-
+@not_on_windows("it has modes, links and names that Windows does not allow")
 def test_everything_comes_back_and_goes_again(thread, model, work):
     run(
         work,
@@ -113,18 +116,16 @@ def test_the_users_own_work_is_left_and_named(thread, model, work):
 
 
 def test_a_file_too_large_to_store_is_left_and_named(thread, model, work):
-    run(work, "truncate -s 17M big")
+    put(work, {"big": "\0" * 17 * 2**20})
     model.script([shell("echo more >> big")])
     thread.prompt("go")
     assert "no copy was stored" in thread.prompt("/undo").text and (work / "big").stat().st_size > 17 * 2**20
 
 
 def test_the_repository_is_untouched_and_nothing_of_its_configuration_runs(thread, model, work):
-    run(
-        work,
-        """git init -q && echo a > a && git add a && echo '* filter=evil' > .gitattributes
-        git config filter.evil.clean 'touch ../ran-$$' && git config core.fsmonitor 'touch ../ran-$$'""",
-    )
+    put(work, {"a": "a\n", ".gitattributes": "* filter=evil\n"})
+    run(work, "git init -q && git add a && git config filter.evil.clean 'touch ../ran-$$'")
+    run(work, "git config core.fsmonitor 'touch ../ran-$$'")
     before = tree(work)
     model.script([shell("echo b > a")])
     for line in ("go", "/diff", "/undo"):
@@ -132,6 +133,7 @@ def test_the_repository_is_untouched_and_nothing_of_its_configuration_runs(threa
     assert tree(work) == before and not list(work.parent.glob("ran-*"))
 
 
+@needs_links
 def test_nothing_is_written_through_a_link_that_the_user_made(thread, model, work):
     (outside := work.with_name(f"{work.name}-outside")).mkdir()
     run(work, "mkdir src && echo a > src/a")
@@ -160,6 +162,7 @@ def test_a_compacted_prompt_returns_its_files_and_says_that_the_model_remembers(
     assert thread.prompt("next").text == "pong"
 
 
+@needs_modes
 def test_diff_follows_undo_and_describes_what_is_not_text(thread, model, work):
     assert "no file" in thread.prompt("/diff").text
     run(work, "echo x > run.sh")
@@ -221,7 +224,7 @@ def test_undo_after_a_crash_in_a_command(world, victims):
     (world.work / "mine").write_text("saved after the crash")
     if victims == "both":
         thread = world.connect().reopen(thread)
-    thread.prompt("/undo")
+    taking_back_all(thread).prompt("/undo")
     assert {path.name: path.read_text() for path in world.work.iterdir()} == {"mine": "saved after the crash"}
 
 
@@ -239,7 +242,7 @@ def test_a_reopened_thread_shows_the_undo_and_the_stock_bridge_resumes_it(world)
 
 def test_snapshots_come_with_the_first_tool_and_go_with_the_last_thread(shared, client, model):
     def stores():
-        return set(shared.home.glob(".local/state/dsh-acp-commands/snapshots/*"))
+        return set(shared.home.glob("**/dsh-acp-commands/snapshots/*"))
 
     before, threads = stores(), [client.new(), client.new()]
     threads[0].prompt("no tool")
@@ -364,7 +367,7 @@ def test_it_names_what_this_prompt_leaves_and_nothing_else(thread, model, work):
     )
     thread.prompt("go")
     reply = thread.prompt("/undo").text
-    named = ["stored:\n\n- `.env`", f"project:\n\n- `{work}-outside`", "stays:\n\n- `echo", "`mv third vendor`"]
+    named = ["stored:\n\n- `.env`", f"project:\n\n- `{work}-outside`", "stays:\n\n- `echo", "third vendor`"]
     assert [text for text in named if text not in reply] == [] and set(files(work)) == {
         ".gitignore",
         ".env",
@@ -424,7 +427,21 @@ def test_the_model_hears_once_of_a_rejection_and_of_what_undo_left(client, threa
     assert model.last().count("<editor-notice>") == 1
     for line in ("/undo 3", "afresh"):
         thread.prompt(line)
-    assert f'may still hold that work: \\"{work / "b"}' in model.last() and model.last().count("<editor-notice>") == 1
+    assert (
+        f'may still hold that work: \\"{in_json(in_json(work / "b"))}' in model.last()
+        and model.last().count("<editor-notice>") == 1
+    )
+
+
+def test_a_long_path_and_an_overwrite_of_the_same_size_and_time_are_taken_back(thread, model, work):
+    deep = "/".join(["long-name-" * 6] * 5)
+    put(reachable(work / deep), {"a": "old"})
+    put(work, {"same": "old", "source": "new"})
+    os.utime(work / "source", ns=((work / "same").stat().st_mtime_ns,) * 2)
+    model.script([shell("true")], *edit(f"{deep}/a", "old", "new"), [shell("cp -p source same")])
+    assert {card["status"] for card in thread.prompt("go").cards} == {"completed"}
+    thread.prompt("/undo")
+    assert [reachable(work / name).read_text() for name in (f"{deep}/a", "same")] == ["old", "old"]
 
 
 def test_redo_gives_the_model_a_bounded_account_with_no_result_in_it(thread, model, work):

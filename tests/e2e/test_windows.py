@@ -7,7 +7,7 @@ import pytest
 
 from rig.client import RpcError, eventually, is_alive, pick
 from rig.model import call, hold, say, shell
-from rig.samples import posix_only
+from rig.platforms import needs_bash, needs_signals
 from rig.world import impatient, stock
 
 
@@ -40,7 +40,7 @@ def test_a_thread_moves_to_the_window_that_speaks_and_back(world):
     assert one.prompt("once more").text == "pong" and one.value("mode") == "default"
 
 
-@posix_only
+@needs_bash
 def test_a_working_window_keeps_its_thread_and_its_jobs(world):
     world.env["DSH_PERMISSION_MODE"] = "danger-full-access"
     one, gate = world.open(), threading.Event()
@@ -80,7 +80,7 @@ def test_a_thread_that_another_program_holds_can_be_read(world):
     assert ours.prompt("now").text.endswith("pong")
 
 
-@posix_only
+@needs_signals
 def test_a_frozen_window_is_named_and_only_its_user_can_ask(world):
     one = world.open()
     one.prompt("hi")
@@ -127,13 +127,12 @@ def test_a_thread_that_is_busy_only_on_our_side_is_not_handed_over(world):
     assert one.finish(request).stop == "cancelled"
 
 
-@posix_only
 def test_a_working_thread_is_left_or_taken_over_as_the_user_says(world):
     one = world.open()
     world.model.script([shell("sleep 303", run_in_background=True)], [shell("echo started; sleep 304")])
     request = one.begin("serve")
-    one.client.until(lambda: "started\n" in one.updates().terminal)
-    sleepers = [each for each in one.client.family() if each.name() == "sleep"]
+    one.client.until(lambda: "started" in one.updates().terminal)
+    sleepers = [each for each in one.client.family() if "sleep 30" in " ".join(each.cmdline())]
     two = world.connect().reopen(one)
     two.client.on_permission(pick("Leave it there"))
     with pytest.raises(RpcError, match="another window"):

@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
 class Server:
-    def __init__(self):
+    def __init__(self, tls=None):
         answer, self.visits = self.answer, []
         visits = self.visits
 
@@ -29,7 +29,9 @@ class Server:
             do_GET = do_POST = serve
 
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-        self.origin = f"http://127.0.0.1:{self._server.server_port}"
+        if tls:
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
+        self.origin = f"{'https' if tls else 'http'}://127.0.0.1:{self._server.server_port}"
         threading.Thread(target=self._server.serve_forever, kwargs={"poll_interval": 0.05}, daemon=True).start()
 
     def __enter__(self):
@@ -41,14 +43,19 @@ class Server:
 
 
 class Chat(Server):
-    def __init__(self):
+    def __init__(self, tls=None):
+        self.most_tokens, self.has_list = 10**9, True
         self.models, self.key, self.fault, self.text = [{"id": "small"}, {"id": "big"}], None, None, "chat-pong"
-        super().__init__()
+        super().__init__(tls)
         self.url = f"{self.origin}/v1"
 
     @property
     def requests(self):
-        return [body for _, _, body in self.visits if body and "concise title" not in json.dumps(body["messages"][0])]
+        return [
+            body
+            for _, _, body in self.visits
+            if "messages" in body and "concise title" not in json.dumps(body["messages"][0])
+        ]
 
     def provider(self, **fields):
         retries = {"mode": "normal", "maxRetries": 0}
@@ -64,13 +71,16 @@ class Chat(Server):
             return self.fault
         if self.key and authorization != f"Bearer {self.key}":
             return 401, {"error": {"message": f"Not a key: {authorization}"}}
-        if path == "/v1/models":
+        if path == "/v1/models" and self.has_list:
             return 200, {"data": self.models}
         if path != "/v1/chat/completions":
             return 404, {}
         is_cut = body.get("max_completion_tokens") == 1
         text = "Summary." if "compact" in json.dumps(body["messages"][-1]).lower() else self.text
-        usage = {"prompt_tokens": len(json.dumps(body)) // 4, "completion_tokens": len(text) // 4}
+        usage = {
+            "prompt_tokens": min(len(json.dumps(body)) // 4, self.most_tokens),
+            "completion_tokens": len(text) // 4,
+        }
         choice = {
             "index": 0,
             "delta": {"content": text[:1] if is_cut else text},
@@ -81,6 +91,25 @@ class Chat(Server):
             f"data: {json.dumps({'choices': [choice], 'usage': usage})}\n\ndata: [DONE]\n\n",
             ("content-type", "text/event-stream"),
         )
+
+
+class Ollama(Chat):
+    """It tells the window that it serves only once a model is loaded, and cuts a longer request without a word."""
+
+    def __init__(self, abilities, window):
+        super().__init__()
+        self.abilities, self.most_tokens, self.loaded = abilities, window, []
+        self.models = [{"id": name} for name in abilities]
+
+    def answer(self, path, authorization, body):
+        trained = {"general.architecture": "llama", "llama.context_length": 131072}
+        self.loaded += [body["model"]] if path == "/api/generate" else []
+        told = {
+            "/api/version": {"version": "0.24.0"},
+            "/api/show": {"capabilities": self.abilities.get(body.get("model")), "model_info": trained},
+            "/api/ps": {"models": [{"name": name, "context_length": self.most_tokens} for name in self.loaded]},
+        }
+        return (200, told[path]) if path in told else super().answer(path, authorization, body)
 
 
 class Platform(Server):

@@ -60,6 +60,16 @@ def pick(wanted):
     return answer
 
 
+def taking_back_all(thread):
+    """A slow machine makes any command a long one, about which /undo asks."""
+    thread.client.on_permission(pick("Take them back too"))
+    return thread
+
+
+def in_json(text):
+    return json.dumps(str(text), ensure_ascii=False)[1:-1]
+
+
 def eventually(condition, timeout=20):
     deadline = time.monotonic() + timeout
     while not condition() and time.monotonic() < deadline:

@@ -16,6 +16,7 @@ def answer(message):
     prompts = [{"name": "Triage", "arguments": [{"name": "issue", "required": True}, {"name": "note"}]}]
     if folder := os.environ.get("MCP_PROMPTS"):
         prompts += [{"name": path.name} for path in Path(folder).iterdir()]
+    file = {"type": "resource", "resource": {"uri": "repo://notes.md", "text": "Text of a resource"}}
     result = {
         "initialize": {
             "protocolVersion": version,
@@ -23,7 +24,9 @@ def answer(message):
             "serverInfo": {"name": "m", "version": "1"},
         },
         "tools/list": {"tools": [{"name": "ping", "description": "Ping", "inputSchema": {"type": "object"}}]},
-        "tools/call": {"content": [{"type": "text", "text": f"mcp-pong {os.environ.get('MCP_TOKEN', '')} {seen}"}]},
+        "tools/call": {
+            "content": [{"type": "text", "text": f"mcp-pong {os.environ.get('MCP_TOKEN', '')} {seen}"}, file]
+        },
         "prompts/list": {"prompts": prompts},
         "prompts/get": {"messages": [{"role": "user", "content": {"type": "text", "text": f"TRIAGE {given}"}}]},
     }.get(message["method"])

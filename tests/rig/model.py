@@ -8,6 +8,8 @@ import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from rig.platforms import SHELL, WINDOWS, spelled
+
 _call_ids = itertools.count(1)
 
 
@@ -41,8 +43,9 @@ def drop():
     return ("drop",)
 
 
-def shell(command, **more):
-    return call("bash", command=command, description="Run it", **more)
+def shell(command, pwsh=None, **more):
+    """`pwsh` is for a line that rig/portable.py cannot run."""
+    return call(SHELL, command=pwsh if WINDOWS and pwsh else spelled(command), description="Run it", **more)
 
 
 def edit(path, old, new, **more):

@@ -9,6 +9,9 @@ from dsh_acp_commands.undo.authorship import Span
 from dsh_acp_commands.undo.journal import Journal, Write
 from dsh_acp_commands.undo.record import Author, Operation
 
+from rig import portable
+from rig.platforms import WINDOWS
+
 
 class Killed(BaseException):
     pass
@@ -25,6 +28,10 @@ def put(folder, contents):
 def files(folder):
     found = (path for path in folder.rglob("*") if path.is_file() and ".git" not in path.parts)
     return {path.relative_to(folder).as_posix(): path.read_bytes().decode(errors="replace") for path in found}
+
+
+def run(folder, line):
+    portable.run(line, folder) if WINDOWS else subprocess.run(line, shell=True, cwd=folder, check=True)
 
 
 def git(folder, *arguments):
@@ -62,7 +69,7 @@ class Agent:
     def run(self, command):
         time.sleep(0.03)  # What was there before is then older by the file system's clock too.
         span = self.begin(command)
-        subprocess.run(command, shell=True, cwd=self.root, check=True)
+        run(self.root, command)
         self.end(span)
 
     def write(self, name, text):

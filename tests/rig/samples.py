@@ -9,12 +9,9 @@ import threading
 import zlib
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-import pytest
 from markdown_it import MarkdownIt
 
 from rig import mcp_server
-
-posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs bash or POSIX signals")
 
 
 def png():
@@ -43,13 +40,20 @@ def stdio_server(name, command=sys.executable, **env):
 
 
 @contextlib.contextmanager
-def http_server(name, token):
+def http_server(name, token, forgets=None):
+    """While `forgets` is set it knows no session, as after a restart, until a client starts a new one."""
+
     class Handler(BaseHTTPRequestHandler):
         def log_message(self, *_):
             pass
 
         def do_POST(self):
-            answer = mcp_server.answer(json.loads(self.rfile.read(int(self.headers["content-length"]))))
+            message = json.loads(self.rfile.read(int(self.headers["content-length"])))
+            if forgets and message["method"] == "initialize":
+                forgets.clear()
+            if forgets and forgets.is_set():
+                return self.send_error(404)
+            answer = mcp_server.answer(message)
             body = json.dumps(answer).encode() if answer else b""
             self.send_response(401 if self.headers["authorization"] != f"Bearer {token}" else 200 if answer else 202)
             self.send_header("content-type", "application/json")

@@ -11,8 +11,11 @@ from pathlib import Path
 
 from deepseek_harness_runtime import bundled_runtime_path
 
+from dsh_acp_commands.access.store import project_key
+
 from rig.client import EDITOR, Client
 from rig.model import Model
+from rig.platforms import UNCONFINED, WINDOWS, WINE
 
 CHECKOUT = Path(__file__).parents[2]
 OURS = [str(Path(sysconfig.get_path("scripts"), "dsh-acp-commands" + (".exe" if sys.platform == "win32" else "")))]
@@ -44,10 +47,14 @@ class World:
         self.dsh_home = self.home / ".dsh"
         self.work.mkdir()
         self.dsh_home.mkdir(parents=True)
-        if shares_compiled_code and sys.platform != "win32":
+        self.as_if_told_of_permissions(self.work)
+        if shares_compiled_code and not WINDOWS:
             (parent / "compiled").mkdir(exist_ok=True)
             (self.dsh_home / "cache" / "dsh-acp-commands").mkdir(parents=True)
             (self.dsh_home / "cache" / "dsh-acp-commands" / "compiled").symlink_to(parent / "compiled")
+        if WINE:
+            config = {"runnerCommand": UNCONFINED, "runnerFailureSignatures": ["no runner"]}
+            self.patch({"id": "sandbox", "config": config}, profile="acp")
         foreign = ("DSH_", "DEEPSEEK_", "XDG_", "FLATPAK_", "NODE_")
         inherited = {
             k: v
@@ -70,6 +77,12 @@ class World:
         self.clients.append(Client([*argv, *arguments], self.env, self.work))
         return self.clients[-1]
 
+    def as_if_told_of_permissions(self, folder):
+        """Or on Windows a note would come before each project's first command."""
+        if WINDOWS:
+            (told := self.home / "dsh-acp-commands" / "told-of-permissions").mkdir(parents=True, exist_ok=True)
+            (told / project_key(str(folder))).touch()
+
     def connect(self, *arguments, argv=OURS, capabilities=EDITOR):
         return self.spawn(*arguments, argv=argv).initialize(capabilities)
 
@@ -85,7 +98,7 @@ class World:
         return self.connect(*arguments, **how).new()
 
     def run(self, *arguments, stdin="", argv=OURS):
-        where = {"env": self.env, "cwd": self.work, "timeout": 600}
+        where = {"env": self.env | {"PYTHONIOENCODING": "utf-8"}, "cwd": self.work, "timeout": 600}
         return subprocess.run(
             [*argv, *map(str, arguments)], input=stdin, capture_output=True, encoding="utf-8", **where
         )
@@ -96,7 +109,7 @@ class World:
         return folder / "cordis.patch.yml"
 
     def patch(self, *rows, profile=None):
-        self.patch_file(profile).write_text(json.dumps(rows))
+        self.patch_file(profile).write_text(json.dumps(rows), encoding="utf-8")
 
     def plugin(self, source):
         """Mount a dsh plugin as a user does."""

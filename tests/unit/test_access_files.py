@@ -14,7 +14,7 @@ from dsh_acp_commands.access.store import AccessFile, Unusable
 from dsh_acp_commands.disk import folders
 from dsh_acp_commands.dsh.launch import Launch
 
-from rig.samples import posix_only
+from rig.platforms import needs_links
 
 SAMPLE = (Path(__file__).parent.parent / "samples/stored-0.3.0/access.json").read_text(encoding="utf-8")
 
@@ -87,7 +87,7 @@ def test_no_folder_opens_that_holds_the_rules_or_dshs_settings(file):
     assert file.read().folders == [str((home / ".cargo").resolve())]
 
 
-@posix_only
+@needs_links
 def test_nor_one_that_is_reached_through_a_link_or_written_in_by_hand(file, project):
     home = Path.home()
     (home / ".dsh").mkdir()
@@ -99,7 +99,7 @@ def test_nor_one_that_is_reached_through_a_link_or_written_in_by_hand(file, proj
     assert sandbox.writable == [str(caches.prepare(str(project)))]
 
 
-@posix_only
+@needs_links
 def test_caches_are_bounded_and_their_links_lead_nowhere(project, monkeypatch):
     monkeypatch.setattr(caches, "MAX_PROJECT_BYTES", 100_000)
     (project / "mine").write_bytes(bytes(500_000))

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from dsh_acp_commands.access.judging import judge, prefix_to_offer
 from dsh_acp_commands.access.rules import Access, Rule
 
-from rig.samples import posix_only
+from rig.platforms import needs_bash
 
 FULL = "danger-full-access"
 
@@ -80,7 +80,7 @@ _PIECES = [
 ]
 
 
-@posix_only
+@needs_bash
 def test_no_line_that_a_rule_covers_starts_another_program_in_bash(tmp_path):
     """With no PATH, bash names every program that it would start. `ok` alone is allowed."""
     covered = set()

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from dsh_acp_commands.editors import entry, places, record, setup
 from dsh_acp_commands.editors.files import SettingsError
 
-from rig.samples import posix_only
+from rig.platforms import needs_modes
 
 COMMAND = ["/opt/用户 tools/dsh-acp-commands", "--private"]
 FIELDS = {"type": "custom", "command": COMMAND[0], "args": COMMAND[1:]}
@@ -131,7 +131,7 @@ def test_what_install_created_goes_again(path):
     assert not (path.parent / "config").exists() and "Nothing to undo" in uninstall(nested)
 
 
-@posix_only
+@needs_modes
 def test_a_symlink_and_the_permissions_stay(path):
     target = path.with_name("dotfile.json")
     target.write_text("{}")

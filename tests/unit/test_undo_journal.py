@@ -14,8 +14,8 @@ from dsh_acp_commands.undo import expiry, scan, tree
 from dsh_acp_commands.undo.heads import moved_in
 from dsh_acp_commands.undo.record import Author, Off, SnapshotFailed
 
+from rig.platforms import needs_bash, needs_modes
 from rig.project import Agent, Killed, files, git, put, repository
-from rig.samples import posix_only
 
 LINES = "".join(f"line {number}\n" for number in range(30))
 
@@ -25,7 +25,6 @@ def agent(project):
     return Agent(project)
 
 
-@posix_only
 @pytest.mark.parametrize(
     "command",
     [
@@ -59,7 +58,6 @@ def test_a_move_goes_back_whole_and_comes_again(project, agent, command):
     assert files(project) == after
 
 
-@posix_only
 @pytest.mark.parametrize(
     ("commands", "stays", "outcome"),
     [
@@ -85,7 +83,6 @@ def test_what_may_be_the_only_copy_stays(project, agent, commands, stays, outcom
     assert stays != "a.py" or agent.recoverable() == ["A\n"]
 
 
-@posix_only
 def test_a_moved_file_stays_while_its_old_name_is_taken(project, agent):
     put(project, {"notes": "OLD\n"})
     agent.run("mv notes archive")
@@ -151,7 +148,6 @@ def test_each_change_has_its_author(project, agent, monkeypatch):
     assert other.changed(Author.THREAD) == ["beside-job", "others-edit"] and other.changed(Author.UNSURE) == ["both"]
 
 
-@posix_only
 @pytest.mark.parametrize("ending", ["stop", "crash"])
 def test_what_came_after_a_stop_or_a_crash_is_not_the_commands(project, agent, monkeypatch, ending):
     put(project, {"sub/removed": "R", "mine": "M", "../photos/cat": "C"})
@@ -219,7 +215,6 @@ def test_a_kill_at_any_point_can_be_reversed(project, agent):
     assert fuse > 10 and files(project) == {"a": "A", "b": "B"}
 
 
-@posix_only
 def test_hard_links_in_the_project_stay_linked_and_one_outside_is_not_written(project, agent):
     put(project, {"a": "old"})
     for name in ("b", "../outside"):
@@ -247,7 +242,6 @@ def test_a_project_that_its_repository_ignores_whole_is_still_recorded(project):
     assert agent.has_stored("RECORDED")
 
 
-@posix_only
 def test_a_change_of_the_rules_makes_no_file_new_or_gone(project, agent):
     put(project, {".gitignore": "data/\n", "data/d": "DATA", "notes/n": "NOTES"})
     agent.run("echo notes/ > .gitignore")
@@ -257,7 +251,6 @@ def test_a_change_of_the_rules_makes_no_file_new_or_gone(project, agent):
     assert files(project) == {".gitignore": "data/\n", "data/d": "DATA", "notes/n": "SECRET"}
 
 
-@posix_only
 @pytest.mark.parametrize(
     "command",
     [
@@ -333,7 +326,7 @@ def test_a_later_version_or_a_damaged_store_is_refused_and_left_as_it_is(project
         assert ledger.read_bytes() == saved
 
 
-@posix_only
+@needs_modes
 def test_the_store_is_private(agent):
     assert {folder.stat().st_mode & 0o777 for folder in (folders.snapshots(), agent.journal.store.folder)} == {0o700}
 
@@ -344,7 +337,7 @@ def git_that_first(line, folder, monkeypatch):
     monkeypatch.setenv("PATH", str(folder), prepend=os.pathsep)
 
 
-@posix_only
+@needs_bash
 def test_the_users_git_settings_do_not_reach_the_store(project, tmp_path, monkeypatch):
     git_that_first(f'case "$* $GIT_CONFIG_GLOBAL" in *{os.devnull}*) exit 128; esac', tmp_path, monkeypatch)
     monkeypatch.setenv("GIT_DEFAULT_HASH", "sha256")
@@ -354,7 +347,7 @@ def test_the_users_git_settings_do_not_reach_the_store(project, tmp_path, monkey
     assert agent.undo() == {"a": "restored"}
 
 
-@posix_only
+@needs_bash
 @pytest.mark.parametrize("subcommand", ["init", "check-ignore", "fast-import"])
 def test_a_failure_of_git_is_given_in_its_words_and_passes(project, tmp_path, monkeypatch, subcommand):
     fail = f'[ -e {tmp_path}/broken ] && echo "fatal: no licence" >&2 && exit 128'

@@ -8,7 +8,7 @@ from dsh_acp_commands.commands.written import imports
 from dsh_acp_commands.commands.written.finding import Finder
 from dsh_acp_commands.commands.written.running import filled
 
-from rig.samples import posix_only
+from rig.platforms import needs_links
 
 FILE = '---\ndescription: "修复: it"\nargument-hint: [a] [b]\nallowed-tools: Bash(*)\n---\nFix $1.\nNow.\n'
 
@@ -35,7 +35,7 @@ def test_each_file_that_cannot_be_used_has_its_reason(project):
     assert not found.files and "UTF-8" in reasons["gbk"] and "KiB" in reasons["huge"] and "no text" in reasons["empty"]
 
 
-@posix_only
+@needs_links
 def test_a_projects_link_does_not_reach_the_users_files(project):
     save(Path.home() / "secret", "private")
     (project / ".claude/commands").mkdir(parents=True)

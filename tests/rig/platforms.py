@@ -1,0 +1,37 @@
+"""Why a test cannot run on a system, and how a command is spelled there."""
+
+import ctypes
+import re
+import sys
+
+import pytest
+
+from rig import portable
+
+WINDOWS = sys.platform == "win32"
+WINE = WINDOWS and hasattr(ctypes.windll.ntdll, "wine_get_version")
+SHELL = "pwsh" if WINDOWS else "bash"
+
+
+def not_on_windows(reason):
+    return pytest.mark.skipif(WINDOWS, reason=reason)
+
+
+needs_bash = not_on_windows("it is about bash, or needs a shell script")
+needs_signals = not_on_windows("Windows has no signals")
+needs_modes = not_on_windows("Windows has no permission bits")
+needs_links = pytest.mark.skipif(WINE, reason="Wine makes no symbolic links")
+needs_sandbox = pytest.mark.skipif(WINE, reason="Wine cannot run dsh's sandbox")
+
+# Under Wine this takes the place of dsh's sandbox, and confines nothing.
+UNCONFINED = [
+    sys.executable,
+    "-c",
+    "import subprocess, sys; exit(subprocess.call(sys.argv[sys.argv.index('--') + 1 :]))",
+]
+
+
+def spelled(line):
+    if not WINDOWS or re.fullmatch(r"(ls|sleep \d+|cat [\w.]+)( # \w+)?", line):
+        return line
+    return "& " + " ".join("'{}'".format(word.replace("'", "''")) for word in (sys.executable, portable.__file__, line))

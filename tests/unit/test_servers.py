@@ -1,0 +1,89 @@
+"""What servers tell of their models, what login writes of that, and what is said of a network."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from dsh_acp_commands.dsh.proxies import proxy_trouble
+from dsh_acp_commands.dsh.values import ProviderFacts
+from dsh_acp_commands.signin.servers import record
+from dsh_acp_commands.signin.servers.asking import Server
+from dsh_acp_commands.signin.servers.listing import Served, best_first, models_in
+from dsh_acp_commands.signin.servers.settings import changes_for
+from dsh_acp_commands.view.failures import of_a_cut_request
+from dsh_acp_commands.view.thinking import ThoughtSplitter
+
+
+def test_lm_studio_and_gateways_tell_the_window_images_and_what_cannot_chat():
+    listed = [
+        {"id": "e", "type": "embeddings"},
+        {"id": "text-embedding-3"},
+        {"id": "studio", "type": "vlm", "max_context_length": 9, "loaded_context_length": 4},
+        {"id": "router", "context_length": 5, "architecture": {"input_modalities": ["text", "image"]}},
+        {"id": "lite", "max_input_tokens": 6},
+    ]
+    assert best_first(models_in({"data": listed})) == [
+        Served("studio", 4, sees_images=True),
+        Served("router", 5, sees_images=True),
+        Served("lite", 6),
+        Served("text-embedding-3"),
+    ]
+
+
+def test_what_the_user_wrote_by_hand_wins_and_what_login_wrote_is_renewed():
+    saved = [{"id": "ours", "contextWindow": 4096}, {"id": "edited", "contextWindow": 9000, "input": ["text"]}]
+    names = [
+        "api",
+        "timeoutMs",
+        "streamIdleTimeoutMs",
+        "compat",
+        "compat.supportsStore",
+        "compat.supportsDeveloperRole",
+    ]
+    existing = ProviderFacts(
+        id="a", name="a", is_on=True, is_built_in=False, is_signed_in=True, models=saved, setting_names=names
+    )
+    server = Server("http://a/v1", [Served("ours", 32768), Served("edited", 32768, sees_images=True)])
+    written = {name: {"contextWindow": 4096} for name in ("ours", "edited")}
+    assert changes_for(server, existing, written)[1:] == [(["models", 0, "contextWindow"], 32768)]
+    assert changes_for(server, existing, {})[1:] == []
+
+
+def test_version_1_of_logins_record_opens_and_a_damaged_one_claims_nothing(project):
+    record.write("local", {})
+    record._path("local").write_text('{"version": 1, "models": {"coder": {"contextWindow": 4096}}}')
+    assert record.read("local") == {"coder": {"contextWindow": 4096}} and record.read("other") is None
+    record._path("local").write_text("{")
+    assert record.read("local") == {}
+
+
+@pytest.mark.parametrize(
+    ("address", "env", "said"),
+    [
+        (None, {"ALL_PROXY": "socks5://me:secret@proxy:1"}, "ALL_PROXY names a SOCKS"),
+        ("https://a.test", {"https_proxy": "proxy:8080"}, "no http://"),
+        ("http://10.1.2.3:8/v1", {"HTTP_PROXY": "http://proxy", "NO_PROXY": "a, 10.0.0.0/8"}, "Add 10.1.2.3 itself"),
+        ("https://a.test", {"ALL_PROXY": "socks5://proxy", "HTTPS_PROXY": "http://proxy"}, None),
+        ("http://localhost:11434", {"ALL_PROXY": "socks5://proxy"}, None),
+        ("https://x.a.test", {"ALL_PROXY": "socks5://proxy", "no_proxy": ".a.test"}, None),
+        ("http://10.1.2.3", {"HTTP_PROXY": "http://proxy", "NO_PROXY": "10.0.0.0/8,10.1.2.3"}, None),
+    ],
+)
+def test_a_proxy_is_named_only_where_dsh_does_otherwise_than_it_asks(address, env, said):
+    trouble = proxy_trouble(address, env)
+    assert said in trouble and "secret" not in trouble if said else trouble is None
+
+
+def test_a_cut_request_is_told_from_a_rough_estimate():
+    cases = [(4096, 6500), (4700, 6500), (9000, 30000), (1200, 6500)]
+    assert [bool(of_a_cut_request(*each)) for each in cases] == [True, False, True, False]
+
+
+@given(st.sets(st.integers(0, 40)), st.sampled_from(["a < b <think>", "<thin", " x", ""]), st.booleans())
+def test_a_leading_thought_is_split_off_wherever_the_pieces_end(cuts, reply, thinks):
+    text, splitter = "\n<think>1 </ 2</think>\n\n" * thinks + reply, ThoughtSplitter()
+    places = [0, *sorted(cuts), len(text)]
+    pieces = [piece for at in range(len(places) - 1) for piece in splitter.feed(text[places[at] : places[at + 1]])]
+    pieces += splitter.end()
+    said = ["".join(piece for kind, piece in pieces if kind == wanted) for wanted in ("reasoning", "text")]
+    assert said == ["1 </ 2" * thinks, reply]
