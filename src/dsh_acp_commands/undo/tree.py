@@ -6,6 +6,7 @@ import os
 import stat
 import sys
 import time
+import uuid
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -98,8 +99,14 @@ class DiskTree:
             self._linked[old.st_dev, old.st_ino, version] = path
 
     def rename(self, path: Path, new: Path) -> None:
-        reachable(new).parent.mkdir(parents=True, exist_ok=True)
-        _insisting(lambda: reachable(path).replace(reachable(new)))
+        path, new = reachable(path), reachable(new)
+        new.parent.mkdir(parents=True, exist_ok=True)
+        _insisting(lambda: path.replace(new))
+        # Some file systems take a change of the case alone for no change.
+        if path.name.casefold() == new.name.casefold() and new.name not in os.listdir(new.parent):  # noqa: PTH208
+            aside = new.with_name(f"{new.name}.{uuid.uuid4().hex[:8]}")
+            _insisting(lambda: new.rename(aside))
+            _insisting(lambda: aside.rename(new))
 
     def remove(self, path: Path) -> bool:
         if not is_real_folder((path := reachable(path)).lstat()):
