@@ -30,7 +30,7 @@ VARIABLES = {
     "PYLINTHOME": "pylint",
     "PRE_COMMIT_HOME": "pre-commit",
     "npm_config_cache": "npm",
-    "npm_config_devdir": "node-gyp",
+    "npm_package_config_node_gyp_devdir": "node-gyp",
     "YARN_CACHE_FOLDER": "yarn",
     "BUN_INSTALL_CACHE_DIR": "bun",
     "DENO_DIR": "deno",
