@@ -17,8 +17,7 @@ from dsh_acp_commands.view.markdown import code, inline
 
 USAGE = (
     "`/access allow|ask|deny COMMAND` adds a rule for commands that start with those words, "
-    "`/access write FOLDER` opens a "
-    "folder to the sandbox, and `/access remove N` takes one of these away."
+    "`/access write FOLDER` opens a folder to the sandbox, and `/access remove N` takes one of these away."
 )
 _MEANINGS = {
     "allow": "get the access that they ask for, with any arguments and no question",
@@ -43,10 +42,8 @@ def add_rule(file: AccessFile, kind: str, command: str) -> str:
         return "A rule holds the first words of one command, as in `/access ask git push`. Nothing was changed."
     rule = Rule(kind=cast(Kind, kind), words=words)
     access = file.change(lambda access: access.with_rule(rule))
-    return (
-        "In this project, "
-        f"commands that start with {code(shlex.join(words))} now {_MEANINGS[kind]}.\n\n{listing(access)}"
-    )
+    said = f"In this project, commands that start with {code(shlex.join(words))} now {_MEANINGS[kind]}."
+    return f"{said}\n\n{listing(access)}"
 
 
 def open_folder(file: AccessFile, typed: Path, launch: Launch) -> str:

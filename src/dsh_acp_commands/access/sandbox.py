@@ -14,8 +14,8 @@ from dsh_acp_commands.view.for_model import quoted
 
 _ADVICE = (
     "Other folders in the home folder are read-only in the sandbox. If a tool must write in one, as cargo, "
-    "Maven, Gradle "
-    "and pnpm do, ask the user to open it once with `/access write FOLDER`, rather than asking to run with no sandbox."
+    "Maven, Gradle and pnpm do, ask the user to open it once with `/access write FOLDER`, "
+    "rather than asking to run with no sandbox."
 )
 
 

@@ -99,10 +99,8 @@ class GoalKeeper:
             has_changed = self._idle_failures and await self._has_changed()
             result = await self._run(check, call_id=call.call_id)
             if result.exit_code != 0:
-                self._idle_failures, self._failed_at_ms = (
-                    1 if has_changed else self._idle_failures + 1,
-                    time.time() * 1000,
-                )
+                self._idle_failures = 1 if has_changed else self._idle_failures + 1
+                self._failed_at_ms = time.time() * 1000
                 if self._idle_failures >= MOST_IDLE_FAILURES:
                     self._pause_for = (
                         f"the check failed {MOST_IDLE_FAILURES} times in a row, with no file changed in between."

@@ -14,9 +14,9 @@ from typing import Concatenate, ParamSpec, Protocol, TypeVar
 
 from dsh_acp_commands.dsh.calls import RewindCalls
 from dsh_acp_commands.dsh.thread import Thread
-from dsh_acp_commands.dsh.values import Restoration
 from dsh_acp_commands.protocol.updates import Button, CardContent, Heading
-from dsh_acp_commands.undo import accounts, heads, recovery, report, version1
+from dsh_acp_commands.undo import accounts, choosing, heads, recovery, report, standing, version1
+from dsh_acp_commands.undo.choosing import Batches
 from dsh_acp_commands.undo.differences import differences
 from dsh_acp_commands.undo.journal import Journal
 from dsh_acp_commands.undo.plan import Plan, plan
@@ -25,11 +25,12 @@ from dsh_acp_commands.undo.recorder import Recorder
 from dsh_acp_commands.undo.timeline import Asked, Standing, Timeline
 from dsh_acp_commands.view.markdown import code, fence, headline, inline
 
-Batches = Sequence[Sequence[Change]]
 Arguments = ParamSpec("Arguments")
 T = TypeVar("T")
 
 _WORKING = "The agent is still working, so nothing was changed. Stop it first."
+_REMEMBERED = "**The model still remembers** what has been compacted, and is told that it was taken back."
+_RECOVERABLE = " `/recover` keeps what was removed or overwritten."
 _TAKE_BACK, _LEAVE = (
     Button("take-back", "Take them back too", "allow_once"),
     Button("leave", "Leave them", "reject_once"),
@@ -87,7 +88,7 @@ class Actions:
         timeline = await self._timeline()
         if await self._is_working():
             return _WORKING
-        attempts = _attempts(await self._use(Journal.entries), timeline.key)
+        attempts = choosing.attempts_at(await self._use(Journal.entries), timeline.key)
         if attempts and (operation := attempts[0].operation):
             if operation.name == "redo":
                 return await self._reverse_unfinished(operation, attempts, skip=skip)
@@ -106,39 +107,30 @@ class Actions:
             return _WORKING
         others = await self._use(functools.partial(_changed_by_others, entries=entries))
         if attempts:
-            outcomes = await self._apply(_again(attempts), operation, attempts[0].outcomes, skip=skip)
+            outcomes = await self._apply(choosing.left_to_do(attempts), operation, attempts[0].outcomes, skip=skip)
         else:
-            batches, left = _sorted_out(entries, git.moved_folders, takes_unsure=takes_unsure)
+            batches, left = choosing.by_author(entries, git.moved_folders, takes_unsure=takes_unsure)
             await self._use(functools.partial(_keep_unknown, entries=entries))
             outcomes = await self._apply(batches, operation, left, skip=skip)
-        has_gaps = _has_gaps(timeline, prompts, entries)
+        has_gaps = choosing.has_gaps(timeline, prompts, entries)
         restored = timeline.without(prompts)
         remembered = await _whatever_comes(self._forget(timeline, prompts, restored, outcomes, has_gaps=has_gaps))
         unconfined = dict.fromkeys(headline(entry.command) for entry in entries if entry.unconfined)
         return report.paragraphs(
             report.listed("**Took back**", (each.title for each in prompts)),
             *report.of_files(outcomes, self._folder),
-            "**Some changes have no snapshot, and are still there.**"
-            if has_gaps
-            else ""
-            if outcomes
-            else "No file was changed.",
+            "**Some changes have no snapshot, and are still there.**" if has_gaps else "",
+            "" if outcomes or has_gaps else "No file was changed.",
             report.listed(
                 "Left alone, because the agent did not change it", (report.short(each, self._folder) for each in others)
             ),
             report.listed("Ran with no sandbox, so whatever it did outside the project stays", unconfined),
             *git.notes,
             report.listed("Stopped the background job", (headline(job.label) for job in stopped)),
-            _of_standing(timeline.now, restored),
-            "**The model still remembers** what has been compacted, and is told that it was taken back."
-            if remembered
-            else "",
+            standing.in_words(timeline.now, restored),
+            _REMEMBERED if remembered else "",
             "`/redo` reverses this, until your next prompt."
-            + (
-                " `/recover` keeps what was removed or overwritten."
-                if any(each.is_back for each in outcomes.values())
-                else ""
-            ),
+            + _RECOVERABLE * any(each.is_back for each in outcomes.values()),
             f"The prompt, to change and send again:\n\n{fence(prompts[0].text)}" if prompts[0].text.strip() else "",
         )
 
@@ -148,26 +140,28 @@ class Actions:
         if await self._is_working():
             return _WORKING
         entries = await self._use(Journal.entries)
-        attempts = _attempts(entries, timeline.key)
+        attempts = choosing.attempts_at(entries, timeline.key)
         if attempts and (operation := attempts[0].operation) and operation.name == "undo":
             return await self._reverse_unfinished(operation, attempts, skip=skip)
         if not timeline.undone:
             return "There is nothing to redo. `/redo` reverses an `/undo`, until your next prompt."
         prompts, key = timeline.undone[-1]
-        undone = _attempts(entries, key) or _attempts(entries, version1.operation_key(prompts[0].start))
-        batches = _again(attempts) if attempts else [each.changes for each in undone]
+        undone = choosing.attempts_at(entries, key) or choosing.attempts_at(
+            entries, version1.operation_key(prompts[0].start)
+        )
+        batches = choosing.left_to_do(attempts) if attempts else [each.changes for each in undone]
         operation = Operation(timeline.key, "redo", len(prompts))
         outcomes = await self._apply(batches, operation, attempts[0].outcomes if attempts else {}, skip=skip)
         restored = timeline.with_again(prompts)
         told = accounts.of_redo(prompts, outcomes, self._thread.state.model.context_window)
         starts = [each.start for each in prompts]
         await _whatever_comes(
-            self._calls.redo(prompts=starts, accounts=told, restore=_restoration(timeline.now, restored))
+            self._calls.redo(prompts=starts, accounts=told, restore=standing.restoration(timeline.now, restored))
         )
         return report.paragraphs(
             report.listed("**Brought back**", (each.title for each in prompts)),
             *report.of_files(outcomes, self._folder),
-            _of_standing(timeline.now, restored),
+            standing.in_words(timeline.now, restored),
         )
 
     @_explained
@@ -180,7 +174,7 @@ class Actions:
             self._user.show(Heading(report.short(path, self._folder), "edit"), [content])
         sure = {change.path for entry in own if entry.author is Author.THREAD for change in entry.changes}
         names = {report.short(path, self._folder): path in sure for path, _ in found}
-        has_gaps = _has_gaps(timeline, timeline.standing, entries)
+        has_gaps = choosing.has_gaps(timeline, timeline.standing, entries)
         return report.paragraphs(
             report.listed("This thread changed", (name for name, is_sure in names.items() if is_sure)),
             report.listed(
@@ -188,11 +182,8 @@ class Actions:
                 (name for name, is_sure in names.items() if not is_sure),
             ),
             f"These are the first {len(found)} of {total:,} changes." if total > len(found) else "",
-            "Some changes have no snapshot, and are not shown."
-            if has_gaps
-            else ""
-            if found
-            else "This thread has changed no file.",
+            "Some changes have no snapshot, and are not shown." if has_gaps else "",
+            "" if found or has_gaps else "This thread has changed no file.",
         )
 
     @_explained
@@ -253,7 +244,7 @@ class Actions:
         if not unsure:
             return False
         with_them, without = [
-            await self._plan(_sorted_out(entries, untouched, takes_unsure=takes)[0]) for takes in (True, False)
+            await self._plan(choosing.by_author(entries, untouched, takes_unsure=takes)[0]) for takes in (True, False)
         ]
         at_stake = {step.path for step in set(with_them.steps) ^ set(without.steps)}
         files: dict[str, dict[str, None]] = {}
@@ -312,7 +303,7 @@ class Actions:
         earlier = {
             path: outcome
             for _, key in timeline.undone
-            for each in _attempts(entries, key)
+            for each in choosing.attempts_at(entries, key)
             for path, outcome in each.outcomes.items()
         }
         kept = await self._calls.summarised(messages=[each.message for each in prompts])
@@ -323,7 +314,7 @@ class Actions:
             prompts=[each.start for each in prompts],
             start=prompts[0].forget_from,
             marker=marker,
-            restore=_restoration(timeline.now, restored),
+            restore=standing.restoration(timeline.now, restored),
         )
         return bool(kept)
 
@@ -335,32 +326,6 @@ async def _whatever_comes(work: Awaitable[T]) -> T:
         with contextlib.suppress(asyncio.CancelledError):
             await asyncio.wait([task])
     return task.result()
-
-
-def _attempts(entries: Iterable[Entry], key: str) -> list[Entry]:
-    return [entry for entry in entries if entry.operation and entry.operation.key == key]
-
-
-def _again(attempts: Sequence[Entry]) -> Batches:
-    """Taking back the opposite of the first attempt does what is left of it."""
-    moved_to = {change.source: change.path for change in attempts[0].changes if change.source}
-    return [[Change(each.path, each.after, each.before, moved_to.get(each.path)) for each in attempts[0].changes]]
-
-
-def _sorted_out(
-    entries: Sequence[Entry], untouched: Sequence[Path], *, takes_unsure: bool
-) -> tuple[Batches, dict[Path, Outcome]]:
-    """The changes to take back, and what is left for whose it is."""
-    batches, left = [], dict[Path, Outcome]()
-    for entry in entries:
-        changes = [each for each in entry.changes if not any(map(each.path.is_relative_to, untouched))]
-        left |= entry.outcomes
-        if entry.author is Author.THREAD or (entry.author is Author.UNSURE and takes_unsure):
-            batches.append(changes)
-        else:
-            outcome = Outcome.DECLINED if entry.author is Author.UNSURE else Outcome.WHOSE_UNKNOWN
-            left |= {each.path: outcome for each in changes if any(side and side.is_stored_file for side in each.sides)}
-    return batches, left
 
 
 def _keep_unknown(journal: Journal, entries: Sequence[Entry]) -> None:
@@ -375,28 +340,3 @@ def _changed_by_others(journal: Journal, entries: Sequence[Entry]) -> list[Path]
         journal.look()
     ours = {each.path for entry in journal.entries() if entry.author is not Author.OTHER for each in entry.changes}
     return [path for path in journal.touched_since(min(entry.time_ns for entry in entries)) if path not in ours]
-
-
-def _has_gaps(timeline: Timeline, prompts: Sequence[Asked], entries: Sequence[Entry]) -> bool:
-    """Whether any of these prompts may have changed a file with no snapshot."""
-    watched = {timeline.owner_of(entry) for entry in entries}
-    return any(entry.missed for entry in entries) or any(each.changed_files and each not in watched for each in prompts)
-
-
-def _restoration(now: Standing, wanted: Standing) -> Restoration:
-    changes_goal = not now.agrees_on("goal", wanted)
-    return Restoration(
-        todos=None if now.agrees_on("todos", wanted) else list(wanted.todos),
-        planning=None if now.planning == wanted.planning else wanted.planning,
-        clears_goal=changes_goal,
-        goal=wanted.goal if changes_goal else None,
-    )
-
-
-def _of_standing(now: Standing, wanted: Standing) -> str:
-    said = {
-        "todos": "The to-do list is as it was.",
-        "planning": f"Plan mode is {'on' if wanted.planning else 'off'} again.",
-        "goal": "The goal is back, and does not run." if wanted.goal else "The goal is cleared.",
-    }
-    return " ".join(text for part, text in said.items() if not now.agrees_on(part, wanted))

@@ -37,6 +37,6 @@ def listing(kept: Sequence[Kept], folder: Path) -> str:
     return report.paragraphs(
         "\n".join([*lines, *more]),
         "`/recover PATH` brings back the latest of a file, or of every file in a folder, "
-        "and `/recover PATH #2` the one "
-        f"before. What is there now is kept in turn. Each is kept for {MAX_AGE_DAYS} days.",
+        "and `/recover PATH #2` the one before. "
+        f"What is there now is kept in turn. Each is kept for {MAX_AGE_DAYS} days.",
     )

@@ -49,23 +49,14 @@ def filled(body: str, argument: str) -> str:
         return argument if (index := index_of(placeholder)) is None else "".join(words[index : index + 1])
 
     used = set(map(index_of, found))
-    left = (
-        ""
-        if None in used
-        else " ".join(word for index, word in enumerate(words) if index not in used)
-        if found
-        else argument
-    )
+    unused = " ".join(word for index, word in enumerate(words) if index not in used) if found else argument
+    left = "" if None in used else unused
     return _PLACEHOLDER.sub(value, body) + (f"\n\n{left}" if left else "")
 
 
 def _description(written: Written) -> str:
-    return (
-        headline(
-            written.document.fields.get("description") or written.document.body.lstrip("# ").partition("\n")[0], 1000
-        )
-        or written.name
-    )
+    first_line = written.document.body.lstrip("# ").partition("\n")[0]
+    return headline(written.document.fields.get("description") or first_line, 1000) or written.name
 
 
 async def _run(written: Written, context: Context) -> None:
