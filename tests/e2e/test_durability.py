@@ -9,8 +9,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from rig.client import RpcError, eventually, is_alive
+from rig.client import RpcError, eventually, is_alive, kill
 from rig.model import hold, say, shell, write
+from rig.platforms import needs_cpu_times
 from rig.world import CHECKOUT, impatient, stock
 
 SLOW_DISK = """import { pbkdf2 } from 'node:crypto'
@@ -35,8 +36,7 @@ def test_what_was_answered_survives_a_kill_at_that_moment(world, last):
     thread = world.open()
     family = thread.client.family()
     said = thread.prompt(last).text if last != "pick" else thread.choose("mode", "plan") and ""
-    for process in reversed(family):
-        process.kill()
+    kill(reversed(family))
     reopened = world.connect().reopen(thread)
     assert reopened.replay.text == said and (reopened.value("mode") == "plan") == (last == "pick")
 
@@ -47,8 +47,7 @@ def test_a_streaming_reply_survives_a_kill_of_all_at_once(shared, model, client)
     thread.begin("hi")
     thread.await_text("Half an ans")
     time.sleep(2)
-    for process in reversed(thread.client.family()):
-        process.kill()
+    kill(reversed(thread.client.family()))
     reopened = client.reopen(thread, cwd=str(shared.work))
     assert reopened.replay.text.startswith("Half an ans\n\n**dsh was stopped")
     reopened.prompt("go on")
@@ -67,6 +66,7 @@ def test_a_failure_to_store_is_told(world):
         world.open().prompt("hi")
 
 
+@needs_cpu_times
 def test_a_dsh_that_computes_is_not_taken_for_frozen(world):
     world.plugin(
         """export const apply = (ctx) => ctx.on('tools/execute', (_, next) => {

@@ -10,7 +10,7 @@ import pytest
 
 from dsh_acp_commands.disk.paths import reachable
 
-from rig.client import eventually, in_json, pick, taking_back_all
+from rig.client import eventually, in_json, kill, pick, taking_back_all
 from rig.model import call, edit, end_goal, escalate, hold, say, shell, write
 from rig.platforms import needs_links, needs_modes, not_on_windows
 from rig.project import files, put, repository, run
@@ -216,8 +216,7 @@ def test_undo_after_a_crash_in_a_command(world, victims):
     world.model.script([shell("touch half; sleep 60")])
     request = thread.begin("go")
     assert eventually((world.work / "half").exists)
-    for process in thread.client.family() if victims == "both" else [thread.client.dsh()]:
-        process.kill()
+    kill(thread.client.family() if victims == "both" else [thread.client.dsh()])
     if victims == "dsh":
         thread.client.position(request)
     time.sleep(1)  # Past the last sign of life.
@@ -306,7 +305,7 @@ def test_recover_reaches_every_version_from_another_thread(client, thread, model
         thread.prompt("go")
         thread.prompt("/undo")
     other, path = client.new(), work / "docs/我的 notes.md"
-    assert "`docs/我的 notes.md`: from before the `/undo`" in other.prompt("/recover").text
+    assert f"`docs{os.sep}我的 notes.md`: from before the `/undo`" in other.prompt("/recover").text
     assert "Nothing is kept" in other.prompt("/recover ../elsewhere").text
     put(work, {path: "MINE"})
     for argument, text in [("docs/我的 notes.md", "SECOND"), ("docs", "MINE"), (f'"{path}" #3', "FIRST")]:
@@ -367,7 +366,7 @@ def test_it_names_what_this_prompt_leaves_and_nothing_else(thread, model, work):
     )
     thread.prompt("go")
     reply = thread.prompt("/undo").text
-    named = ["stored:\n\n- `.env`", f"project:\n\n- `{work}-outside`", "stays:\n\n- `echo", "third vendor`"]
+    named = ["stored:\n\n- `.env`", f"project:\n\n- `{work}-outside`", "project stays:\n\n- `", "third vendor`"]
     assert [text for text in named if text not in reply] == [] and set(files(work)) == {
         ".gitignore",
         ".env",
@@ -381,21 +380,23 @@ def test_stop_leaves_an_undo_that_the_same_command_finishes_and_the_opposite_rev
 
     def stop_part_way(command, first):
         request = thread.begin(command)
-        while (work / "0000").read_text() != first:
+        # Only its size is looked at: Windows cannot replace a file that is being read.
+        while (work / "0000").stat().st_size != len(first) and not thread.client.answered(request):
             time.sleep(0.001)
         thread.cancel()
         assert thread.client.finish(request, 10)["stopReason"] == "cancelled" and 0 < count(first) < 1500
 
     thread.client.on_permission(pick("allow_once"))
     put(work, {f"{number:04}": "old" for number in range(1500)})
-    model.script([write("earlier", "x")], [say("ok")], [shell("sed -i s/old/new/ 0* 1*")])
-    thread.prompt("one"), thread.prompt("two")
+    model.script([shell("touch earlier")], [say("ok")], [shell("sed -i s/old/newer/ 0* 1*")])
+    for line in ("one", "/diff", "two", "/diff"):  # /diff waits for a slow scan.
+        thread.prompt(line)
     stop_part_way("/undo", "old")
-    assert "Reversed the unfinished" in thread.prompt("/redo").text and count("new") == 1500
+    assert "Reversed the unfinished" in thread.prompt("/redo").text and count("newer") == 1500
     stop_part_way("/undo", "old")
     assert "- `two`" in thread.prompt("/undo").text and count("old") == 1500 and (work / "earlier").exists()
-    stop_part_way("/redo", "new")
-    assert "Brought back" in thread.prompt("/redo").text and count("new") == 1500
+    stop_part_way("/redo", "newer")
+    assert "Brought back" in thread.prompt("/redo").text and count("newer") == 1500
 
 
 def test_a_file_that_cannot_be_written_keeps_the_undo_open_until_it_can_or_is_skipped(thread, model, work):

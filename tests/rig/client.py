@@ -77,6 +77,13 @@ def eventually(condition, timeout=20):
     return bool(condition())
 
 
+def kill(processes):
+    """On Windows some end with their parent."""
+    for process in processes:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process.kill()
+
+
 def is_alive(process):
     with contextlib.suppress(psutil.NoSuchProcess):
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE

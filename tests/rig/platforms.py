@@ -21,6 +21,8 @@ needs_bash = not_on_windows("it is about bash, or needs a shell script")
 needs_signals = not_on_windows("Windows has no signals")
 needs_modes = not_on_windows("Windows has no permission bits")
 needs_links = pytest.mark.skipif(WINE, reason="Wine makes no symbolic links")
+needs_birth_times = pytest.mark.skipif(WINE, reason="Wine takes a file's last write for the time when it was made")
+needs_cpu_times = pytest.mark.skipif(WINE, reason="Wine tells no other process's CPU time")
 needs_sandbox = pytest.mark.skipif(WINE, reason="Wine cannot run dsh's sandbox")
 
 # Under Wine this takes the place of dsh's sandbox, and confines nothing.

@@ -42,6 +42,9 @@ def _step(folder, given, program, *arguments):
             paths[0].replace(paths[1])
         case "cp":
             shutil.copy2(*paths)
+        case "ln":
+            paths[1].unlink()
+            paths[1].hardlink_to(paths[0])
         case "gzip":
             Path(f"{paths[0]}.gz").write_bytes(gzip.compress(paths[0].read_bytes(), 1))
             paths[0].unlink() if "k" not in flags else None

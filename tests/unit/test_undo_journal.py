@@ -14,8 +14,8 @@ from dsh_acp_commands.undo import expiry, scan, tree
 from dsh_acp_commands.undo.heads import moved_in
 from dsh_acp_commands.undo.record import Author, Off, SnapshotFailed
 
-from rig.platforms import needs_bash, needs_modes
-from rig.project import Agent, Killed, files, git, put, repository
+from rig.platforms import needs_bash, needs_birth_times, needs_modes
+from rig.project import Agent, Killed, files, git, put, repository, run
 
 LINES = "".join(f"line {number}\n" for number in range(30))
 
@@ -41,7 +41,10 @@ def agent(project):
         "mv big a.py",
         "mv a.py t && mkdir a.py && mv t a.py/inside",
         "rm -r src/c.py && gzip a.py",
-        "cp -p a.py copy.py && tar cf t.tar src && mkdir out && tar xf t.tar -C out --exclude '*.log'",
+        pytest.param(
+            "cp -p a.py copy.py && tar cf t.tar src && mkdir out && tar xf t.tar -C out --exclude '*.log'",
+            marks=needs_birth_times,
+        ),
         "ln -f a.py src/c.py",
     ],
 )
@@ -62,7 +65,7 @@ def test_a_move_goes_back_whole_and_comes_again(project, agent, command):
     ("commands", "stays", "outcome"),
     [
         (["mv data/d kept"], "kept", "arrived"),
-        (["mv data/d kept && echo more >> kept"], "kept", "arrived"),
+        pytest.param(["mv data/d kept && echo more >> kept"], "kept", "arrived", marks=needs_birth_times),
         (["mv data/d first", "mv first kept"], "kept", "arrived"),
         (["mv data/d a.py"], "a.py", "arrived"),
         (["mv ../outside kept"], "kept", "arrived"),
@@ -96,7 +99,7 @@ def test_a_rename_of_the_case_alone_goes_back(project, agent):
     span = agent.begin()
     for old, new in [("readme.md", "README.md"), ("parts", "Parts")]:
         (project / old).rename(project / new)
-    put(project, {"Parts/new.js": "N\n"})
+    (project / "Parts/new.js").write_bytes(b"N\n")
     agent.end(span)
     after = files(project)
     agent.undo()
@@ -200,7 +203,7 @@ def test_a_kill_at_any_point_can_be_reversed(project, agent):
     put(project, {"a": "A", "b": "B"})
     span = agent.begin()
     (project / "a").rename(project / "c")
-    put(project, {"b": "changed", "new/d": "D"})
+    run(project, "echo changed > b && mkdir new && echo D > new/d")
     agent.end(span)
     after = files(project)
     for fuse in range(99):

@@ -61,6 +61,8 @@ class Buffers:
             if held == stored:
                 self.agree(path, stored)
                 return Current(disk, None)
+            if time.monotonic() < deadline and await asyncio.to_thread(on_disk, path) != disk:
+                continue  # It was saved while the editor was asked.
             if time.time() - disk.changed_at > deadlines.BUFFER_LAG or time.monotonic() > deadline:
                 return Current(disk, await self._unsaved(path, disk, held))
             await asyncio.sleep(0.1)  # The editor may not have noticed the disk's change yet.

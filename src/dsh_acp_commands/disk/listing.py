@@ -18,20 +18,19 @@ _FIELDS = ("st_mode", "st_size", "st_ino", "st_mtime_ns", "st_ctime_ns")
 if sys.platform == "win32":
     import _winapi
 
-    stamp_of = operator.attrgetter(*_FIELDS, "changed")
+    stamp_of = operator.attrgetter(*_FIELDS, "created_ns")
+    _TICKS_BEFORE_1970 = 116_444_736 * 10**9
 
     def listing(folder: str) -> dict[str, os.stat_result]:
-        """Python's `st_ctime` is the time of creation here, which an overwrite keeps.
-
-        So the time of change is added.
-        """
+        """Python's `st_ctime` is the time of creation here, which an overwrite and a move keep. Ours is as on POSIX."""
         place, found = reachable(Path(folder)), {}
         changed = dict(_change_times(str(place)))
         with os.scandir(place) as entries:
             for entry in entries:
                 facts = entry.stat(follow_symlinks=False)
                 fields = {name: getattr(facts, name) for name in (*_FIELDS, "st_reparse_tag")}
-                found[entry.name] = cast(os.stat_result, SimpleNamespace(**fields, changed=changed.get(entry.name, 0)))
+                fields["st_ctime_ns"] = max(changed.get(entry.name, 0), facts.st_ctime_ns)
+                found[entry.name] = cast(os.stat_result, SimpleNamespace(**fields, created_ns=facts.st_ctime_ns))
         return found
 
     def _change_times(folder: str) -> Iterator[tuple[str, int]]:
@@ -45,7 +44,8 @@ if sys.platform == "win32":
                 data, at, step = records.raw, 0, 1
                 while step:
                     step, changed, length = struct.unpack_from("<I28xq20xI", data, at)
-                    yield data[at + 68 : at + 68 + length].decode("utf-16-le", "surrogatepass"), changed
+                    name = data[at + 68 : at + 68 + length].decode("utf-16-le", "surrogatepass")
+                    yield name, (changed - _TICKS_BEFORE_1970) * 100
                     at += step
 
 else:

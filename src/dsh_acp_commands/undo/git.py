@@ -5,6 +5,7 @@ no filter, hook or program that a project names can run.
 """
 
 import contextlib
+import errno
 import hashlib
 import os
 import shutil
@@ -134,13 +135,18 @@ class Git:
     def _running(self, *arguments: str, env: Mapping[str, str] = {}) -> Iterator[subprocess.Popen[bytes]]:
         with tempfile.TemporaryFile() as complaints:
             process = self._start([*self._with_settings(), *arguments], self._env | dict(env), complaints.fileno())
-            with contextlib.suppress(BrokenPipeError), process:  # A git that has closed its pipe says why.
+            with process:
                 try:
                     yield process
                 except BaseException as error:
-                    if not isinstance(error, BrokenPipeError):
+                    # A git that has closed its pipe says why. Windows calls that an invalid argument.
+                    if getattr(error, "errno", None) not in (errno.EPIPE, errno.EINVAL) or not _has_failed(process):
                         process.kill()
-                    raise
+                        raise
+                finally:
+                    with contextlib.suppress(OSError):
+                        assert process.stdin
+                        process.stdin.close()
             if process.returncode:
                 complaints.seek(0)
                 raise self._failure(complaints.read(), process.returncode)
@@ -155,6 +161,12 @@ class Git:
     def _failure(self, complaints: bytes, status: int) -> SnapshotFailed:
         said = complaints.decode(errors="replace").strip().rpartition("\n")[2]
         return SnapshotFailed(f"git failed in {self.folder} ({said or f'status {status}'})")
+
+
+def _has_failed(process: subprocess.Popen[bytes]) -> bool:
+    with contextlib.suppress(subprocess.TimeoutExpired):
+        return process.wait(1) != 0
+    return False
 
 
 def find_git(untrusted: list[Path]) -> str:

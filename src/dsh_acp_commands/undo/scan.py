@@ -74,6 +74,11 @@ class _Item(NamedTuple):
     def touched_ns(self) -> int:
         return max(self.stamp[3:5]) if sys.platform == "win32" else self.stamp[4]
 
+    @property
+    def written_ns(self) -> int:
+        """On Windows, dsh's sandbox touches every file of a project when it sets their permissions."""
+        return max(self.stamp[3], self.stamp[5]) if sys.platform == "win32" else self.touched_ns
+
 
 @dataclass
 class _Folder:
@@ -126,7 +131,7 @@ class Scanner:
         query = "SELECT name, items FROM folders WHERE root = ? AND touched_ns > ?"
         for folder, items in picture.execute(query, [self._key, time_ns]).fetchall():
             for name, item in _items(items).items():
-                if item.touched_ns > time_ns and not item.version.is_folder and not item.version.is_ignored:
+                if item.written_ns > time_ns and not item.version.is_folder and not item.version.is_ignored:
                     yield self._root / os.fsdecode(folder) / name
 
     def _walk(
