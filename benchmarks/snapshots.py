@@ -23,7 +23,8 @@ TARGETS = {
     "The first command of another thread": 8,
     "/undo": None,
 }
-MOST_GROWTH, MOST_DIFF_MEGABYTES = 1.1, 200
+# Ten copies would be 10×. The databases' journals alone come and go by a tenth of a small store.
+MOST_GROWTH, MOST_DIFF_MEGABYTES = 1.5, 200
 
 
 def _stored_bytes(world: World) -> int:
