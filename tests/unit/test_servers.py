@@ -49,6 +49,17 @@ def test_what_the_user_wrote_by_hand_wins_and_what_login_wrote_is_renewed():
     assert changes_for(server, existing, {})[1:] == []
 
 
+@pytest.mark.parametrize(
+    ("has_list", "written", "place"),
+    [(True, {"old": {}}, ["models"]), (True, {}, ["models", None]), (False, {"old": {}}, ["models", None])],
+    ids=["ours", "by hand", "named"],
+)
+def test_a_model_that_is_no_longer_listed_goes_only_if_login_wrote_it(has_list, written, place):
+    flags = {"is_on": True, "is_built_in": False, "is_signed_in": True}
+    existing = ProviderFacts(id="a", name="a", address="http://a/v1", models=[{"id": "old"}], **flags)
+    assert changes_for(Server("http://a/v1", [Served("new")], has_list=has_list), existing, written)[-1][0] == place
+
+
 def test_version_1_of_logins_record_opens_and_a_damaged_one_claims_nothing(project):
     record.write("local", {})
     record._path("local").write_text('{"version": 1, "models": {"coder": {"contextWindow": 4096}}}')

@@ -19,6 +19,7 @@ class Server(NamedTuple):
     base: str
     models: list[Served]
     is_ollama: bool = False
+    has_list: bool = True
 
 
 class Asker:
@@ -40,7 +41,7 @@ class Asker:
             status, _ = await self._must_ask(base, "chat/completions", greeting | {"max_tokens": 1})
             # Any other refusal comes from the right place, and a thread names the setting that it needs.
             if named_model and status in (200, 400, 422):
-                return Server(base, [Served(named_model)])
+                return Server(base, [Served(named_model)], has_list=False)
             self._note_fault(faults, base, status, f"{base}/chat/completions answered {status}")
         raise SignInFailed(faults[0])
 

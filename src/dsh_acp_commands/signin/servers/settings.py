@@ -30,11 +30,13 @@ def changes_for(server: Server, existing: ProviderFacts | None, written_before: 
     usual = {"api": "openai-completions", "streamIdleTimeoutMs": _PATIENCE_MS, "timeoutMs": _PATIENCE_MS}
     changes: Changes = [(["baseURL"], server.base)]
     changes += [([name], value) for name, value in usual.items() if name not in has]
-    if "compat" in has:
-        changes += [(["compat", name], value) for name, value in compat.items() if f"compat.{name}" not in has]
-    elif "api" not in has or (existing and existing.api == usual["api"]):
-        changes.append((["compat"], compat))
-    return [*changes, *_model_changes(entries_for(server), existing.models if existing else [], written_before)]
+    if existing is None or existing.api in (None, usual["api"]):
+        missing: Changes = [(["compat", name], value) for name, value in compat.items() if f"compat.{name}" not in has]
+        changes += missing if "compat" in has else [(["compat"], compat)]
+    told = entries_for(server)
+    if existing is None or _is_outdated(existing, server, written_before):
+        return [*changes, (["models"], [{"id": name, **fields} for name, fields in told.items()])]
+    return [*changes, *_model_changes(told, existing.models, written_before)]
 
 
 def as_0_2_0_wrote(existing: ProviderFacts) -> Entries:
@@ -53,16 +55,19 @@ def _fields(model: Served) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value}
 
 
+def _is_outdated(existing: ProviderFacts, server: Server, written_before: Entries) -> bool:
+    """Whether the whole list gives way: it is another server's, or it is all ours and its default cannot be used."""
+    served = {model.id for model in server.models}
+    if not existing.models or (existing.address != server.base and served.isdisjoint(existing.model_ids)):
+        return True
+    ours = [{"id": name, **fields} for name, fields in written_before.items()]
+    return server.has_list and existing.model_ids[0] not in served and all(each in ours for each in existing.models)
+
+
 def _model_changes(
     told: Entries, saved: list[dict[str, Any]], written_before: Entries
 ) -> Iterator[tuple[list[str | int | None], Any]]:
     places = {entry["id"]: index for index, entry in enumerate(saved)}
-    only_ours = all(
-        entry == {"id": entry["id"], **written_before.get(entry["id"], {"by hand": True})} for entry in saved
-    )
-    if not saved or (only_ours and next(iter(places)) not in told) or not places.keys() & told:
-        yield ["models"], [{"id": name, **fields} for name, fields in told.items()]
-        return
     for name, fields in told.items():
         if name not in places:
             yield ["models", None], {"id": name, **fields}
