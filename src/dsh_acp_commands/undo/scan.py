@@ -192,7 +192,7 @@ class Scanner:
             folder.listing = found = listing(f"{self._root}/{folder.name}")
         except OSError:
             return False
-        if not _NEVER_SEEN.isdisjoint(found):
+        if not found.keys().isdisjoint(_NEVER_SEEN):
             if folder.name and ".git" in found:
                 folder.repository = self._repository(self._root / folder.name)
                 folder.rules = folder.repository.rules_digest(folder.repository.top)
