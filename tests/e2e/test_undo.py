@@ -12,7 +12,7 @@ from dsh_acp_commands.disk.paths import reachable
 
 from rig.client import eventually, in_json, kill, pick, taking_back_all
 from rig.model import call, edit, end_goal, escalate, hold, say, shell, write
-from rig.platforms import needs_links, needs_modes, not_on_windows
+from rig.platforms import WINE, needs_links, needs_modes, not_on_windows
 from rig.project import files, put, repository, run
 from rig.samples import card_text
 from rig.world import impatient, stock
@@ -375,28 +375,34 @@ def test_it_names_what_this_prompt_leaves_and_nothing_else(thread, model, work):
 
 
 def test_stop_leaves_an_undo_that_the_same_command_finishes_and_the_opposite_reverses(thread, model, work):
+    many = 100 if WINE else 1500  # Enough to be stopped part way.
+
     def count(text):
         return list(files(work).values()).count(text)
 
+    def size_of_first():
+        """From the listing, because Windows cannot replace a file that is open."""
+        return next(entry for entry in list(os.scandir(work)) if entry.name == "00000").stat().st_size
+
     def stop_part_way(command, first):
         request = thread.begin(command)
-        # Only its size is looked at: Windows cannot replace a file that is being read.
-        while (work / "0000").stat().st_size != len(first) and not thread.client.answered(request):
+        while size_of_first() != len(first) and not thread.client.answered(request):
             time.sleep(0.001)
         thread.cancel()
-        assert thread.client.finish(request, 10)["stopReason"] == "cancelled" and 0 < count(first) < 1500
+        assert thread.client.finish(request, 10)["stopReason"] == "cancelled", thread.updates().text[-800:]
+        assert 0 < count(first) < many
 
     thread.client.on_permission(pick("allow_once"))
-    put(work, {f"{number:04}": "old" for number in range(1500)})
-    model.script([shell("touch earlier")], [say("ok")], [shell("sed -i s/old/newer/ 0* 1*")])
+    put(work, {f"{number:05}": "old" for number in range(many)})
+    model.script([shell("touch earlier")], [say("ok")], [shell("sed -i s/old/newer/ 0*")])
     for line in ("one", "/diff", "two", "/diff"):  # /diff waits for a slow scan.
         thread.prompt(line)
     stop_part_way("/undo", "old")
-    assert "Reversed the unfinished" in thread.prompt("/redo").text and count("newer") == 1500
+    assert "Reversed the unfinished" in thread.prompt("/redo").text and count("newer") == many
     stop_part_way("/undo", "old")
-    assert "- `two`" in thread.prompt("/undo").text and count("old") == 1500 and (work / "earlier").exists()
+    assert "- `two`" in thread.prompt("/undo").text and count("old") == many and (work / "earlier").exists()
     stop_part_way("/redo", "newer")
-    assert "Brought back" in thread.prompt("/redo").text and count("newer") == 1500
+    assert "Brought back" in thread.prompt("/redo").text and count("newer") == many
 
 
 def test_a_file_that_cannot_be_written_keeps_the_undo_open_until_it_can_or_is_skipped(thread, model, work):
@@ -439,10 +445,11 @@ def test_a_long_path_and_an_overwrite_of_the_same_size_and_time_are_taken_back(t
     put(reachable(work / deep), {"a": "old"})
     put(work, {"same": "old", "source": "new"})
     os.utime(work / "source", ns=((work / "same").stat().st_mtime_ns,) * 2)
-    model.script([shell("true")], *edit(f"{deep}/a", "old", "new"), [shell("cp -p source same")])
-    assert {card["status"] for card in thread.prompt("go").cards} == {"completed"}
-    thread.prompt("/undo")
-    assert [reachable(work / name).read_text() for name in (f"{deep}/a", "same")] == ["old", "old"]
+    model.script([shell(f"echo new > {deep}/a; cp -p source same")])
+    turn = thread.prompt("go")
+    assert not (failed := [card["content"] for card in turn.cards if card["status"] != "completed"]), str(failed)
+    reply = thread.prompt("/undo").text
+    assert [reachable(work / name).read_text() for name in (f"{deep}/a", "same")] == ["old", "old"], reply
 
 
 def test_redo_gives_the_model_a_bounded_account_with_no_result_in_it(thread, model, work):

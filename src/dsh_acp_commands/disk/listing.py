@@ -22,30 +22,35 @@ if sys.platform == "win32":
     _TICKS_BEFORE_1970 = 116_444_736 * 10**9
 
     def listing(folder: str) -> dict[str, os.stat_result]:
-        """Python's `st_ctime` is the time of creation here, which an overwrite and a move keep. Ours is as on POSIX."""
+        """Python's own listing has no inode here, and the time of creation for `st_ctime`.
+
+        Ours has both as on POSIX.
+        """
         place, found = reachable(Path(folder)), {}
-        changed = dict(_change_times(str(place)))
+        more = dict(_inodes_and_change_times(str(place)))
         with os.scandir(place) as entries:
             for entry in entries:
                 facts = entry.stat(follow_symlinks=False)
                 fields = {name: getattr(facts, name) for name in (*_FIELDS, "st_reparse_tag")}
-                fields["st_ctime_ns"] = max(changed.get(entry.name, 0), facts.st_ctime_ns)
+                inode, changed_ns = more.get(entry.name, (0, 0))
+                fields |= {"st_ino": inode, "st_ctime_ns": max(changed_ns, facts.st_ctime_ns)}
                 found[entry.name] = cast(os.stat_result, SimpleNamespace(**fields, created_ns=facts.st_ctime_ns))
         return found
 
-    def _change_times(folder: str) -> Iterator[tuple[str, int]]:
-        """Reads FILE_FULL_DIR_INFO records. A file system that has none gives nothing."""
-        list_folder, share_all, opens_a_folder, full_directory_info = 1, 7, 0x02000000, 14
+    def _inodes_and_change_times(folder: str) -> Iterator[tuple[str, tuple[int, int]]]:
+        """Reads FILE_ID_BOTH_DIR_INFO records. A file system that has none gives nothing."""
+        list_folder, share_all, opens_a_folder, with_ids = 1, 7, 0x02000000, 10
         ask, records = ctypes.windll.kernel32.GetFileInformationByHandleEx, ctypes.create_string_buffer(65536)
         with contextlib.suppress(OSError), contextlib.ExitStack() as stack:
             handle = _winapi.CreateFile(folder, list_folder, share_all, 0, _winapi.OPEN_EXISTING, opens_a_folder, 0)
             stack.callback(_winapi.CloseHandle, handle)
-            while ask(ctypes.c_void_p(handle), full_directory_info, records, len(records)):
+            while ask(ctypes.c_void_p(handle), with_ids, records, len(records)):
                 data, at, step = records.raw, 0, 1
                 while step:
-                    step, changed, length = struct.unpack_from("<I28xq20xI", data, at)
-                    name = data[at + 68 : at + 68 + length].decode("utf-16-le", "surrogatepass")
-                    yield name, (changed - _TICKS_BEFORE_1970) * 100
+                    step, changed, length, inode = struct.unpack_from("<I28xq20xI32xq", data, at)
+                    name = data[at + 104 : at + 104 + length].decode("utf-16-le", "surrogatepass")
+                    # ReFS gives -1 for an id that does not fit.
+                    yield name, (0 if inode == -1 else inode, (changed - _TICKS_BEFORE_1970) * 100)
                     at += step
 
 else:

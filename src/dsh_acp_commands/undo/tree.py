@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from dsh_acp_commands.disk.facts import is_real_folder
-from dsh_acp_commands.disk.paths import plain, reachable
+from dsh_acp_commands.disk.paths import reachable
 from dsh_acp_commands.undo.git import Git, blob_id
 from dsh_acp_commands.undo.record import Version
 from dsh_acp_commands.undo.versions import content_of, mark_of, version_of
@@ -51,10 +51,11 @@ class DiskTree:
         return is_real_folder(path.lstat()) if stat.S_ISDIR(version.mode) else mark_of(path.lstat()) == version.blob[1:]
 
     def is_inside(self, path: Path) -> bool:
-        parent = path.parent
-        return (
-            any(map(parent.is_relative_to, self._roots)) and Path(plain(os.path.realpath(reachable(parent)))) == parent
-        )
+        """And is reached through no link."""
+        root = next(filter(path.parent.is_relative_to, self._roots), None)
+        if root is None or Path(os.path.realpath(root)) != root:
+            return False
+        return not any(map(_leads_elsewhere, path.parents[: len(path.parts) - len(root.parts) - 1]))
 
     def is_one_place(self, one: Path, other: Path) -> bool:
         depth = next(index for index, part in enumerate(one.parts) if part != other.parts[index])
@@ -130,6 +131,14 @@ class DiskTree:
             with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
                 file.write(self._read(version.blob))
             draft.chmod(stat.S_IMODE(version.mode))
+
+
+def _leads_elsewhere(path: Path) -> bool:
+    try:
+        facts = reachable(path).lstat()
+    except OSError:  # Nothing can be written through it either.
+        return False
+    return stat.S_ISLNK(facts.st_mode) or (stat.S_ISDIR(facts.st_mode) and not is_real_folder(facts))
 
 
 def _unlink(path: Path) -> None:
