@@ -67,9 +67,9 @@ class LastRun:
                 write_atomically(path, data)
                 for old in sorted(path.parent.iterdir(), key=os.path.getmtime)[:-MOST_PROJECTS]:
                     old.unlink()
-            ready = (each for each in catalogue.providers if each.id == state.route.provider and each.is_signed_in)
-            is_ready = any(model.id == state.route.model for provider in ready for model in provider.models)
-            write_atomically(self._sign_in_path(), self._running.encode() if is_ready else b"")
+            signed_in = self._running.encode() if catalogue.is_ready_for(state.route) else b""
+            if not (path := self._sign_in_path()).is_file() or path.read_bytes() != signed_in:
+                write_atomically(path, signed_in)
 
     def _sign_in_path(self) -> Path:
         return folders.cache() / "signed-in" / self._path("").stem

@@ -217,6 +217,11 @@ class Catalogue(Record):
     uploads_feedback: bool = True
     feedback_url: str | None = None
 
+    def is_ready_for(self, route: Route) -> bool:
+        """Whether its provider is signed in, and lists its model."""
+        ready = (each for each in self.providers if each.id == route.provider and each.is_signed_in)
+        return any(model.id == route.model for provider in ready for model in provider.models)
+
 
 class ThreadState(Record):
     """`planning` and `preset` are None where the user's profile has switched that feature off."""

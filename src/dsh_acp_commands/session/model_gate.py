@@ -75,8 +75,7 @@ class ModelGate:
 
     async def _check_model(self) -> None:
         supervisor, route = self._supervisor, self._thread.state.route
-        ready = (each for each in supervisor.catalogue.providers if each.id == route.provider and each.is_signed_in)
-        if any(model.id == route.model for provider in ready for model in provider.models):
+        if supervisor.catalogue.is_ready_for(route):
             return
         # A thread that has had no answer yet follows a sign-in that came after it was opened.
         found = await survey(supervisor)

@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from dsh_acp_commands.dsh.values import ACCOUNT, DEEPSEEK, Catalogue, Route, Survey
+from dsh_acp_commands.dsh.values import Catalogue, Route, Survey
 from dsh_acp_commands.view.failures import login_command, signed_out
 from dsh_acp_commands.view.options import nearest
 
@@ -39,7 +39,7 @@ def judge(route: Route, found: Survey, catalogue: Catalogue) -> Verdict | None:
         return Verdict("signed-out", *signed_out(provider.id))
     models = [model.id for each in catalogue.providers if each.id == provider.id for model in each.models]
     if models and route.model not in models:
-        lets_through = provider.id in (DEEPSEEK, ACCOUNT) or not (provider.model_ids or provider.vendor_key_names)
+        lets_through = route.is_deepseek or not (provider.model_ids or provider.vendor_key_names)
         problem = f"{provider.id} lists no model {route.model}"
         return Verdict(
             "doubtful" if lets_through else "unknown", problem, f"Use one such as {nearest(route.model, models)}."
