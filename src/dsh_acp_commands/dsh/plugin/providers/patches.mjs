@@ -2,14 +2,20 @@
 import { join } from 'node:path'
 import { isDeepStrictEqual } from 'node:util'
 import { attempt } from '../link/errors.mjs'
-import { modules, overlays, rows, service } from '../services.mjs'
+import { announce, modules, overlays, rows, service } from '../services.mjs'
 
 const ROW = 'llm-pi-ai'
 
 const inHome = (...parts) => join(service('profileContext').home, ...parts, 'cordis.patch.yml')
 const ownFiles = () => [service('profileContext').patchPath, inHome()]
-const patchesIn = (path) => attempt(() => modules['dsh-app-boot'].loadOptionalPatches('dsh', path)) ?? []
+const lastReadable = new Map()
 const configIn = (patches, id) => patches.findLast((patch) => patch.id === id && patch.config)?.config
+
+/** A file that is half edited takes nothing away. */
+function patchesIn(path) {
+  attempt(() => lastReadable.set(path, modules['dsh-app-boot'].loadOptionalPatches('dsh', path)))
+  return lastReadable.get(path) ?? []
+}
 
 const flagPatches = () => overlays().flatMap((each) => (typeof each === 'string' ? patchesIn(each) : each))
 
@@ -37,8 +43,10 @@ async function reload() {
     const on = service('llm')
       .listProviders()
       .map(({ id }) => id)
-    if (evaluated && Object.keys(evaluated.providers ?? {}).every((name) => on.includes(name))) return
+    if (evaluated && Object.keys(evaluated.providers ?? {}).every((name) => on.includes(name))) break
   }
+  // dsh says so itself only when a provider comes or goes, not when its models change.
+  announce('llm/adapters-updated')
 }
 
 /** In memory: no file changes. */
