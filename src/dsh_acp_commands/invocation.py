@@ -6,6 +6,7 @@ import shlex
 import shutil
 import sys
 import sysconfig
+from collections.abc import Sequence
 from pathlib import Path
 
 NAME = "dsh-acp-commands"
@@ -23,11 +24,14 @@ def program() -> list[str]:
 
 def command(*arguments: str) -> str:
     """In backticks, as the user can paste it into a terminal."""
-    words = [*_typed_program(), *arguments]
-    return f"`{for_powershell(words) if sys.platform == 'win32' else shlex.join(words)}`"
+    return f"`{to_paste([*_typed_program(), *arguments])}`"
 
 
-def for_powershell(words: list[str]) -> str:
+def to_paste(words: Sequence[str]) -> str:
+    return for_powershell(words) if sys.platform == "win32" else shlex.join(words)
+
+
+def for_powershell(words: Sequence[str]) -> str:
     def quoted(word: str) -> str:
         is_plain = re.fullmatch(r"[\w:\\/][\w.:\\/-]*|-[\w-]+", word)
         return word if is_plain else "'" + re.sub("(['‘’])", r"\1\1", word) + "'"

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from deepseek_harness_runtime import bundled_runtime_path
 
-from dsh_acp_commands.access.store import project_key
+from dsh_acp_commands.disk.folders import project_key
 
 from rig.client import EDITOR, Client
 from rig.model import Model

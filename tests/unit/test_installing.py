@@ -9,7 +9,7 @@ import pytest
 
 from dsh_acp_commands import __version__, invocation
 from dsh_acp_commands.cli.main import main
-from dsh_acp_commands.disk.paths import plain
+from dsh_acp_commands.disk.paths import as_typed
 
 from rig.platforms import WINDOWS
 from rig.world import CHECKOUT
@@ -85,4 +85,4 @@ def test_the_registry_entry_names_each_archive_at_the_repositorys_address(tmp_pa
 
 def test_a_verbatim_windows_path_is_made_plain():
     paths = [r"\\?\C:\a", r"\\?\UNC\host\a", r"\\host\a", "/a"]
-    assert list(map(plain, paths)) == [r"C:\a", r"\\host\a", r"\\host\a", "/a"]
+    assert list(map(as_typed, paths)) == [r"C:\a", r"\\host\a", r"\\host\a", "/a"]

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from dsh_acp_commands.dsh.providers import ProviderFacts
 from dsh_acp_commands.dsh.proxies import proxy_trouble
-from dsh_acp_commands.dsh.values import ProviderFacts
 from dsh_acp_commands.signin.servers import record
 from dsh_acp_commands.signin.servers.asking import Server
 from dsh_acp_commands.signin.servers.listing import Served, best_first, models_in

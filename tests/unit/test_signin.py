@@ -4,7 +4,8 @@ import pytest
 from ruamel.yaml import YAML
 
 from dsh_acp_commands.dsh.compaction import reserve_for
-from dsh_acp_commands.dsh.values import Catalogue, Model, ModelFacts, Provider, ProviderFacts, Route, Survey
+from dsh_acp_commands.dsh.providers import ProviderFacts, Survey
+from dsh_acp_commands.dsh.values import Catalogue, Model, ModelFacts, Provider, Route
 from dsh_acp_commands.signin.default_model import default_route
 from dsh_acp_commands.signin.patch_file import NotEditable, with_provider
 from dsh_acp_commands.signin.servers.adding import key_name_for

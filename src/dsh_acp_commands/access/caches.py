@@ -5,12 +5,9 @@ A command that could write the user's caches could plant code there that later r
 
 import contextlib
 import os
-import shutil
-import stat
 import time
 from pathlib import Path
 
-from dsh_acp_commands.access.store import project_key
 from dsh_acp_commands.disk import folders
 
 MAX_PROJECT_BYTES = 5 * 1024**3
@@ -46,7 +43,7 @@ VARIABLES = {
 
 def prepare(project: str) -> Path | None:
     """The project's folder of caches, or None where it cannot be made."""
-    folder = folders.cache() / "sandbox" / project_key(project)
+    folder = folders.cache() / "sandbox" / folders.project_key(project)
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         os.utime(folder)
@@ -68,6 +65,8 @@ def trim() -> None:
 
     The largest tool's cache goes first, and the project used longest ago.
     """
+    from dsh_acp_commands.disk.trees import remove, size_of  # Not for start-up to import.
+
     root = folders.cache() / "sandbox"
     with contextlib.suppress(OSError):
         if (stamp := root / "trimmed").exists() and time.time() - stamp.stat().st_mtime < _TRIM_SECONDS:
@@ -76,29 +75,10 @@ def trim() -> None:
         total = 0
         for project in sorted(filter(Path.is_dir, root.iterdir()), key=os.path.getmtime, reverse=True):
             has_expired = time.time() - project.stat().st_mtime > MAX_AGE_DAYS * 86400
-            sizes = {tool: _size(tool) for tool in project.iterdir()}
+            sizes = {tool: size_of(tool) for tool in project.iterdir()}
             while sum(sizes.values()) > MAX_PROJECT_BYTES:
-                _remove(largest := max(sizes, key=sizes.__getitem__))
+                remove(largest := max(sizes, key=sizes.__getitem__))
                 del sizes[largest]
             total += sum(sizes.values())
             if has_expired or total > MAX_TOTAL_BYTES:
-                _remove(project)
-
-
-def _size(path: Path) -> int:
-    """The model fills these folders, so no link in them is followed."""
-    total, waiting = 0, [path]
-    while waiting:
-        with contextlib.suppress(OSError):
-            total += (facts := (path := waiting.pop()).lstat()).st_size
-            waiting += path.iterdir() if stat.S_ISDIR(facts.st_mode) else []
-    return total
-
-
-def _remove(path: Path) -> None:
-    if path.is_symlink() or not path.is_dir():
-        path.unlink()
-        return
-    for folder, _, _ in os.walk(path):
-        Path(folder).chmod(stat.S_IRWXU)  # Some tools make their folders read-only.
-    shutil.rmtree(path, ignore_errors=True)
+                remove(project)

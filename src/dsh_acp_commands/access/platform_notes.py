@@ -3,7 +3,6 @@
 import contextlib
 import sys
 
-from dsh_acp_commands.access.store import project_key
 from dsh_acp_commands.disk import folders
 
 _CURES = {
@@ -20,7 +19,7 @@ BROKEN = f"**Commands cannot run, because the sandbox does not start.** {CURE}"
 
 def before_first_command(project: str) -> str | None:
     """Once for each project, whichever thread asks."""
-    told = folders.state() / "told-of-permissions" / project_key(project)
+    told = folders.state() / "told-of-permissions" / folders.project_key(project)
     if sys.platform != "win32" or told.exists():
         return None
     with contextlib.suppress(OSError):

@@ -1,8 +1,6 @@
 """One project's file of rules, folders and check. A stored format: docs/formats.md describes it."""
 
-import hashlib
 import json
-import os.path
 from collections.abc import Callable, Sequence
 
 from dsh_acp_commands.access.rules import Access
@@ -16,14 +14,10 @@ class Unusable(Exception):
     """The file grants nothing, and is left as it is. The message names it, the cause and the next step."""
 
 
-def project_key(project: str) -> str:
-    return hashlib.sha256(os.path.normcase(project).encode(errors="surrogatepass")).hexdigest()[:32]
-
-
 class AccessFile:
     def __init__(self, project_folders: Sequence[str]) -> None:
         self._folders = project_folders
-        self.path = folders.state() / "access" / f"{project_key(project_folders[0])}.json"
+        self.path = folders.state() / "access" / f"{folders.project_key(project_folders[0])}.json"
 
     def read(self) -> Access:
         """Afresh each time, so that a change holds at once in every thread and window."""

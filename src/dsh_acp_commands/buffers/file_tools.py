@@ -16,8 +16,8 @@ from dsh_acp_commands.disk.atomic import write_atomically
 from dsh_acp_commands.disk.facts import names_within
 from dsh_acp_commands.dsh.asks import FileAnswer, FileChanging, FileOutcome, FileWanted
 from dsh_acp_commands.protocol.requests import EditorFailed, NotInEditor
+from dsh_acp_commands.view.diffs import lines_in_common
 from dsh_acp_commands.view.for_model import changed_file, notice
-from dsh_acp_commands.view.presentation import lines_in_common
 
 # Ends a version whose text the model has not seen in full. It may edit that, but not overwrite it.
 _UNSEEN = "~"

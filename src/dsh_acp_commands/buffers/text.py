@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from dsh_acp_commands.disk.paths import reachable
 from dsh_acp_commands.dsh.asks import Edit
-from dsh_acp_commands.view.presentation import lines_in_common
+from dsh_acp_commands.view.diffs import lines_in_common
 
 BOM = "\ufeff"
 MAX_TEXT_BYTES = 32 * 1024 * 1024

@@ -19,9 +19,10 @@ from dsh_acp_commands.cli.flags import Failed
 from dsh_acp_commands.cli.with_dsh import with_dsh
 from dsh_acp_commands.disk.paths import real
 from dsh_acp_commands.dsh.launch import TESTED_VERSION, locate
+from dsh_acp_commands.dsh.providers import ProviderFacts
 from dsh_acp_commands.dsh.proxies import proxy_trouble
 from dsh_acp_commands.dsh.supervisor import Supervisor, lacks
-from dsh_acp_commands.dsh.values import ACCOUNT, Hello, ProviderFacts
+from dsh_acp_commands.dsh.values import ACCOUNT, Hello
 from dsh_acp_commands.dsh.wording import sandbox_cause
 from dsh_acp_commands.editors import entry, places, record, setup
 from dsh_acp_commands.editors.files import SettingsError

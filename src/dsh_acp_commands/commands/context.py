@@ -8,7 +8,8 @@ from dsh_acp_commands.access.store import AccessFile
 from dsh_acp_commands.dsh.calls import BudgetCalls, JobCalls, LogCalls, McpCalls, MeterCalls
 from dsh_acp_commands.dsh.events import Event
 from dsh_acp_commands.dsh.launch import Launch
-from dsh_acp_commands.dsh.values import Catalogue, McpStatus, ThreadState, Wallet
+from dsh_acp_commands.dsh.providers import Wallet
+from dsh_acp_commands.dsh.values import Catalogue, McpStatus, ThreadState
 from dsh_acp_commands.protocol.updates import Button, MenuItem
 from dsh_acp_commands.view.prompt import Prompt
 

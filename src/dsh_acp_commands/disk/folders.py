@@ -1,5 +1,6 @@
 """The folders for our state and caches, and dsh's home."""
 
+import hashlib
 import os
 import sys
 from pathlib import Path
@@ -9,6 +10,15 @@ _NAME = "dsh-acp-commands"
 
 def named_by(variable: str, under_home: str) -> Path:
     return Path(os.environ.get(variable) or Path.home() / under_home)
+
+
+def file_name_for(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:32]
+
+
+def project_key(project: str | Path) -> str:
+    """Names what we keep for a project. Stored formats depend on it."""
+    return file_name_for(os.path.normcase(project))
 
 
 def state() -> Path:

@@ -19,14 +19,14 @@ def reachable(path: Path) -> Path:
     return path
 
 
-def plain(path: str) -> str:
+def as_typed(path: str) -> str:
     """The opposite of `reachable`. dsh cannot work in a folder that is spelled that way."""
     return re.sub(r"^\\\\\?\\(?:(?=[A-Za-z]:)|UNC(\\))", r"\1\1", path)
 
 
 def real(path: str | Path) -> str:
     """With links resolved, and each name as the disk has it, which is how dsh reports a path."""
-    resolved = plain(os.path.realpath(reachable(Path(path))))
+    resolved = as_typed(os.path.realpath(reachable(Path(path))))
     if sys.platform == "darwin":
         import fcntl
 

@@ -22,14 +22,12 @@ def proxy_trouble(address: str | None, env: Mapping[str, str]) -> str | None:
     if env[name].strip().lower().startswith(("http://", "https://")):
         through = f"so requests to {host} go through the proxy. Add {host} itself to NO_PROXY, and restart the editor."
         return in_range and f"dsh does not understand the range {in_range} in NO_PROXY, {through}"
+    if in_range:
+        return None
     what = "a SOCKS proxy" if env[name].strip().lower().startswith("socks") else "an address with no http:// in front"
     return (
-        None
-        if in_range
-        else (
-            f"{name} names {what}, which dsh cannot use, so requests to the model go out directly. "
-            f"Set {url.scheme.upper()}_PROXY to the proxy's http:// address, and restart the editor."
-        )
+        f"{name} names {what}, which dsh cannot use, so requests to the model go out directly. "
+        f"Set {url.scheme.upper()}_PROXY to the proxy's http:// address, and restart the editor."
     )
 
 

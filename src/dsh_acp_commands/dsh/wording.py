@@ -56,6 +56,11 @@ def sandbox_cause(fault: str) -> str:
     return fault.partition("Runner failure: ")[2] or fault.partition("; refusing")[0]
 
 
+def connection_cause(fault: str) -> str:
+    """Without Node's advice, which is for its own command line."""
+    return fault.partition("; if the root CA")[0]
+
+
 def split_notes(output: str) -> tuple[str, list[str]]:
     """A command's own output, and dsh's notes at its end."""
     for pattern, shown in _SHELL_NOTES.items():

@@ -1,4 +1,4 @@
-"""What `install` remembers for `uninstall`. A stored format: docs/editors.md describes it."""
+"""What `install` remembers for `uninstall`. A stored format: docs/formats.md describes it."""
 
 import contextlib
 import dataclasses

@@ -45,10 +45,8 @@ def install(path: Path, editor: str, command: list[str], *, dry_run: bool) -> st
         else:
             created = [str(place) for place in (file.path, *file.path.parents) if not place.exists()]
             earlier = entry.earlier_members(file.text, fields)
-            kept, original = (
-                InstallRecord(str(file.path), earlier, not entry.has_section(file.text), created),
-                file.text,
-            )
+            kept = InstallRecord(str(file.path), earlier, not entry.has_section(file.text), created)
+            original = file.text
         kept.remember(installed, original)
         kept.save()  # First: a change that cannot be undone is worse than none.
         try:

@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any
 
-from dsh_acp_commands.disk.paths import plain
+from dsh_acp_commands.disk.paths import as_typed
 from dsh_acp_commands.dsh.calls import Opening
 from dsh_acp_commands.protocol import requests, v1
 from dsh_acp_commands.protocol.v1 import Json
@@ -122,7 +122,7 @@ class Agent:
 
     async def _list(self, params: Json) -> Json:
         request = requests.ListSessions.model_validate(params)
-        return v1.listed(*await self._history.page(request.cwd and _absolute(plain(request.cwd)), request.cursor))
+        return v1.listed(*await self._history.page(request.cwd and _absolute(as_typed(request.cwd)), request.cursor))
 
     async def _close(self, params: Json) -> None:
         async with self._lifecycles[_session_id(params)]:
@@ -175,10 +175,8 @@ def _session_id(params: Json) -> str:
 
 def _project(params: Json, *, must_exist: bool = True) -> requests.OpenSession:
     request = requests.OpenSession.model_validate(params)
-    request.cwd, request.additional_directories = (
-        plain(request.cwd),
-        list(map(plain, request.additional_directories or [])),
-    )
+    request.cwd = as_typed(request.cwd)
+    request.additional_directories = list(map(as_typed, request.additional_directories or []))
     for folder in request.additional_directories:
         if not os.path.isabs(folder) or not os.path.isdir(folder):  # noqa: PTH112, PTH117
             raise errors.invalid(f"{folder!r} is not the absolute path of a folder. Take it out of the project.")

@@ -9,7 +9,8 @@ from dsh_acp_commands.commands.context import MenuEntry
 from dsh_acp_commands.dsh.calls import BudgetCalls, JobCalls, LogCalls, McpCalls, MeterCalls
 from dsh_acp_commands.dsh.launch import DshUnavailable
 from dsh_acp_commands.dsh.link import DshRefused
-from dsh_acp_commands.dsh.values import Catalogue, FilePart, McpStatus, ThreadState, Wallet
+from dsh_acp_commands.dsh.providers import Wallet
+from dsh_acp_commands.dsh.values import Catalogue, FilePart, McpStatus, ThreadState
 from dsh_acp_commands.protocol.updates import Button
 from dsh_acp_commands.session.features import Features
 from dsh_acp_commands.session.model_gate import ModelGate
@@ -42,11 +43,8 @@ class CommandContext:
         self.thread_id, self.folder, self.history = thread.id, thread.cwd, thread.history
         self.jobs, self.meter = thread.only(JobCalls), thread.only(MeterCalls)
         self.log, self.mcp = thread.only(LogCalls), thread.only(McpCalls)
-        self.budgets, self.access, self.launch = (
-            thread.only(BudgetCalls),
-            features.access.file,
-            thread.supervisor.launch,
-        )
+        self.budgets = thread.only(BudgetCalls)
+        self.access, self.launch = features.access.file, thread.supervisor.launch
         self._recorded_as: str | None = None
         self.started = "none"
         """The work that the command has started."""

@@ -1,7 +1,7 @@
 """Passes a thread between two of our processes. dsh's lock alone decides who writes: this only asks for it.
 
 Each process has a folder that only its user can enter, with a file for each thread that it holds. A request is a file
-too, so there is no port or socket. docs/protocol.md has the format.
+too, so there is no port or socket. docs/formats.md has the format.
 """
 
 import asyncio

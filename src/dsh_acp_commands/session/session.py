@@ -68,10 +68,8 @@ class Session:
         self.can_sleep, self.fall_asleep = self._ownership.can_sleep, self._ownership.fall_asleep
         self._features = Features(thread, self._editor, self._inbox, self._view.cards, folders)
         self._responder = Responder(thread, self._features.answer, self._inbox.note)
-        gate, in_background = (
-            ModelGate(thread, self._inbox, servers.unusable, self._features.prepare_turn),
-            window.background_goals,
-        )
+        gate = ModelGate(thread, self._inbox, servers.unusable, self._features.prepare_turn)
+        in_background = window.background_goals
         self._admission = Admission(
             self._ownership, gate, self._features, self._inbox.note, background_goals=in_background
         )

@@ -3,8 +3,9 @@
 from collections.abc import Awaitable, Callable
 from typing import Protocol, TypeVar
 
+from dsh_acp_commands.dsh.providers import ProviderFacts, Survey
 from dsh_acp_commands.dsh.supervisor import Supervisor
-from dsh_acp_commands.dsh.values import ACCOUNT, ProviderFacts, Survey
+from dsh_acp_commands.dsh.values import ACCOUNT
 
 T = TypeVar("T")
 

@@ -1,7 +1,8 @@
 """Which provider and model a new thread gets. docs/models.md gives the order."""
 
+from dsh_acp_commands.dsh.providers import Survey
 from dsh_acp_commands.dsh.supervisor import Supervisor
-from dsh_acp_commands.dsh.values import ACCOUNT, DEEPSEEK, Catalogue, Route, Survey
+from dsh_acp_commands.dsh.values import ACCOUNT, DEEPSEEK, Catalogue, Route
 
 # The stock bridge's row ships with this model, which the catalogue lacks. Only another value is the user's choice.
 SHIPPED = (DEEPSEEK, "deepseek-v4-flash")

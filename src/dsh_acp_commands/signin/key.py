@@ -2,8 +2,9 @@
 
 import os
 
+from dsh_acp_commands.dsh.providers import ProviderFacts, Survey
 from dsh_acp_commands.dsh.supervisor import Supervisor
-from dsh_acp_commands.dsh.values import DEEPSEEK, ProviderFacts, Survey
+from dsh_acp_commands.dsh.values import DEEPSEEK
 from dsh_acp_commands.signin.credentials import SignInFailed, WithDsh, is_shared, survey
 from dsh_acp_commands.signin.patch_file import Changes
 from dsh_acp_commands.signin.readiness import unknown_provider

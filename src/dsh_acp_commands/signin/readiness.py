@@ -2,7 +2,8 @@
 
 from typing import Literal, NamedTuple
 
-from dsh_acp_commands.dsh.values import Catalogue, Route, Survey
+from dsh_acp_commands.dsh.providers import Survey
+from dsh_acp_commands.dsh.values import Catalogue, Route
 from dsh_acp_commands.view.failures import login_command, signed_out
 from dsh_acp_commands.view.options import nearest
 

@@ -1,6 +1,5 @@
 """What is left of a thread's changes, for /diff."""
 
-import contextlib
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -54,9 +53,4 @@ def _shown(change: Change, tree: DiskTree) -> CardContent:
 
 
 def _text(path: Path, version: Version | None, tree: DiskTree) -> str | None:
-    if version is None or version.is_folder:
-        return ""
-    with contextlib.suppress(OSError, UnicodeDecodeError):
-        if version.is_stored and len(data := tree.content(path, version)) <= _MOST_BYTES_COMPARED and b"\0" not in data:
-            return data.decode()
-    return None
+    return "" if version is None or version.is_folder else tree.text(path, version, _MOST_BYTES_COMPARED)

@@ -1,16 +1,16 @@
 """Keeps the snapshots within their age and size. What /recover offers goes by its age alone."""
 
 import contextlib
-import shutil
-import stat
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from dsh_acp_commands.disk.folders import file_name_for
+from dsh_acp_commands.disk.trees import remove, size_of
 from dsh_acp_commands.undo import version1
 from dsh_acp_commands.undo.git import Git
 from dsh_acp_commands.undo.record import Off
-from dsh_acp_commands.undo.store import Store, all_stores, digest, stores_of
+from dsh_acp_commands.undo.store import Store, all_stores, stores_of
 
 MAX_AGE_DAYS = 30
 MAX_PROJECT_BYTES = 2 * 1024**3
@@ -22,8 +22,8 @@ def oldest_wanted_ns() -> int:
 
 
 def delete_thread(thread_id: str) -> None:
-    thread = digest(thread_id)
-    _remove(version1.folder_of(thread))
+    thread = file_name_for(thread_id)
+    remove(version1.folder_of(thread))
     for folder in stores_of(thread):
         _tidy(folder, [], lambda: None, lambda marker: marker.name == thread)
 
@@ -34,11 +34,11 @@ def make_room(own: Path, untrusted: Sequence[Path], check_wanted: Callable[[], N
     used |= {folder: max(map(_time_ns, folder.glob("threads/*")), default=0) for folder in all_stores()}
     total, oldest_ns = 0, oldest_wanted_ns()
     for folder in sorted(used, key=lambda folder: (folder == own, used[folder]), reverse=True):
-        total += _size(folder)
+        total += size_of(folder)
         goes = folder != own and (used[folder] < oldest_ns or total > MAX_TOTAL_BYTES)
         if not folder.name.startswith("project-"):
             if goes:
-                _remove(folder)
+                remove(folder)
         # Another project's store is opened only when there is something to drop, because it may be in use.
         elif folder == own or goes or any(_time_ns(marker) < oldest_ns for marker in folder.glob("threads/*")):
             with contextlib.suppress(Off):  # A newer release looks after its own.
@@ -46,7 +46,7 @@ def make_room(own: Path, untrusted: Sequence[Path], check_wanted: Callable[[], N
 
 
 def is_full(folder: Path) -> bool:
-    return _size(folder) > MAX_PROJECT_BYTES
+    return size_of(folder) > MAX_PROJECT_BYTES
 
 
 def _tidy(
@@ -71,25 +71,10 @@ def _tidy(
                     Git(folder / "git", untrusted).keep_only(store.blobs_needed())
         is_empty = not any(folder.glob("threads/*")) and not store.kept()
     if is_empty:
-        _remove(folder)
+        remove(folder)
 
 
 def _time_ns(path: Path) -> int:
     with contextlib.suppress(OSError):
         return path.stat().st_mtime_ns
     return 0
-
-
-def _size(folder: Path) -> int:
-    total = 0
-    for path in folder.rglob("*"):
-        with contextlib.suppress(OSError):
-            total += path.lstat().st_size
-    return total
-
-
-def _remove(folder: Path) -> None:
-    shutil.rmtree(folder, ignore_errors=True)
-    for path in folder.rglob("*"):  # git makes its objects read-only, which on Windows keeps them from being removed.
-        path.chmod(stat.S_IRWXU)
-    shutil.rmtree(folder, ignore_errors=True)

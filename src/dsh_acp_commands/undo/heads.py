@@ -1,12 +1,11 @@
 """What the prompts did to git's history, and how the user can reverse that. We never do. No I/O."""
 
 import os
-import shlex
-import subprocess
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from dsh_acp_commands import invocation
 from dsh_acp_commands.undo.record import Entry
 from dsh_acp_commands.view.markdown import code
 
@@ -71,4 +70,4 @@ def _place(branch: str, commit: str) -> str:
 
 
 def _command(*words: str) -> str:
-    return code(subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words))
+    return code(invocation.to_paste(words))

@@ -16,7 +16,7 @@ from dsh_acp_commands.undo.git import Git
 from dsh_acp_commands.undo.plan import Plan, by_path, plan
 from dsh_acp_commands.undo.record import Author, Change, Entry, Off, Operation, Outcome, Version
 from dsh_acp_commands.undo.scan import Findings, Scanner, TooLarge
-from dsh_acp_commands.undo.store import Kept, Store, digest, folder_for, stores_of
+from dsh_acp_commands.undo.store import Kept, Store, folder_for, stores_of
 from dsh_acp_commands.undo.tree import DiskTree, version_at
 
 _TOO_LARGE_SECONDS = 60
@@ -33,7 +33,10 @@ class Write(NamedTuple):
 
 
 def has_record(thread_id: str) -> bool:
-    return bool(stores_of(digest(thread_id))) or version1.folder_of(digest(thread_id)).exists()
+    return (
+        bool(stores_of(folders.file_name_for(thread_id)))
+        or version1.folder_of(folders.file_name_for(thread_id)).exists()
+    )
 
 
 class Journal:
@@ -41,7 +44,7 @@ class Journal:
         """`roots` are real paths. Only the first may lie inside another. `check_wanted` raises to end slow work."""
         if home := next((root for root in roots if Path.home().resolve().is_relative_to(root)), None):
             raise Off(f"{home} is, or holds, your home folder")
-        self.roots, self._thread, self.check_wanted = roots, digest(thread_id), check_wanted
+        self.roots, self._thread, self.check_wanted = roots, folders.file_name_for(thread_id), check_wanted
         self.store = Store(folder_for(roots[0]), roots[0])
         self._marker = self.store.folder / "threads" / self._thread
         self._marker.touch()
@@ -51,7 +54,8 @@ class Journal:
             self.git = Git(self.store.folder / "git", roots, [folder for folder in others if folder.exists()])
         ours = [folder.resolve() for folder in (folders.state(), folders.cache(), folders.dsh_home())]
         self._scanners = [
-            Scanner(self.git, root, digest(str(root)), [*ours, *roots], self.check_wanted) for root in roots
+            Scanner(self.git, root, folders.file_name_for(str(root)), [*ours, *roots], self.check_wanted)
+            for root in roots
         ]
         self._too_large: tuple[float, TooLarge] | None = None
         self._tidied_at: float | None = None

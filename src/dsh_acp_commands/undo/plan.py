@@ -159,9 +159,9 @@ def _reverse(
         return wanted, Outcome.CHANGED_SINCE if wanted == now else Outcome.PARTLY
     if wanted == now:
         return now, Outcome.IGNORED if len(known) < len(history) else None
-    return wanted, Outcome.REMOVED if wanted is None else Outcome.RESTORED if wanted == known[
-        0
-    ].before else Outcome.MERGED
+    if wanted is None:
+        return None, Outcome.REMOVED
+    return wanted, Outcome.RESTORED if wanted == known[0].before else Outcome.MERGED
 
 
 def _obstacle(

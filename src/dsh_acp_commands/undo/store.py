@@ -5,7 +5,6 @@ only for a moment, so that a file tool does not wait for another thread's scan.
 """
 
 import contextlib
-import hashlib
 import json
 import os
 import sqlite3
@@ -40,16 +39,12 @@ class Kept(NamedTuple):
     command: str
 
 
-def digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:32]
-
-
 def all_stores() -> list[Path]:
     return sorted(folders.snapshots().glob("project-*"))
 
 
 def folder_for(root: Path) -> Path:
-    return folders.snapshots() / f"project-{digest(os.path.normcase(root))}"
+    return folders.snapshots() / f"project-{folders.project_key(root)}"
 
 
 def stores_of(thread: str) -> list[Path]:
@@ -111,10 +106,9 @@ class Store:
                 self.drop_span(span)
         (self.folder / "threads" / thread).unlink(missing_ok=True)
 
-    def drop_before(self, *, entries_ns: int = 0, kept_ns: int = 0) -> bool:
-        """Returns whether anything went."""
-        entries = self._ledger.execute("DELETE FROM entries WHERE written_ns < ?", [entries_ns])
-        return entries.rowcount + self._ledger.execute("DELETE FROM kept WHERE time_ns < ?", [kept_ns]).rowcount > 0
+    def drop_before(self, *, entries_ns: int, kept_ns: int) -> None:
+        self._ledger.execute("DELETE FROM entries WHERE written_ns < ?", [entries_ns])
+        self._ledger.execute("DELETE FROM kept WHERE time_ns < ?", [kept_ns])
 
     def middle_of_entries_ns(self) -> int:
         query = "SELECT written_ns FROM entries ORDER BY 1 LIMIT 1 OFFSET (SELECT count(*) / 2 FROM entries)"

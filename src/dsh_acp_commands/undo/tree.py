@@ -14,7 +14,7 @@ from dsh_acp_commands.disk.facts import is_real_folder
 from dsh_acp_commands.disk.paths import reachable
 from dsh_acp_commands.undo.git import Git, blob_id
 from dsh_acp_commands.undo.record import Version
-from dsh_acp_commands.undo.versions import content_of, mark_of, version_of
+from dsh_acp_commands.undo.versions import MAX_FILE_BYTES, content_of, mark_of, version_of
 
 DRAFT = ".dsh-undo-draft"
 """One name, so that a draft which a kill leaves behind is taken up by the next attempt."""
@@ -68,6 +68,13 @@ class DiskTree:
             if (data := content_of(path, reachable(path).lstat())) is not None and blob_id(data) == version.blob:
                 return data
         return self._read(version.blob)
+
+    def text(self, path: Path, version: Version, most_bytes: int = MAX_FILE_BYTES) -> str | None:
+        """None for what is binary, too large, or not to be had."""
+        with contextlib.suppress(OSError, UnicodeDecodeError):
+            if version.is_stored and len(data := self.content(path, version)) <= most_bytes and b"\0" not in data:
+                return data.decode()
+        return None
 
     def merge(self, path: Path, now: Version, base: Version, other: Version) -> tuple[str, bool]:
         try:

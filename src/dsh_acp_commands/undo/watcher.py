@@ -8,7 +8,7 @@ from pathlib import Path
 from dsh_acp_commands.disk.paths import reachable
 from dsh_acp_commands.undo.journal import Journal
 from dsh_acp_commands.undo.plan import EMPTY_BLOB
-from dsh_acp_commands.undo.record import Author, Change, Entry, Outcome, Version
+from dsh_acp_commands.undo.record import Author, Change, Entry, Outcome
 from dsh_acp_commands.undo.tree import DiskTree, version_at
 from dsh_acp_commands.view.for_model import changed_file, notice
 
@@ -92,13 +92,8 @@ class Watcher:
             if is_rejected
             else "was changed, or part of your change was rejected"
         )
-        old, new = (_text(tree, change.path, side) if with_diff else None for side in change.sides)
+        old, new = (
+            tree.text(change.path, side) if with_diff and side and side.is_stored_file else None
+            for side in change.sides
+        )
         return changed_file(change.path, what, None if old is None or new is None else (old, new))
-
-
-def _text(tree: DiskTree, path: Path, version: Version | None) -> str | None:
-    try:
-        data = tree.content(path, version) if version and version.is_stored_file else b"\0"
-        return None if b"\0" in data else data.decode()
-    except (OSError, UnicodeDecodeError):
-        return None

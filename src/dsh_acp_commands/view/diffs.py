@@ -1,10 +1,16 @@
 """Two texts as a unified diff, in a time that grows with their size."""
 
-from dsh_acp_commands.view.presentation import lines_in_common
+import itertools
+from collections.abc import Iterable
 
 _LINES_THAT_PART = 6
 # On lines that repeat, difflib's time grows with the cube of their number.
 _MOST_LINES_MATCHED = 400
+
+
+def lines_in_common(one: Iterable[str], other: Iterable[str]) -> int:
+    """At the start."""
+    return sum(itertools.takewhile(bool, map(str.__eq__, one, other)))
 
 
 def unified(old: str, new: str) -> str:

@@ -3,6 +3,7 @@
 import re
 
 from dsh_acp_commands import invocation
+from dsh_acp_commands.dsh import wording
 from dsh_acp_commands.dsh.values import ACCOUNT, DEEPSEEK, Failure, ModelFacts, Usage
 from dsh_acp_commands.view.markdown import headline
 
@@ -41,7 +42,7 @@ def explain(failure: Failure) -> tuple[str, str]:
     if failure.needs_sign_in:
         return f"{place} refused the key: {said}.", f"Run {login_command(provider)} with another."
     if code == "TRANSPORT":
-        cause = headline((failure.cause or said).partition("; if the root CA")[0], 400).rstrip(".")
+        cause = headline(wording.connection_cause(failure.cause or said), 400).rstrip(".")
         return f"{place} cannot be reached: {cause}.", f"{of_the_connection(cause)} Then send the message again."
     if code == "TIMEOUT" and provider not in (None, DEEPSEEK, ACCOUNT):
         return (

@@ -47,11 +47,8 @@ class GoalMeter:
         if self.is_running and isinstance(event, events.Happening):
             seconds = max(event.time_ms - self._last_ms, 0) / 1000
             added = Cost(isinstance(event, events.GoalRound), seconds, tokens_in(event))
-            self.run, self.total, self._last_ms = (
-                self.run.plus(added),
-                self.total.plus(added),
-                max(self._last_ms, event.time_ms),
-            )
+            self.run, self.total = self.run.plus(added), self.total.plus(added)
+            self._last_ms = max(self._last_ms, event.time_ms)
         if isinstance(event, events.GoalChanged) and not (event.goal and event.goal.phase == "active"):
             self.is_running = False
 

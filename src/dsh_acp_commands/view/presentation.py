@@ -1,10 +1,9 @@
 """How one tool call looks, from the views that the tool itself supplies."""
 
-import itertools
 import json
 import os.path
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from dsh_acp_commands.dsh import tools, wording
 from dsh_acp_commands.dsh.events import Block, Content, Diff, ToolResult, View
@@ -146,8 +145,3 @@ def text_of(blocks: Sequence[Content]) -> str:
 
 def absolute(path: str, cwd: str) -> str:
     return os.path.normpath(os.path.join(cwd, path))  # noqa: PTH118
-
-
-def lines_in_common(one: Iterable[str], other: Iterable[str]) -> int:
-    """At the start."""
-    return sum(itertools.takewhile(bool, map(str.__eq__, one, other)))

@@ -1,6 +1,5 @@
 """A prompt's blocks as dsh takes them."""
 
-import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -9,6 +8,7 @@ from urllib.parse import unquote, urlsplit
 
 from dsh_acp_commands.dsh.values import FilePart, ImagePart, Part, TextPart
 from dsh_acp_commands.protocol import requests
+from dsh_acp_commands.view.for_model import quoted
 
 _FIRST_WORD = re.compile(r"\s*\S\S+")
 
@@ -47,15 +47,15 @@ class Prompt:
         self.add_text(self._mention(uri, cwd))
         if uri.startswith("file:") and not urlsplit(uri).fragment:
             self.whole_files[_path_of(uri)] = body
-        header = f"mention={_quote(self.mentions[-1])} uri={_quote(uri)}"
+        header = f"mention={quoted(self.mentions[-1])} uri={quoted(uri)}"
         self.files.append(f"<attached_file {header}>\n{body}\n</attached_file>")
 
     def add_link(self, uri: str, name: str, cwd: str) -> None:
-        target = f"uri={_quote(uri)}"  # As the stock bridge writes it, so that threads read the same in both.
+        target = f"uri={quoted(uri)}"  # As the stock bridge writes it, so that threads read the same in both.
         if uri.startswith("file:") and "%" in uri:
             fragment = urlsplit(uri).fragment
-            target = f"path={_quote(str(_path_of(uri)))}" + (f" at={_quote(fragment)}" if fragment else "")
-        self.add_text(f"\n[resource_link name={_quote(name)} {target}]\n", in_line=self._mention(uri, cwd))
+            target = f"path={quoted(str(_path_of(uri)))}" + (f" at={quoted(fragment)}" if fragment else "")
+        self.add_text(f"\n[resource_link name={quoted(name)} {target}]\n", in_line=self._mention(uri, cwd))
 
     def add_binary(self, uri: str, data: str) -> None:
         self.mentions.append(name := _path_of(uri).name or "attachment")
@@ -108,7 +108,3 @@ def _short_name(uri: str, cwd: str) -> str:
     parts, path = urlsplit(uri), _path_of(uri)
     name = path.relative_to(cwd) if path.is_relative_to(cwd) else path
     return name.as_posix() + (f"#{parts.fragment}" if parts.fragment else "")
-
-
-def _quote(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False)

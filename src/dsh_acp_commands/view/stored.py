@@ -1,4 +1,4 @@
-"""A stored message as the blocks that the editor sent. docs/protocol.md has the conventions."""
+"""A stored message as the blocks that the editor sent. docs/formats.md has the conventions."""
 
 import json
 import re

@@ -6,9 +6,10 @@ import re
 from collections.abc import Iterator
 from urllib.parse import urlsplit
 
+from dsh_acp_commands.dsh.providers import ProviderFacts, Survey
 from dsh_acp_commands.dsh.proxies import proxy_trouble
 from dsh_acp_commands.dsh.supervisor import Supervisor
-from dsh_acp_commands.dsh.values import ModelFacts, ProviderFacts, Survey
+from dsh_acp_commands.dsh.values import ModelFacts
 from dsh_acp_commands.signin.credentials import SignInFailed, WithDsh, is_shared, survey
 from dsh_acp_commands.signin.saving import private_key_name, save
 from dsh_acp_commands.signin.servers import record, settings

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from dsh_acp_commands.dsh.calls import ProcessCalls
 from dsh_acp_commands.dsh.link import DshRefused
+from dsh_acp_commands.dsh.wording import connection_cause
 from dsh_acp_commands.signin.credentials import SignInFailed
 from dsh_acp_commands.signin.servers.listing import Served, best_first, entries_in, models_in, size
 from dsh_acp_commands.view.failures import of_the_connection
@@ -97,7 +98,7 @@ class Asker:
         try:
             return await self._ask(f"{base}/{path}", body, _LOAD_SECONDS if body else _ANSWER_SECONDS)
         except DshRefused as error:
-            cause = re.sub(r"; if the root CA.*", "", str(error))  # Node's advice is for its own command line.
+            cause = connection_cause(str(error))
             raise SignInFailed(f"Cannot reach {base}: {cause}. Nothing was saved. {of_the_connection(cause)}") from None
 
     async def _may_ask(self, url: str, body: object = None, seconds: float = _ANSWER_SECONDS) -> dict[str, Any]:

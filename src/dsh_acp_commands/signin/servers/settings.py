@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from dsh_acp_commands.dsh.values import ProviderFacts
+from dsh_acp_commands.dsh.providers import ProviderFacts
 from dsh_acp_commands.signin.patch_file import Changes
 from dsh_acp_commands.signin.servers.asking import Server
 from dsh_acp_commands.signin.servers.listing import Served

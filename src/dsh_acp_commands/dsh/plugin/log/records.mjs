@@ -1,4 +1,4 @@
-// What we ourselves write into a thread's log. dsh keeps these and ignores them; docs/protocol.md has the format.
+// What we ourselves write into a thread's log. dsh keeps these and ignores them; docs/formats.md has the format.
 import { modules } from '../services.mjs'
 
 const PREFIX = 'plugin:dsh-acp-commands/'

@@ -79,14 +79,14 @@ function reportLostJobs({ threadId }) {
     if (recordIn(event, 'jobs-lost')?.told) lost.clear()
   }
   if (lost.size === 0) return []
-  const labels = [...lost.keys()].map(({ id, label }) => `${id}: ${label}`).join('\n')
+  const labels = [...lost].map(({ id, label }) => `${id}: ${label}`).join('\n')
   tellModel(
     agent,
     'acp-commands-job',
     `These background jobs ended when the thread was last closed, and are not running:\n${labels}`,
   )
   appendRecord(agent.session, 'jobs-lost', { told: true })
-  return [...lost.keys()]
+  return [...lost]
 }
 
 /** Called just before the thread is closed. */

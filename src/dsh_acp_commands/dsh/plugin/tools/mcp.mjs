@@ -55,7 +55,8 @@ export function connectServers(/** @type {Thread} */ thread, agentCtx) {
     await agentCtx.plugin(mcp, mcp.Config({ ...config, ...env, failOnStartupError: true }))
   }
   function add(name, label, starting) {
-    const server = serversIn(thread)[serversIn(thread).push({ name, label, state: 'connecting' }) - 1]
+    serversIn(thread).push({ name, label, state: 'connecting' })
+    const server = serversIn(thread).at(-1)
     server.started = starting
       .then(() => refreshPrompts(thread, server))
       .then(
