@@ -28,7 +28,7 @@ TARGETS = {
 
 
 def _one_run(argv: list[str], reopening: str) -> Figures:
-    with World(shares_compiled_code=False) as world:
+    with World(whole=True, shares_compiled_code=False) as world:
         world.model.keeps_requests = False
         first = milliseconds(lambda: world.open(argv=argv).prompt("hi"))  # It makes dsh's profile, and our caches.
         world.clients[0].close()

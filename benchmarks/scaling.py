@@ -50,7 +50,7 @@ def _pieces(world: World, size: int) -> Figures:
 
 
 def _measure(job: Callable[[World, int], Figures], size: int) -> Figures:
-    with World() as world:
+    with World(whole=True) as world:
         world.model.keeps_requests = False
         return job(world, size)
 

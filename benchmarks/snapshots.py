@@ -32,7 +32,7 @@ def _stored_bytes(world: World) -> int:
 
 
 def _one_size(files: int, rounds: int) -> Figures:
-    with World() as world:
+    with World(whole=True) as world:
         for number in range(files):
             folder = world.work / f"package{number // 2500}" / f"module{number // 50}"
             folder.mkdir(parents=True, exist_ok=True)
@@ -67,7 +67,7 @@ def _one_size(files: int, rounds: int) -> Figures:
 
 
 def _peak_megabytes_of_diff() -> float:
-    with World() as world:
+    with World(whole=True) as world:
         thread = world.open()
         world.model.script([shell("for i in $(seq 50); do yes $i | head -c 10M > $i.o; done")])
         thread.prompt("build")

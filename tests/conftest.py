@@ -1,5 +1,4 @@
 import compileall
-import itertools
 
 import pytest
 from hypothesis import settings
@@ -8,35 +7,33 @@ import dsh_acp_commands
 
 pytest.register_assert_rewrite("rig")
 
-from rig.rules import check_transcript  # noqa: E402
-from rig.world import World  # noqa: E402
+from rig.chat import Chat  # noqa: E402
+from rig.world import World, stock  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=300)
 settings.load_profile("seeded")
-_folders = itertools.count()
 
 
 def pytest_configure():
     compileall.compile_dir(dsh_acp_commands.__path__[0], quiet=1)  # Or each launch may compile the program again.
 
 
-def _checked_world():
-    with World() as world:
-        yield world
-    for client in world.clients:
-        if "--profile" not in client.process.args:
-            check_transcript(client)
+@pytest.fixture
+def world():
+    """A home of its own. Starting dsh is most of what a test costs, so this is for one that can share none."""
+    yield from World().checked()
 
 
 @pytest.fixture
-def world():
-    """A home of its own, for a test that starts, breaks or configures dsh."""
-    yield from _checked_world()
+def whole_world():
+    """As `world`, for a test of other providers, of telemetry, or of the profile as a whole."""
+    yield from World(whole=True).checked()
 
 
 @pytest.fixture(scope="session")
 def shared():
-    yield from _checked_world()
+    """A module whose tests all need another home overrides this."""
+    yield from World().checked()
 
 
 @pytest.fixture
@@ -47,29 +44,65 @@ def model(shared):
 
 @pytest.fixture
 def work(shared):
-    folder = shared.work / str(next(_folders))
-    folder.mkdir()
-    shared.as_if_told_of_permissions(folder)
-    return folder
+    return shared.new_project()
+
+
+@pytest.fixture(scope="module")
+def _lender(shared):
+    yield shared
+    shared.end_loans()
 
 
 @pytest.fixture
-def client(shared, model, work):
-    """An editor on a dsh that many tests share, each in its own folder."""
-    return shared.lend(work)
+def lend(_lender, model, work):
+    """Gives an editor that is started once for all the tests of a module that ask for the same one."""
+    lent = []
+    yield lambda *arguments, **how: lent.append(_lender.lend(work, *arguments, **how)) or lent[-1]
+    for client in lent:
+        client.close_threads()
 
 
 @pytest.fixture
-def bare(shared, model, work):
-    """As `client`, for one that offers nothing."""
-    return shared.lend(work, capabilities={})
+def window(shared, model, work):
+    """Gives an editor of the test's own in the shared home, which it may kill or quit."""
+    opened = []
+    yield lambda *arguments, **how: opened.append(shared.connect(*arguments, work=work, **how)) or opened[-1]
+    for client in opened:
+        client.close()
+
+
+@pytest.fixture
+def client(lend):
+    """An editor on a dsh that all modules share, each test in its own folder."""
+    return lend(lasting="first", whole=True)
+
+
+@pytest.fixture
+def second(lend):
+    """Another window of the same editor."""
+    return lend(lasting="second")
+
+
+@pytest.fixture
+def bare(lend):
+    """An editor that offers nothing."""
+    return lend(lasting="bare", capabilities={})
+
+
+@pytest.fixture
+def stock_bridge(lend):
+    return lend(lasting="stock", argv=stock(), whole=True)
 
 
 @pytest.fixture
 def thread(client):
-    thread = client.new()
-    yield thread
-    thread.request("session/close")
+    return client.new()
+
+
+@pytest.fixture
+def chat():
+    with Chat() as chat:
+        yield chat
 
 
 @pytest.fixture

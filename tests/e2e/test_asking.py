@@ -6,7 +6,6 @@ import pytest
 
 from rig.client import eventually, pick
 from rig.model import call, escalate, hold, say, shell
-from rig.platforms import needs_bash
 from rig.samples import card_text, diffs, rendered
 
 PLAN = "# Split the parser\n\n1. Move the lexer."
@@ -51,18 +50,6 @@ def test_pickers_change_the_running_turn(thread, model, work):
     assert not (work / "made.txt").exists() and "You are in plan mode" in model.last() + model.last("system")
 
 
-def test_picking_no_sandbox_is_announced_and_own_presets_are_offered(world):
-    presets = {
-        "workspace-write": {"sandbox": "workspace-write", "approval": "ask"},
-        "yolo": {"sandbox": "danger-full-access", "approval": "never"},
-    }
-    world.patch({"id": "permission", "config": {"presets": presets}})
-    thread = world.open()
-    assert [choice["value"] for choice in thread.options()["permission"]["options"]] == list(presets)
-    thread.choose("permission", "yolo")
-    assert "No sandbox" in thread.updates().text and thread.value("permission") == "yolo"
-
-
 def test_an_approval_shows_what_an_overwrite_would_destroy(thread, model, work):
     outside = work.with_suffix(".txt")
     outside.write_text("old\n", newline="")
@@ -76,7 +63,6 @@ def test_an_approval_shows_what_an_overwrite_would_destroy(thread, model, work):
     assert outside.read_text() == "old\n"
 
 
-@needs_bash
 def test_always_covers_one_tool_at_one_level_in_one_thread(client, thread, model, work):
     thread.choose("permission", "read-only")
     client.on_permission(pick("allow_always"))
@@ -84,9 +70,9 @@ def test_always_covers_one_tool_at_one_level_in_one_thread(client, thread, model
     thread.prompt("go")
     assert len(thread.permissions) == 1
     client.on_permission(pick("reject_once"))
-    model.script(write(work / "3"), [shell("touch 4 # the command", **escalate("workspace-write"))])
+    model.script(write(work / "3"), [shell("ls # four", **escalate("workspace-write"))])
     thread.prompt("go")
-    assert thread.permissions[2]["toolCall"]["title"] == "touch 4 # the command"
+    assert len(thread.permissions) == 3 and thread.permissions[2]["toolCall"]["title"] == "ls # four"
     other = client.new()
     other.choose("permission", "read-only")
     model.script(write(work / "5", "workspace-write"))
@@ -126,13 +112,13 @@ def test_questions_use_a_form(thread, model):
     assert all(model.heard(part) for part in ['"selected":["Postgres"]', '"selected":["A","C"]', '"custom":"解析器"'])
 
 
-def test_questions_fall_back_on_buttons_and_on_typing(world):
-    thread, clicks = world.open(capabilities={}), iter(["Postgres", "C", "A", "Done"])
-    thread.client.on_permission(lambda params: pick(next(clicks))(params))
-    world.model.script(*([call("ask_user_question", questions=asked)] for asked in ([DATABASE, CHECKS], [NAME])))
-    turn = thread.prompt("go")
-    assert world.model.heard('"selected":["Postgres"]') and world.model.heard('"selected":["C","A"]')
-    assert "What name?" in turn.text and len(world.model.requests) == 2
+def test_questions_fall_back_on_buttons_and_on_typing(bare, model):
+    clicks = iter(["Postgres", "C", "A", "Done"])
+    bare.on_permission(lambda params: pick(next(clicks))(params))
+    model.script(*([call("ask_user_question", questions=asked)] for asked in ([DATABASE, CHECKS], [NAME])))
+    turn = bare.new().prompt("go")
+    assert model.heard('"selected":["Postgres"]') and model.heard('"selected":["C","A"]')
+    assert "What name?" in turn.text and len(model.requests) == 2
 
 
 def test_steering(thread, model):
@@ -157,18 +143,6 @@ def test_a_form_that_is_not_accepted_is_no_answer(thread, model, action):
     thread.client.answers["elicitation/create"] = lambda _: {"action": action, "content": {"choice1": "Postgres"}}
     model.script([call("ask_user_question", questions=[DATABASE])])
     assert "Answer in your next message" in thread.prompt("go").text and len(model.requests) == 1
-
-
-def test_a_crash_withdraws_open_questions(world):
-    thread = world.open(capabilities={})
-    thread.client.on_permission(lambda _: None)
-    world.model.script([call("ask_user_question", questions=[DATABASE])])
-    request = thread.begin("go")
-    thread.client.until(lambda: thread.permissions)
-    thread.client.dsh().kill()
-    end = thread.client.position(request)
-    assert {card["status"] for card in thread.updates(end=end).cards} == {"failed"}
-    assert eventually(lambda: any(message.get("method") == "$/cancel_request" for message in thread.client.wire))
 
 
 def test_picking_the_same_model_again_keeps_the_effort(thread):

@@ -9,12 +9,11 @@ from rig.client import RpcError, pick
 from rig.model import call, edit, escalate, say, shell, write
 from rig.platforms import needs_links, not_on_windows
 from rig.project import files
-from rig.world import impatient
 
 
 @pytest.fixture
-def client(shared, model, work):
-    return shared.lend(work, "--editor-files", "on", capabilities=WITH_FILES)
+def client(lend):
+    return lend("--editor-files", "on", capabilities=WITH_FILES)
 
 
 @pytest.fixture
@@ -159,17 +158,6 @@ def test_a_refusal_is_a_failed_card_with_the_cause(thread, model, buffers, path)
     assert card["status"] == "failed" and "Buffer is locked" in json.dumps(card) and path.read_text() == "one\ntwo\n"
 
 
-def test_a_silent_editor_can_be_stopped_and_runs_out_of_time(shared, model, work, path):
-    thread = shared.lend(work, "--editor-files", "on", argv=impatient(EDITOR_FILE=1.5), capabilities=WITH_FILES).new()
-    thread.client.answers["fs/read_text_file"] = lambda _: None
-    model.script([call("read", file_path="a.py")], [call("read", file_path="a.py")])
-    request = thread.begin("go")
-    thread.client.until(lambda: thread.received("fs/read_text_file"))
-    thread.cancel()
-    assert thread.client.finish(request, 10)["stopReason"] == "cancelled"
-    assert "did not answer" in json.dumps(thread.prompt("again").cards)
-
-
 def test_undo_leaves_a_file_with_unsaved_text(thread, model, buffers, path):
     model.script(*edit("a.py", "one", "1"))
     thread.prompt("go")
@@ -184,29 +172,6 @@ def test_the_editor_is_asked_by_its_own_spelling_of_the_project(client, model, b
     model.script(*edit("a.py", "one", "1"))
     client.new(cwd=str(link)).prompt("go")
     assert buffers.written == [link / "a.py"]
-
-
-@pytest.mark.parametrize(
-    ("name", "flags", "used"), [("zed", [], True), ("other", [], False), ("zed", ["--editor-files", "off"], False)]
-)
-def test_auto_is_on_for_zed_alone(world, name, flags, used):
-    client = world.spawn(*flags).initialize(WITH_FILES, clientInfo={"name": name, "version": "1"})
-    buffers = Buffers(client)
-    world.model.script([write("new.txt", "x")])
-    client.new().prompt("go")
-    assert (world.work / "new.txt").exists() and bool(buffers.written) == used
-
-
-@pytest.mark.parametrize(
-    ("name", "version", "first", "title"),
-    [("zed", "0.226.4", 0, "Edit `__a.py`"), ("zed", "1.40.0", 1, "Edit __a.py"), ("other", "1", 1, "Edit `__a.py`")],
-)
-def test_a_cards_line_and_title_suit_the_client(shared, model, work, name, version, first, title):
-    (work / "__a.py").write_text("one\ntwo\nthree\n")
-    thread = shared.lend(work, clientInfo={"name": name, "version": version}).new()
-    model.script([call("read", file_path="__a.py", offset=0)], *edit("__a.py", "three", "3"))
-    cards = thread.prompt("go").cards
-    assert [card["locations"][0]["line"] for card in cards] == [0, first, first + 2] and cards[-1]["title"] == title
 
 
 def test_a_new_file_keeps_its_line_feeds_in_an_editor_that_saves_crlf(thread, model, buffers, work):

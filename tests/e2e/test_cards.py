@@ -6,23 +6,9 @@ import threading
 import pytest
 
 from rig.client import RpcError
-from rig.model import call, drop, refuse, say, shell, stop
-from rig.platforms import needs_bash
+from rig.model import UNTIL_GO, call, drop, refuse, say, shell, stop
+from rig.platforms import needs_sandbox
 from rig.samples import card_text, diffs, png, rendered
-
-TOOL_PLUGIN = """
-export const inject = ['tools', 'loader']
-export async function apply(ctx) {
-  const { defineTool } = await ctx.loader.import('@deepseek-ai/dsh-tools')
-  const output = { schema: { type: 'string' }, render: (_, text) => [{ type: 'text', text }] }
-  const common = { parameters: {}, output, execute: async () => 'raw' }
-  const add = (name, views) => ctx.tools.register(defineTool({ name, description: name, ...common, ...views }))
-  add('weather', {
-    presentCall: () => ({ card: 'generic', kind: 'fetch', title: 'Check', locations: [{ path: 'sky.txt', line: 3 }] }),
-    presentResult: () => ({ card: 'generic', title: 'Checked', content: [{ type: 'text', text: 'sunny' }] }),
-  })
-  add('clumsy', { presentCall: () => ({ title: 7, locations: 'x' }), presentResult: () => { throw new Error('no') } })
-}"""
 
 
 @pytest.fixture
@@ -111,9 +97,10 @@ def test_ids_are_ours_when_the_model_repeats_its_own(thread, model, work):
     assert all(f"body of {name}" in card_text(card) for name, card in zip("abc", cards, strict=True))
 
 
-@needs_bash
 def test_shell_output_is_live_and_a_bad_exit_fails_the_card(unconfined, model, work):
-    model.script([shell("echo 你好; until [ -e go ]; do sleep 0.05; done; echo end >&2; exit 3")])
+    in_pwsh = """[Console]::Write("你好`n"); while (!(Test-Path go)) { sleep -m 50 }
+        [Console]::Error.Write("end`n"); exit 3"""
+    model.script([shell(f"echo 你好; {UNTIL_GO}; echo end >&2; exit 3", in_pwsh)])
     request = unconfined.begin("run")
     unconfined.client.until(lambda: "你好" in unconfined.updates().terminal)
     (work / "go").touch()
@@ -122,30 +109,27 @@ def test_shell_output_is_live_and_a_bad_exit_fails_the_card(unconfined, model, w
     assert (turn.cards[0]["status"], turn.cards[0]["_meta"]["terminal_exit"]["exit_code"]) == ("failed", 3)
 
 
-@needs_bash
+@needs_sandbox
 def test_the_sandboxs_refusal_shows_in_the_terminal(thread, model, work):
     model.script([shell(f"touch '{work}.txt'")])
     turn = thread.prompt("run")
     assert "[sandbox" in turn.terminal and not work.with_suffix(".txt").exists()
 
 
-@needs_bash
 def test_huge_output_is_cut_with_a_mark_and_keeps_its_end(unconfined, model):
-    model.script([shell("seq 1 3000000")])
+    model.script([shell("seq 3000000")])
     turn = unconfined.prompt("run")
     assert "output cut" in turn.terminal and turn.terminal.endswith("3000000\n") and len(json.dumps(turn)) < 1_000_000
 
 
-@needs_bash
 def test_other_clients_get_a_fence_that_output_cannot_leave(bare, model):
     model.script([shell("printf '```\\n# <b>loud</b>\\n````\\n'; exit 2")])
     (card,) = bare.new().prompt("run").cards
     assert rendered(card_text(card)) == "```\n# <b>loud</b>\n````\n[exit code 2]\n"
 
 
-@needs_bash
 def test_a_turn_that_a_background_job_starts_is_forwarded(unconfined, model, work):
-    job = shell("until [ -e go ]; do sleep 0.05; done", run_in_background=True)
+    job = shell(UNTIL_GO, run_in_background=True)
     model.script([job], [say("Started.")], [say("The job is done.")])
     assert unconfined.prompt("run").cards[0]["status"] == "completed"
     (work / "go").touch()
@@ -187,12 +171,3 @@ def test_a_retry_is_announced_with_its_reason(thread, model):
     model.script([refuse(500, "overloaded")], [say("Recovered.")])
     text = thread.prompt("hi").text
     assert text.startswith("**Retry 1 of 5**") and "overloaded" in text and text.endswith("\n\nRecovered.")
-
-
-def test_a_plugins_tools_get_their_own_views(world):
-    world.plugin(TOOL_PLUGIN)
-    world.model.script([call("weather"), call("clumsy"), call("no_such_tool")])
-    weather, clumsy, unknown = world.open().prompt("go").cards
-    assert (weather["title"], weather["kind"], rendered(card_text(weather))) == ("Checked", "fetch", "sunny\n")
-    assert weather["locations"] == [{"path": str(world.work / "sky.txt"), "line": 3}]
-    assert (clumsy["title"], clumsy["status"], unknown["status"]) == ("Clumsy", "completed", "failed")

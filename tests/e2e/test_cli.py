@@ -8,7 +8,7 @@ import pytest
 
 from rig.client import RpcError, eventually
 from rig.model import hold, refuse
-from rig.platforms import needs_bash
+from rig.platforms import WINDOWS, WINE
 from rig.world import KEY, stock
 
 
@@ -20,13 +20,18 @@ def checks(world, *flags):
     return {check["name"]: check for check in report["checks"]}
 
 
+def stored_threads(world):
+    assert (world.dsh_home / "sessions").is_dir()
+    return list(world.dsh_home.glob("sessions/*/*"))
+
+
 def test_probe_needs_no_key_and_leaves_no_thread(world):
     del world.env["DEEPSEEK_API_KEY"]
     done = world.run("probe")
     assert done.returncode == 0 and "/goal [<objective>" in done.stdout and "workspace-write" in done.stdout
     done = world.run("probe", "hello")
     assert done.returncode == 1 and " login`" in done.stderr
-    assert world.connect().listed() == {}
+    assert not stored_threads(world)
 
 
 def test_probe_reports_json_and_names_a_timeout(world):
@@ -37,8 +42,8 @@ def test_probe_reports_json_and_names_a_timeout(world):
         ("你好", "pong"),
     ]
     world.model.script([hold()])
-    done = world.run("probe", "hi", "--timeout", "8")
-    assert done.returncode == 1 and "session/prompt timed out" in done.stderr and world.connect().listed() == {}
+    done = world.run("probe", "hi", "--timeout", "30" if WINE else "8")
+    assert done.returncode == 1 and "session/prompt timed out" in done.stderr and not stored_threads(world)
 
 
 def test_probe_drives_other_agents(world):
@@ -73,30 +78,8 @@ def test_signing_in_and_out(world):
     assert "sk-typed-key" not in (world.dsh_home / ".credentials.yaml").read_text()
 
 
-def test_login_refuses_what_is_no_key_and_tells_what_a_key_hides(world):
-    assert [world.run("login", stdin=text).returncode for text in ("", "two words", "密钥")] == [1, 1, 1]
-    assert "hides DEEPSEEK_API_KEY" in world.run("login", stdin="sk-typed-key").stdout
-    assert "hides DEEPSEEK_API_KEY" in checks(world)["key"]["detail"]
-    assert "still finds DEEPSEEK_API_KEY" in world.run("logout").stdout
-
-
-def test_another_provider_needs_no_deepseek_key(world):
-    del world.env["DEEPSEEK_API_KEY"]
-    world.env["LOCAL_KEY"] = "local-secret"
-    provider = {
-        "api": "anthropic-messages",
-        "baseURL": world.model.url,
-        "apiKeyEnv": "LOCAL_KEY",
-        "models": [{"id": "mine"}],
-    }
-    world.patch({"id": "llm-pi-ai", "config": {"providers": {"local": provider}}})
-    thread = world.open("--provider", "local")
-    assert thread.client.request("authenticate", methodId="deepseek-api-key") == {}
-    assert thread.prompt("hi").text == "pong" and world.model.requests[-1]["model"] == "mine"
-    assert checks(world, "--provider", "local")["key"]["status"] == "ok"
-
-
-def test_doctor_tells_good_from_bad_without_a_model_request(world):
+def test_doctor_tells_good_from_bad_without_a_model_request(whole_world):
+    world = whole_world
     settings = world.root / "settings.json"
     world.run("install", "--settings", settings)
     assert {check["status"] for name, check in checks(world).items() if name != "sandbox"} == {"ok"}
@@ -112,23 +95,12 @@ def test_doctor_tells_good_from_bad_without_a_model_request(world):
     assert "cordis.patch.yml" in checks(world)["dsh"]["detail"] and not world.model.requests
 
 
-def test_a_dsh_that_lacks_a_call_is_refused_by_name(world):
-    world.plugin("export const inject = ['jobs']; export function apply(ctx) { ctx.jobs.readAt = undefined }")
-    assert "lacks jobs.readAt" in checks(world)["dsh"]["detail"]
-    with pytest.raises(RpcError, match=r"lacks jobs\.readAt"):
-        world.open()
-    world.patch({"id": "commands", "disabled": True})
-    assert "lacks commands" in checks(world)["dsh"]["detail"]
-
-
-@needs_bash
 def test_the_installed_entry_serves_with_its_flags_and_no_path(world):
     (world.work / "extra.yml").write_text("- {id: command-goal, disabled: true}")
     world.run("--model", "deepseek-v4-pro", "--patch", "extra.yml", "install")
     world.run("install", "--keep-flags")
-    entry = json.loads((world.home / ".config" / "zed" / "settings.json").read_text())["agent_servers"][
-        "DeepSeek Harness"
-    ]
+    settings = world.home / ("Zed" if WINDOWS else ".config/zed") / "settings.json"
+    entry = json.loads(settings.read_bytes())["agent_servers"]["DeepSeek Harness"]
     assert entry["args"] == ["--model", "deepseek-v4-pro", "--patch", str(world.work / "extra.yml")]
     world.env["PATH"] = "/nowhere"
     thread = world.open(argv=[entry["command"], *entry["args"]])

@@ -3,16 +3,15 @@
 import pytest
 
 from rig.client import eventually, pick
-from rig.model import call, edit, escalate, say, shell, write
+from rig.model import UNTIL_GO, call, edit, escalate, say, shell, write
 
 RULES = "# Rules\nUse tabs."
 SHARED = "Sharing the following file as context: /src/a.py"
 
 
 @pytest.fixture
-def client(shared, model, work):
-    files = {"fs": {"readTextFile": True, "writeTextFile": True}}
-    return shared.lend(work, capabilities=files, clientInfo={"name": "CodeCompanion.nvim", "version": "1.0.0"})
+def client(lend):
+    return lend(capabilities={"fs": {"readTextFile": True, "writeTextFile": True}}, name="CodeCompanion.nvim")
 
 
 @pytest.mark.parametrize(("before", "after"), [([RULES], []), ([RULES, SHARED], [SHARED]), ([], [SHARED, "2 errors"])])
@@ -32,10 +31,10 @@ def test_context_does_not_run_into_a_message_and_is_no_command(thread, model):
     assert model.heard("\n\n".join(blocks)) and thread.value("permission") == "workspace-write"
 
 
-def test_another_clients_blocks_are_one_text(world):
-    thread = world.open()
+def test_another_clients_blocks_are_one_text(bare, model):
+    thread = bare.new()
     thread.prompt("see ", "/permission read-only")
-    assert world.model.heard("see /permission read-only") and thread.value("permission") == "workspace-write"
+    assert model.heard("see /permission read-only") and thread.value("permission") == "workspace-write"
 
 
 def test_no_two_buttons_are_of_one_kind(thread, model):
@@ -59,10 +58,10 @@ def test_what_it_is_asked_to_agree_to_is_in_the_text_before_the_request(thread, 
     assert "**Always accept**: Always allow write with danger-full-access" in seen[1]
 
 
-def test_diff_is_text_here_and_an_update_in_agent_shell(shared, client, model, work):
+def test_diff_is_text_here_and_an_update_in_agent_shell(lend, client, model, work):
     (work / "a").write_text("old\n")
     shown = []
-    for each in (client, shared.lend(work, capabilities={}, clientInfo={"name": "agent-shell"})):
+    for each in (client, lend(capabilities={}, name="agent-shell")):
         thread = each.new()
         model.script(*edit("a", "old", "older"))
         thread.prompt("go")
@@ -73,9 +72,7 @@ def test_diff_is_text_here_and_an_update_in_agent_shell(shared, client, model, w
 
 
 def test_a_request_between_prompts_waits_for_the_next(thread, model, work):
-    job = shell(
-        "until [ -e go ]; do sleep 0.05; done", "while (!(Test-Path go)) { sleep -m 50 }", run_in_background=True
-    )
+    job = shell(UNTIL_GO, run_in_background=True)
     model.script([job], [say("Started.")], [write(late := work.with_name(f"{work.name}-late"), "x", **escalate())])
     thread.client.on_permission(pick("allow_once"))
     thread.prompt("start it")

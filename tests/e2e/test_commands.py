@@ -4,22 +4,9 @@ import threading
 
 import pytest
 
-from rig.client import eventually, pick
-from rig.model import call, end_goal, hold, refuse, say
-from rig.samples import add_skill, card_text, image, rendered, resource
-
-PLUGIN = """
-export const inject = ['commands']
-export function apply(ctx) {
-  const add = (name, handler) => ctx.commands.register({ name, description: name, handler })
-  add('unlock', () => {
-    add('echo', ({ rawInput }) => ({ kind: 'success', text: rawInput.trim() }))
-    return { kind: 'success' }
-  })
-  add('boom', () => { throw new Error('it blew up') })
-  add('slow', () => new Promise(() => {}))
-  add('status', () => ({ kind: 'success', text: 'the plugin wins' }))
-}"""
+from rig.client import eventually
+from rig.model import end_goal, hold, say
+from rig.samples import add_skill, image, resource
 
 
 def test_every_command_in_the_menu_answers_bare_without_the_model(thread, model):
@@ -107,98 +94,7 @@ def test_commands_run_and_prompts_wait_while_the_agent_is_busy(thread, model, wo
     assert "Two." in thread.finish(second).text and not model.heard("withdrawn")
 
 
-def test_any_plugins_commands_work(world):
-    world.plugin(PLUGIN)
-    thread = world.open()
-    assert thread.prompt("/unlock").text == "`/unlock` is done." and "echo" in thread.menu()
-    for text in ["<objective> in __init__.py is 2*3*4", "one\n  two ``` <b>\n\n# three"]:
-        assert rendered(thread.prompt(f"/echo {text}").text).strip() == text
-    assert "it blew up" in thread.prompt("/boom").text
-    assert thread.prompt("/status").text == "the plugin wins"
-    world.model.script([hold()])
-    running, slow = thread.begin("hi"), thread.begin("/slow")
-    assert eventually(lambda: world.model.requests)
-    thread.client.send({"method": "$/cancel_request", "params": {"requestId": slow}})
-    assert thread.finish(slow).stop == "cancelled" and not thread.client.answered(running)
-
-
-@pytest.mark.parametrize("native", [True, False], ids=["compaction_update", "card"])
-def test_compact_shows_progress_can_be_cancelled_and_lowers_usage(world, native):
-    thread = world.open(capabilities={"session": {"compaction": {}}} if native else {})
-    world.model.script(*[[say("lorem ipsum " * 3000)]] * 3, [hold()], [say("A short summary.")])
-    before = [thread.prompt("talk") for _ in range(3)][-1].of("usage_update")[-1]["used"]
-    request = thread.begin("/compact")
-    assert eventually(lambda: len(world.model.requests) == 4)
-    thread.cancel()
-    cancelled, done = thread.finish(request), thread.prompt("/compact")
-    shown = [u["status"] for u in (cancelled + done) if "status" in u]
-    assert shown == ["in_progress", "cancelled" if native else "failed", "in_progress", "completed"]
-    assert cancelled.stop == "cancelled" and done.of("usage_update")[-1]["used"] < before
-
-
-@pytest.mark.parametrize(("answer", "uploaded"), [("allow_once", True), ("reject_once", False)])
-def test_feedback_asks_before_it_uploads(world, answer, uploaded):
-    del world.env["DSH_TELEMETRY_MODE"]
-    thread = world.open()
-    thread.client.on_permission(pick(answer))
-    thread.prompt("/feedback")
-    thread.prompt("/feedback too slow")
-    (asked,) = thread.permissions
-    assert "whole conversation" in card_text(asked["toolCall"]) and "127.0.0.1" in card_text(asked["toolCall"])
-    thread.client.close()
-    assert ("/telemetry" in world.model.other_posts) == uploaded
-
-
-def test_private_sends_nothing_extra_and_need_not_ask(world):
-    del world.env["DSH_TELEMETRY_MODE"]
-    world.open().prompt("hi")
-    thread = world.open("--private")
-    thread.prompt("hi")
-    extras = [[field for field in request if field.startswith("dsh_")] for request in world.model.requests]
-    assert sorted(extras[0]) == ["dsh_plugin_packages", "dsh_session_log"] and extras[1] == []
-    assert "failed" not in thread.prompt("/feedback fine").text and not thread.permissions
-    thread.client.close()
-    assert not world.model.other_posts
-
-
-def test_a_profile_without_plan_mode_loses_only_that(world):
-    world.patch({"id": "plan-mode", "disabled": True})
-    thread = world.open()
-    assert "plan" not in thread.menu() and "mode" not in thread.options() and "modes" not in thread.opened
-    world.model.script([call("glob", pattern="*")])
-    assert thread.prompt("hi").text == "pong"
-
-
-@pytest.mark.parametrize("native", [True, False], ids=["compaction_update", "card"])
-def test_a_failed_compaction_shows_as_failed(world, native):
-    thread = world.open(capabilities={"session": {"compaction": {}}} if native else {})
-    world.model.script(*[[say("lorem ipsum " * 3000)]] * 3)
-    for _ in range(3):
-        thread.prompt("talk")
-    world.model.default = [refuse(400, "Out of order")]
-    assert [update["status"] for update in thread.prompt("/compact") if "status" in update] == ["in_progress", "failed"]
-
-
 def test_a_failed_command_leaves_no_attachment_behind(thread, model, work):
     assert "failed" in thread.prompt("/goal edit ", resource(work / "a.py", "STRAY_BODY")).text
     thread.prompt("hi")
     assert not model.heard("STRAY_BODY")
-
-
-def test_stop_does_not_wait_for_a_slow_source_of_skills(world):
-    world.plugin("""export const inject = ['skills', 'commands']
-    export function apply(ctx) {
-      let list = async () => []
-      ctx.skills.registerProvider(({ invalidate }) => {
-        const handler = () => ((list = () => new Promise(() => {})), invalidate(), { kind: 'success' })
-        ctx.commands.register({ name: 'jam', description: 'Jam', handler })
-        return { name: 'remote', list: () => list(), get: async () => undefined }
-      })
-    }""")
-    thread = world.open()
-    world.model.script([hold()])
-    request = thread.begin("long task")
-    assert eventually(lambda: world.model.requests)
-    thread.prompt("/jam")
-    thread.cancel()
-    assert thread.finish(request).stop == "cancelled" and "goal" in thread.client.new().menu()

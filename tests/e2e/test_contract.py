@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -11,7 +12,7 @@ import pytest
 
 import dsh_acp_commands
 
-from rig.client import RpcError, pick
+from rig.client import RpcError
 from rig.world import CHECKOUT
 
 
@@ -46,16 +47,19 @@ def test_the_overlays_are_found_under_their_next_name(world):
     assert world.open().prompt("hi").text == "pong" and world.model.titles == 0
 
 
-@pytest.mark.parametrize(
-    ("service", "member"),
-    [("sessionTelemetry", "sharing"), ("credentials", "listRecords"), ("llm", "listConfigurableProviders")],
-)
-def test_a_renamed_member_is_refused_by_name(world, service, member):
-    world.plugin(
-        f"export const inject = ['{service}']; export const apply = (ctx) => {{ ctx.{service}.{member} = null }}"
+def test_a_renamed_member_or_a_missing_service_is_refused_by_name(whole_world):
+    world = whole_world
+    members = ["credentials.listRecords", "jobs.readAt", "llm.listConfigurableProviders", "sessionTelemetry.sharing"]
+    services = [member.partition(".")[0] for member in members]
+    source = (
+        f"export const inject = {services}; export const apply = (ctx) => {{ ctx.{' = ctx.'.join(members)} = null }}"
     )
-    with pytest.raises(RpcError, match=f"lacks {service}.{member}"):
-        world.open()
+    world.patch({"id": "commands", "disabled": True})
+    flags = world.plugin_flags(source)
+    with pytest.raises(RpcError) as refused:
+        world.open(*flags)
+    for said in (refused.value.message, world.run(*flags, "doctor").stdout):
+        assert set(re.search(r"lacks (.*?)\. Use", said)[1].split(", ")) >= {"commands", *members}
 
 
 def test_a_renamed_member_of_a_live_object_is_refused_by_name(world):
@@ -75,12 +79,3 @@ def test_doctor_finds_a_renamed_event_or_export(world):
     command = [sys.executable, "-m", "dsh_acp_commands", "doctor", "--json"]
     report = json.loads(subprocess.run(command, env=world.env, cwd=world.root, capture_output=True).stdout)
     assert "lacks dsh-session-log-export.renamedZip, the event skills/renamed." in report["checks"][1]["detail"]
-
-
-def test_feedback_asks_first_when_nothing_says_that_telemetry_is_off(world):
-    world.plugin(
-        "export const inject = ['sessionTelemetry']; export const apply = (c) => { c.sessionTelemetry.sharing = 'x' }"
-    )
-    thread = world.open()
-    thread.client.on_permission(pick("reject_once"))
-    assert "not sent" in thread.prompt("/feedback slow").text

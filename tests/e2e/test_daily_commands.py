@@ -1,19 +1,14 @@
 """/jobs, /usage, /rename, /model, /effort, /init, /review, /compact with a focus, and MCP prompts."""
 
-import pytest
-
 from rig.client import eventually, pick
 from rig.model import end_goal, escalate, say, shell
-from rig.platforms import needs_bash
 from rig.samples import add_skill, stdio_server
 
 
 def typed(thread):
-    thread.request("session/close")
-    return [update["content"]["text"] for update in thread.client.reopen(thread).replay.of("user_message_chunk")]
+    return [update["content"]["text"] for update in thread.reopened().replay.of("user_message_chunk")]
 
 
-@needs_bash
 def test_jobs_lists_shows_and_stops_without_waking_the_model(thread, model):
     assert "no background jobs" in thread.prompt("/jobs").text
     model.script([shell("seq 5000; echo '```'; sleep 60", run_in_background=True)])
@@ -50,14 +45,6 @@ def test_the_model_titles_a_thread_until_it_is_renamed(client, thread, model):
     assert thread.prompt("/rename 解析 *x*").of("session_info_update")[-1]["title"] == "解析 *x*"
     thread.prompt("more")
     assert client.listed()[thread.id]["title"] == "解析 *x*"
-
-
-@pytest.mark.parametrize("flags", [["--private"], []], ids=["flag", "patch"])
-def test_the_title_request_can_be_turned_off(world, flags):
-    if not flags:
-        world.patch({"id": "session-title-llm", "disabled": True})
-    world.open(*flags).prompt("hi")
-    assert not eventually(lambda: world.model.titles, 1)
 
 
 def test_model_and_effort_move_the_pickers(thread, model):
@@ -120,13 +107,12 @@ def test_a_goals_reply_has_none_of_dshs_inner_terms(thread, model):
     assert "Objective: finish" in text and "Activation" not in text
 
 
-@needs_bash
 def test_one_command_is_allowed_in_one_folder(thread, model, work):
     (work / "sub").mkdir()
     thread.client.on_permission(pick("Allow this exact command in this thread"))
     asked = []
-    for line, more in [("true", {}), ("true", {"workdir": "."}), ("true; id", {}), ("true", {"workdir": "sub"})]:
-        model.script([shell(line, **escalate(), **more)])
+    for line, more in [("ls", {}), ("ls", {"workdir": "."}), ("ls; ls", {}), ("ls", {"workdir": "sub"})]:
+        model.script([shell(line, line, **escalate(), **more)])
         thread.prompt("go")
         asked.append(len(thread.permissions))
     assert asked == [1, 1, 2, 3] and "allow-command" in [

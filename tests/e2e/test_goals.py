@@ -7,7 +7,7 @@ import time
 import pytest
 
 from rig.client import RpcError, eventually
-from rig.model import call, end_goal, hold, refuse, say, stop
+from rig.model import call, end_goal, hold, refuse, say, stop, write
 
 
 def assert_model_is_left_alone(thread, model):
@@ -97,13 +97,21 @@ def test_reopening_tells_of_an_unfinished_goal(client, model, method):
     assert len(model.requests) == 1
 
 
-def test_background_goals_return_at_once_take_prompts_and_stop(world):
-    thread, gate = world.open("--background-goals"), threading.Event()
-    world.model.script([hold(gate), say("Later.")])
+def test_background_goals_return_at_once_take_prompts_and_stop(lend, model):
+    thread, gate = lend("--background-goals").new(), threading.Event()
+    model.script([hold(gate), say("Later.")])
     assert thread.prompt("/goal in the background").stop == "end_turn"
     gate.set()
     thread.await_text("Later.")
-    assert thread.prompt("a side question").stop == "end_turn" and world.model.heard("a side question")
+    assert thread.prompt("a side question").stop == "end_turn" and model.heard("a side question")
     thread.cancel()
     thread.await_text("Goal paused")
-    assert_model_is_left_alone(thread, world.model)
+    assert_model_is_left_alone(thread, model)
+
+
+def test_nothing_is_taken_back_while_a_goal_works_in_the_background(lend, model, work):
+    thread = lend("--background-goals").new()
+    model.script([write("made", "x")], [hold()])
+    thread.prompt("/goal go on")
+    assert eventually(lambda: len(model.requests) == 2)
+    assert "still working" in thread.prompt("/undo").text and (work / "made").exists()

@@ -11,8 +11,9 @@ import pytest
 
 from rig.client import RpcError, eventually
 from rig.model import call, drop, edit, end_goal, hold, refuse, say, shell, think
-from rig.platforms import needs_bash, not_on_windows
+from rig.platforms import not_on_windows
 from rig.samples import image, link, resource
+from rig.world import altered
 
 
 def folded(updates):
@@ -27,10 +28,10 @@ def folded(updates):
     }
 
 
-@needs_bash
-@pytest.mark.parametrize("how", [{}, {"capabilities": {}}], ids=["editor", "bare"])
-def test_replay_equals_live(world, how):
-    thread, model = world.open(**how), world.model
+@pytest.mark.parametrize("editor", ["client", "bare"])
+def test_replay_equals_live(request, lend, model, editor):
+    thread = request.getfixturevalue(editor).new()
+    other_window = lend(capabilities={}) if editor == "bare" else request.getfixturevalue("second")
     thread.prompt("/permission danger-full-access")
     model.script(
         [think("Hmm."), say("On ", "it."), call("write", file_path="a.py", content="x\n"), shell("echo 42; exit 1")]
@@ -42,10 +43,10 @@ def test_replay_equals_live(world, how):
     with pytest.raises(RpcError):
         thread.prompt("fail")
     model.script([say("Cut short"), call("glob", pattern="*"), hold()])
-    request = thread.begin("cancel")
+    cancelled = thread.begin("cancel")
     thread.client.until(lambda: len(thread.updates().cards) == 6)
     thread.cancel()
-    thread.finish(request)
+    thread.finish(cancelled)
     model.script([say("lorem ipsum " * 3000)], *end_goal(), [say("Summary.")])
     for line in ("/goal finish", "/compact", "/status", "/feedback fine"):
         thread.prompt(line)
@@ -53,8 +54,8 @@ def test_replay_equals_live(world, how):
     model.default = lambda request: [say("Parent." if "delegate" in json.dumps(request["messages"]) else "Child.")]
     thread.prompt("delegate")
     thread.prompt("/plan next steps")
-    thread.client.close()
-    replay = world.connect(**how).reopen(thread).replay
+    thread.request("session/close")
+    replay = other_window.reopen(thread).replay
     assert folded(replay) == folded(thread.updates())
     typed = "/permission danger-full-access|make a.py|fail|cancel|/goal finish|/compact|/status"
     typed += "|/feedback| fine|delegate|/plan next steps"
@@ -82,16 +83,6 @@ def test_attachments_and_settings_come_back(client, work):
     assert client.until(lambda: loaded.updates().of("usage_update"))[-1]["used"] > 0
     assert not loaded.replay.of("usage_update")
     assert client.reopen(thread, "session/resume").replay == []
-
-
-def test_zed_gets_the_menu_again_after_a_load(world):
-    client = world.spawn()
-    client.request("initialize", protocolVersion=1, clientInfo={"name": "zed", "version": "0.226.4"})
-    thread = client.new()
-    thread.prompt("hi")
-    loaded = client.reopen(thread)
-    start = len(client.wire)
-    assert eventually(lambda: len(loaded.updates(start).of("available_commands_update")) >= 2)
 
 
 def test_a_thread_is_listed_as_soon_as_it_is_used(client, model, work):
@@ -130,46 +121,41 @@ def test_the_list_has_the_other_folders_that_a_thread_last_had(client, work):
     assert "additionalDirectories" not in client.reopen(thread).client.listed()[thread.id]
 
 
-def two_used_threads(client):
-    first, second = client.new(), client.new()
-    first.prompt("about parsers")
-    second.prompt("about lexers")
-    return first, second
-
-
-@pytest.mark.parametrize("prompt", ["one more thing", "/permission"])
-def test_the_last_use_before_quitting_counts(world, prompt):
-    client = world.connect()
-    first, second = two_used_threads(client)
-    first.prompt(prompt)
-    client.close()
-    assert list(world.connect().listed()) == [first.id, second.id]
-
-
-def test_use_in_another_window_counts_and_opening_there_does_not(world):
-    writer = world.connect()
-    first, second = two_used_threads(writer)
-    for thread in (first, second):
-        thread.request("session/close")
-    reader = world.connect()
-    assert list(reader.listed()) == [second.id, first.id]
+def test_the_last_use_before_quitting_counts_and_so_does_use_in_another_window_but_not_opening(world):
+    quitting = world.connect()
+    by_message, by_command, unused = threads = [quitting.new() for _ in range(3)]
+    for thread in threads:
+        thread.prompt("about parsers")
+    by_message.prompt("one more thing"), by_command.prompt("/permission")
+    quitting.close()
+    reader, writer = world.connect(), world.connect()
+    assert list(reader.listed()) == [by_command.id, by_message.id, unused.id]
     time.sleep(0.6)  # Uses that are closer than half a second may keep their cached order.
-    writer.reopen(first).prompt("one more thing")
-    writer.reopen(second)
+    writer.reopen(unused).prompt("one more thing")
+    writer.reopen(by_message)
     writer.close()
-    assert list(reader.listed()) == [first.id, second.id]
+    assert list(reader.listed()) == [unused.id, by_command.id, by_message.id]
 
 
-def test_the_list_is_paged(client, work):
-    made = set()
-    for _ in range(103):
+def test_an_archived_thread_is_not_listed(shared, client, work):
+    archived, kept = client.new(), client.new()
+    archived.prompt("old"), kept.prompt("new")
+    (shared.dsh_home / "storages").mkdir(exist_ok=True)
+    settings = {"global": {"archivedSessionIds": [archived.id]}}
+    (shared.dsh_home / "storages/workspace.json").write_text(json.dumps(settings))
+    assert list(client.listed(cwd=str(work))) == [kept.id]
+
+
+def test_the_list_is_paged(lend, work):
+    client, made = lend(argv=altered("server.history", PAGE_SIZE=5)), set()
+    for _ in range(8):
         thread = client.new()
         thread.prompt("/permission")
         thread.request("session/close")
         made.add(thread.id)
     first = client.request("session/list", cwd=str(work))
     second = client.request("session/list", cwd=str(work), cursor=first["nextCursor"])
-    assert (len(first["sessions"]), len(second["sessions"])) == (100, 3) and "nextCursor" not in second
+    assert (len(first["sessions"]), len(second["sessions"])) == (5, 3) and "nextCursor" not in second
     assert {entry["sessionId"] for entry in first["sessions"] + second["sessions"]} == made
 
 
@@ -212,10 +198,10 @@ def test_a_busy_thread_is_not_reopened(client, thread, model):
 
 
 @not_on_windows("the sample holds POSIX paths")
-def test_a_thread_that_0_1_0_wrote_opens_whole(world):
-    shutil.copytree(Path(__file__).parents[1] / "samples" / "thread-0.1.0", world.dsh_home / "sessions")
-    client, project = world.connect(), Path("/srv/project")
-    (entry,) = client.listed().values()
+def test_a_thread_that_0_1_0_wrote_opens_whole(shared, client):
+    sample, project = Path(__file__).parents[1] / "samples" / "thread-0.1.0", Path("/srv/project")
+    shutil.copytree(sample, shared.dsh_home / "sessions", dirs_exist_ok=True)
+    (entry,) = client.listed(cwd=str(project)).values()
     loaded = client.reopen(SimpleNamespace(id=entry["sessionId"]), cwd=str(project))
     said = [update["content"] for update in loaded.replay.of("user_message_chunk")]
     assert said[1::2][:2] == [resource(project / "a b.py", "UNSAVED 正文"), link(project / "b.py")]

@@ -1,36 +1,54 @@
 """A new thread is shown from memory, and dsh catches up."""
 
 import json
+import shutil
 import sys
 
 import pytest
 
 from rig.client import RpcError, eventually
 from rig.model import call, say
-from rig.platforms import needs_bash
 from rig.samples import add_skill
-from rig.world import KEY
+from rig.world import KEY, World
 
-pytestmark = needs_bash
 PRO = '["deepseek-official","deepseek-v4-pro"]'
 
 
 def caches(world):
-    return list((world.home / ".cache").rglob("projects/*.json"))
+    return list(world.home.glob("**/dsh-acp-commands/**/projects/*.json"))
+
+
+@pytest.fixture(scope="module")
+def after_one_run():
+    for world in World().checked():
+        world.flags = world.gated_dsh()
+        world.open(*world.flags).client.close()
+        yield world, {path: path.read_bytes() for path in caches(world)}
+
+
+@pytest.fixture
+def world(after_one_run):
+    """With dsh held back from starting again."""
+    world, remembered = after_one_run
+    world.gate.unlink(missing_ok=True)
+    world.model.reset()
+    for path, data in remembered.items():
+        path.write_bytes(data)
+    yield world
+    for client in world.clients:
+        client.close()
+    world.patch_file().unlink(missing_ok=True)
+    shutil.rmtree(world.work / ".agents", ignore_errors=True)
 
 
 @pytest.fixture
 def flags(world):
-    """After one run, with dsh held back from starting again."""
-    flags = world.gated_dsh()
-    world.open(*flags).client.close()
-    world.gate.unlink()
-    return flags
+    return world.flags
 
 
 def misremember(world, **state):
     (cache,) = caches(world)
-    stored = json.loads(cache.read_text())
+    stored = json.loads(cache.read_bytes())
     stored["state"] |= state
     stored["catalogue"]["presets"].append({"value": "gone", "name": "gone", "sandbox": "read-only"})
     cache.write_text(json.dumps(stored))
@@ -38,7 +56,7 @@ def misremember(world, **state):
 
 def test_picks_and_prompts_take_effect_in_order(world, flags):
     thread = world.open(*flags)
-    assert "goal" in thread.menu() and KEY not in caches(world)[0].read_text()
+    assert "goal" in thread.menu() and KEY.encode() not in caches(world)[0].read_bytes()
     for option, value in [("permission", "read-only"), ("model", PRO), ("reasoning_effort", "low")]:
         thread.choose(option, value)
     world.model.script([call("write", file_path="made.txt", content="x")])
@@ -114,23 +132,8 @@ def test_a_change_to_what_dsh_reads_drops_the_memory(world, flags):
         return answered
 
     assert opens_at_once(20)
-    (world.root / "gated-dsh").touch()
+    world.patch({"id": "command-goal", "disabled": True})
     assert not opens_at_once(1)
-
-
-def test_damaged_or_unwritable_caches_change_nothing(world):
-    (world.dsh_home / "cache" / "dsh-acp-commands" / "compiled").unlink()  # Other tests share it.
-    world.open().prompt("hi")
-    world.clients[0].close()
-    files = [*caches(world), *(path for path in (world.dsh_home / "cache").rglob("*") if path.is_file())]
-    assert {"system.node"} < {path.name for path in files}
-    for path in files:
-        path.write_bytes(path.read_bytes()[:-9] + b"\xffdamaged")
-    assert world.open().prompt("hi").text == "pong"
-    for folder in (world.home / ".cache", world.dsh_home / "cache"):
-        folder.rename(folder.with_name("aside"))
-        folder.write_text("")  # Unlike a missing permission, a file in the way stops root too.
-    assert world.open().prompt("hi").text == "pong"
 
 
 def test_start_up_loads_only_what_it_needs(world, flags):
@@ -143,7 +146,6 @@ def test_start_up_loads_only_what_it_needs(world, flags):
 
 def test_authenticate_waits_for_dsh_only_once_a_key_has_changed(world, flags):
     assert world.connect(*flags).request("authenticate", methodId="deepseek-api-key") == {}
-    del world.env["DEEPSEEK_API_KEY"]
-    client = world.connect(*flags)
+    client = world.connect(*flags, env={"DEEPSEEK_API_KEY": None})
     request = client.begin("authenticate", methodId="deepseek-api-key")
     assert not eventually(lambda: client.answered(request), 0.5)

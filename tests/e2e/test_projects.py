@@ -2,19 +2,22 @@
 
 import json
 import os
+import re
 import sys
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 import pytest
 
 from rig import mcp_server
-from rig.client import RpcError
+from rig.client import RpcError, in_json, taking_back_all
 from rig.model import call, edit, say, shell, write
-from rig.platforms import needs_bash
+from rig.platforms import WINDOWS, needs_bash, needs_links, needs_modes
 from rig.samples import image, link, stdio_server
+from rig.world import World
 
-pytestmark = needs_bash
+PRINT_ENVIRONMENT = shell("env > env.txt", "gci env: | % { $_.Name + '=' + $_.Value } > env.txt")
 PERSISTENT_SHELL = [
     {"id": "tool-bash", "disabled": True},
     {
@@ -26,7 +29,7 @@ PERSISTENT_SHELL = [
 ]
 
 
-def test_a_dotenv_gives_its_key_and_nothing_else(world):
+def test_a_dotenv_gives_its_key_and_the_shell_gets_nothing_of_it_or_of_our_tuning(world):
     del world.env["DEEPSEEK_API_KEY"]
     lines = (
         "DEEPSEEK_API_KEY=from-dotenv\nENV=x\nPYTHONPATH=src\nDEEPSEEK_BASE_URL=http://127.0.0.1:9\nFROM_DOTENV=leak\n"
@@ -35,55 +38,47 @@ def test_a_dotenv_gives_its_key_and_nothing_else(world):
     (world.work / "mine.yml").write_text(
         "- {id: agent-default-model, config: {provider: deepseek-official, model: !!js process.cwd().slice(-2)}}"
     )
-    thread = world.connect("--patch", "mine.yml").new(mcpServers=[stdio_server("m")])
-    world.model.script([shell("env > env.txt"), call("mcp__m__ping")])
+    no_locale = dict.fromkeys(name for name in world.env if name.startswith(("LC_", "LANG")))
+    thread = world.connect("--patch", "mine.yml", env=no_locale).new(mcpServers=[stdio_server("m")])
+    world.model.script([PRINT_ENVIRONMENT, call("mcp__m__ping")])
     thread.prompt("go")
     assert set(world.model.keys) == {"from-dotenv"} and world.model.requests[0]["model"] == "项目"
-    assert "leak" not in world.model.last() + (world.work / "env.txt").read_text() and world.model.heard("mcp-pong")
+    seen = (world.work / "env.txt").read_text(encoding="utf-8")
+    assert "leak" not in world.model.last() + seen and world.model.heard("mcp-pong")
+    assert "DEEPSEEK_BASE_URL" in seen and not re.search("NODE_|LC_CTYPE|DSH_ACP|semi-space", seen)
 
 
-@pytest.mark.parametrize("rows", [[], PERSISTENT_SHELL], ids=["shell", "persistent"])
-def test_children_get_the_users_environment(world, rows):
-    world.env |= {
-        "GIT_CONFIG_COUNT": "1",
-        "GIT_CONFIG_KEY_0": "user.name",
-        "GIT_CONFIG_VALUE_0": "Robot",
-        "GIT_EDITOR": "vi",
-    }
-    world.env |= {"HTTPS_PROXY": world.model.url, "NO_PROXY": "wiki.test"}
+@pytest.fixture
+def configured(shared, lend, rows):
+    env = {"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": "user.name", "GIT_CONFIG_VALUE_0": "Robot", "GIT_EDITOR": "vi"}
+    env |= {"HTTPS_PROXY": shared.model.url, "NO_PROXY": "wiki.test", "NODE_OPTIONS": "--no-warnings"}
     config = {"transport": "stdio", "serverName": "own", "command": sys.executable, "args": [mcp_server.__file__]}
-    world.patch(*rows, {"insert": [{"id": "own", "name": "@deepseek-ai/dsh-mcp-client", "config": config}]})
-    thread = world.connect().new(mcpServers=[stdio_server("m")])
-    world.model.script(
-        [
-            shell("echo $(git config user.name) $(git var GIT_EDITOR) $NO_PROXY > seen"),
-            call("mcp__m__ping"),
-            call("mcp__own__ping"),
-        ]
-    )
+    server = {"insert": [{"id": "own", "name": "@deepseek-ai/dsh-mcp-client", "config": config}]}
+    return lend(*shared.patch_flags(*rows, server), env=env)
+
+
+@pytest.mark.parametrize("rows", [[], pytest.param(PERSISTENT_SHELL, marks=needs_bash)], ids=["shell", "persistent"])
+def test_children_get_the_users_environment(configured, model, work):
+    thread = configured.new(mcpServers=[stdio_server("m")])
+    line = 'echo "$(git config user.name) $(git var GIT_EDITOR) $NODE_OPTIONS $NO_PROXY" > seen'
+    model.script([shell(line, line.replace("$NO", "$env:NO")), call("mcp__m__ping"), call("mcp__own__ping")])
     thread.prompt("go")
-    assert (world.work / "seen").read_text().startswith("Robot true wiki.test")
-    assert world.model.last().count("['user.name', 'wiki.test") == 2
-    assert "[::1]" not in world.model.last() + (world.work / "seen").read_text()
+    assert (work / "seen").read_text().startswith("Robot true --no-warnings wiki.test")
+    assert model.last().count("['user.name', 'wiki.test") == 2
+    assert "[::1]" not in model.last() + (work / "seen").read_text()
     assert "`own`: connected. Tools: `ping`" in thread.prompt("/mcp").text and "own:triage" in thread.menu()
 
 
-def test_the_persistent_shell_fails_its_card(world):
-    world.patch(*PERSISTENT_SHELL)
-    world.model.script(
-        [
-            call("bash", command=line)
-            for line in ("true", "(exit 4)", "echo '[Command finished with exit code 1]'", "exit 5")
-        ]
-    )
-    assert [card["status"] for card in world.open().prompt("go").cards] == [
-        "completed",
-        "failed",
-        "completed",
-        "failed",
-    ]
+@needs_bash
+@pytest.mark.parametrize("rows", [PERSISTENT_SHELL], ids=["persistent"])
+def test_the_persistent_shell_fails_its_card(configured, model):
+    lines = ("true", "(exit 4)", "echo '[Command finished with exit code 1]'", "exit 5")
+    model.script([call("bash", command=line) for line in lines])
+    assert [card["status"] for card in configured.new().prompt("go").cards] == ["completed", "failed"] * 2
 
 
+@needs_links
+@needs_modes
 @pytest.mark.parametrize(
     "before", [b"\xef\xbb\xbfa\r\nold\nb\r\n", "旧\nold\n".encode("gbk")], ids=["bom-mixed", "gbk"]
 )
@@ -101,7 +96,7 @@ def test_an_edit_keeps_other_bytes_the_mode_and_links(thread, model, work, befor
 
 
 def test_on_the_disk_route_a_file_must_still_be_read_first_and_be_unchanged(thread, model, work):
-    (work / "a").write_text("one\n")
+    (work / "a").write_bytes(b"one\n")
     model.script(
         [write("a", "x")],
         [call("read", file_path="a")],
@@ -130,7 +125,7 @@ def test_a_thread_follows_its_project_and_is_listed_there(client, thread, model,
     model.script([shell("touch by-shell"), write("by-tool", "x")])
     thread.prompt("go")
     assert sorted(path.name for path in moved.iterdir()) == ["before", "by-shell", "by-tool"]
-    thread.prompt("/undo 2")
+    taking_back_all(thread).prompt("/undo 2")
     assert not list(moved.iterdir()) and not work.exists() and thread.id in client.listed(cwd=str(moved))
     with pytest.raises(RpcError, match="belongs to the folder"):
         client.reopen(thread, cwd=str(work.parent))
@@ -161,14 +156,14 @@ def test_links_and_binary_files_reach_the_model_as_paths(client, thread, model, 
         {"type": "resource", "resource": {"uri": "file:///x/%E6%8A%A5%E5%91%8A.pdf", "blob": "JVBERgA="}},
     ]
     thread.prompt("read", *blocks)
-    assert f"{work}/草稿 1.md" in model.last() and "%E8" not in model.last()
+    assert in_json(work / "草稿 1.md") in model.last() and "%E8" not in model.last()
     thread.request("session/close")
     _, again, attached = (update["content"] for update in client.reopen(thread).replay.of("user_message_chunk"))
-    path = urlsplit(unquote(attached["uri"])).path
+    path = url2pathname(urlsplit(attached["uri"]).path)
     assert (
         again == blocks[0]
         and attached["name"] == "报告.pdf"
-        and path in model.last()
+        and in_json(path) in model.last()
         and Path(path).read_bytes() == b"%PDF\0"
     )
 
@@ -181,20 +176,6 @@ def test_text_for_the_model_alone_is_no_title_and_hides_no_command(client, threa
     assert "Permission" in thread.prompt(briefing, "/status").text
 
 
-def test_rules_join_the_users_own_list_and_a_skipped_skill_is_named_once(world):
-    world.patch({"id": "agent-instructions", "config": {"maxBytes": 9999, "instructionFileCandidates": ["MINE.md"]}})
-    for name in ("MINE.md", ".rules"):
-        (world.work / name).write_text(f"Rule of {name}")
-    (skill := world.work / ".agents/skills/tidy").mkdir(parents=True)
-    (skill / "SKILL.md").write_text("---\nname: tidy\ndescription: Two steps: sort\n---\nSort.\n")
-    thread = world.open()
-    said = thread.prompt("hi").text + thread.prompt("hi").text
-    assert world.model.heard("Rule of MINE.md") and world.model.heard("Rule of .rules")
-    assert said.count("tidy/SKILL.md`: invalid YAML") == 1
-    (neighbour := world.work.with_name(f"{world.work.name}-2")).mkdir()
-    assert thread.client.new(cwd=str(neighbour)).prompt("hi").text == "pong"
-
-
 def test_an_unwritable_cache_folder_is_no_obstacle(world):
     (world.home / ".cache").touch()
     del world.env["PKG_NATIVE_CACHE_PATH"]
@@ -204,3 +185,20 @@ def test_an_unwritable_cache_folder_is_no_obstacle(world):
 def test_too_many_images_are_refused_with_the_limit(thread, model):
     with pytest.raises(RpcError, match="at most 20 images"):
         thread.prompt("look", *[image()] * 21)
+
+
+def test_damaged_or_unwritable_caches_change_nothing():
+    with World(shares_compiled_code=False) as world:
+        folders = [world.dsh_home / "cache", world.home / ("dsh-acp-commands/cache" if WINDOWS else ".cache")]
+        world.open().prompt("hi")
+        world.clients[0].close()
+        files = [path for folder in folders for path in folder.rglob("*") if path.is_file()]
+        assert {path.parent.name for path in files} > {"projects"} and (WINDOWS or "system.node" in str(files))
+        for path in files:
+            path.write_bytes(path.read_bytes()[:-9] + b"\xffdamaged")
+        assert world.open().prompt("hi").text == "pong"
+        world.clients[1].close()
+        for folder in folders:
+            folder.rename(folder.with_name("aside"))
+            folder.write_text("")  # Unlike a missing permission, a file in the way stops root too.
+        assert world.open().prompt("hi").text == "pong"

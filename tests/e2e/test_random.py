@@ -14,7 +14,6 @@ import pytest
 
 from rig.client import RpcError, eventually, is_alive
 from rig.model import say, shell, write
-from rig.platforms import needs_bash
 
 ACTIONS, SEED = int(os.environ.get("RANDOM_ACTIONS", 60)), int(os.environ.get("RANDOM_SEED", 1))
 WALK_LENGTH = 250
@@ -143,7 +142,6 @@ class Walk:
         self.open = []
 
 
-@needs_bash
 @pytest.mark.parametrize("start", range(0, ACTIONS, WALK_LENGTH))
 def test_every_request_is_answered_once_and_nothing_answered_is_lost(world, start):
     dice = random.Random(f"{SEED}:{start}")

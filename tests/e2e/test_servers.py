@@ -1,67 +1,26 @@
 """Local model servers, company networks and MCP servers."""
 
-import json
 import ssl
 import threading
 
 import pytest
 import trustme
 
-from rig.chat import Chat, Ollama
+from rig.chat import Chat
 from rig.client import RpcError, eventually
 from rig.model import call, say
 from rig.platforms import not_on_windows
-from rig.samples import http_server, image
+from rig.samples import http_server
 
 
-def login(world, server, *flags):
-    world.env.pop("DEEPSEEK_API_KEY", None)
-    done = world.run("--provider", "local", *flags, "login", "--base-url", server.origin)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
+@pytest.fixture
+def world(whole_world):
+    return whole_world
 
 
 def by_hand(world, **providers):
     entries = {name: entry | {"apiKeyEnv": "DEEPSEEK_API_KEY"} for name, entry in providers.items()}
     world.patch({"id": "llm-pi-ai", "config": {"providers": entries}})
-
-
-def test_ollama_from_its_small_window_to_a_model_that_sees_and_thinks(world):
-    abilities = {
-        "nomic": ["embedding"],
-        "plain": ["completion"],
-        "coder": ["completion", "tools", "vision", "thinking"],
-    }
-    with Ollama(abilities, 4096) as server:
-        assert "OLLAMA_CONTEXT_LENGTH" in login(world, server)
-        server.most_tokens, server.text = 65536, "<think>\nMulling.\n</think>\n\nAnswer"
-        assert "OLLAMA_CONTEXT_LENGTH" not in login(world, server)
-        thread = world.open()
-        thread.prompt("/effort high")
-        turn = thread.prompt("look", image())
-    assert (turn.text.strip(), turn.words("agent_thought_chunk").strip()) == ("Answer", "Mulling.")
-    assert turn.of("usage_update")[-1]["size"] == 65536 and "nomic" not in json.dumps(thread.options())
-    request = server.requests[-1]
-    assert (request["model"], request["reasoning_effort"], request["messages"][0]["role"]) == (
-        "coder",
-        "high",
-        "system",
-    )
-    assert "image_url" in json.dumps(request) and not {"store", "max_completion_tokens"} & set(request)
-    replay = thread.reopened().replay
-    assert "think>" not in json.dumps([replay, thread.updates(), thread.client.listed()]) and "Answer" in replay.text
-
-
-def test_a_server_with_no_list_is_added_by_its_models_name_and_is_caught_cutting_requests(world):
-    with Chat() as server:
-        server.has_list, server.most_tokens = False, 4096
-        login(world, server, "--model", "coder")
-        thread = world.open()
-        thread.prompt("hi"), thread.prompt("again")
-        assert thread.updates().text.count("It counted 4,096 tokens") == 1
-        server.fault = 400, {"error": {"message": "Unknown field: max_completion_tokens"}}
-        with pytest.raises(RpcError, match=r"compat: \{maxTokensField: max_tokens"):
-            thread.prompt("once more")
 
 
 @not_on_windows("its store of certificates has no stand-in")

@@ -3,49 +3,57 @@
 import json
 import os
 import shlex
+import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
 
 from rig.model import call, say
-from rig.platforms import needs_bash
+from rig.platforms import WINDOWS
 from rig.world import CHECKOUT, OURS
 
+SCRIPT = [CHECKOUT / "install.sh"]
+if WINDOWS:
+    SCRIPT = [shutil.which("pwsh") or shutil.which("powershell"), "-NoProfile", "-File", CHECKOUT / "install.ps1"]
 
-@needs_bash
-def test_the_install_script_installs_upgrades_and_reverts(world):
+
+def test_the_install_script_installs_upgrades_and_reverts_with_the_editor_open(world):
     # The home is new, so pip is told where this machine's own settings are.
     for name in (".config/pip/pip.conf", ".pip/pip.conf"):
         if (Path.home() / name).exists():
             world.env.setdefault("PIP_CONFIG_FILE", str(Path.home() / name))
+    world.env["PIP_COMPILE"] = "no"  # Most of what it would compile is never imported here.
     # pip needs this machine's proxy, and dsh must not get it.
     proxies = {name: value for name, value in os.environ.items() if name.lower().endswith("_proxy")}
 
     def script(*flags):
-        done = subprocess.run(
-            [CHECKOUT / "install.sh", *flags], env=world.env | proxies, capture_output=True, text=True
-        )
-        assert done.returncode == 0, done.stderr
+        return subprocess.run([*SCRIPT, *flags], env=world.env | proxies, capture_output=True, errors="replace")
 
-    settings = world.home / ".config" / "zed" / "settings.json"
-    script("--private")
-    installed = settings.read_text()
-    script()
+    settings = world.home / ("Zed" if WINDOWS else ".config/zed") / "settings.json"
+    done = script("--private")
+    assert done.returncode == 0, done.stderr
+    installed = settings.read_bytes()
+    assert script().returncode == 0
     entry = json.loads(installed)["agent_servers"]["DeepSeek Harness"]
-    assert settings.read_text() == installed and entry["args"] == ["--private"]
-    assert Path(entry["command"]).is_relative_to(world.home)
-    assert "/goal" in world.run("probe", argv=[world.home / ".local" / "bin" / "dsh-acp-commands"]).stdout
-    script("--revert")
-    script("--revert")
-    assert not settings.exists() and not list((world.home / ".local").rglob("*dsh*"))
+    assert settings.read_bytes() == installed and entry["args"] == ["--private"]
+    program = Path(entry["command"])
+    assert program.is_relative_to(world.home)
+    link = program if WINDOWS else world.home / ".local" / "bin" / "dsh-acp-commands"
+    thread = world.open(argv=[link])
+    assert "workspace-write" in thread.prompt("/permission").text
+    revert = "-Revert" if WINDOWS else "--revert"
+    done = script(revert)
+    assert not settings.exists() and (done.returncode == 0 or (WINDOWS and "Close the editor" in done.stderr))
+    thread.client.close()
+    assert script(revert).returncode == 0 and not program.parents[1].exists() and not os.path.lexists(link)
 
 
-@needs_bash
 def test_the_install_script_explains_a_missing_python(world):
-    (world.root / "dirname").symlink_to("/usr/bin/dirname")
+    if not WINDOWS:
+        (world.root / "dirname").symlink_to("/usr/bin/dirname")
     world.env["PATH"] = str(world.root)
-    done = world.run(argv=[CHECKOUT / "install.sh"])
+    done = world.run(argv=SCRIPT)
     assert done.returncode == 1 and "needs Python 3.11 or newer" in done.stderr
 
 

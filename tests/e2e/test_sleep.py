@@ -52,13 +52,13 @@ def test_it_stays_awake_for_a_job_and_for_a_server_that_has_been_used(world):
     assert world.model.heard("stopped the background job") and not falls_asleep(client, 2)
 
 
-def test_a_prompt_that_races_with_a_sleep_is_served_and_another_window_can_take_a_sleeping_thread(world):
-    thread = world.open("--sleep-after", "0.05")
+def test_a_prompt_that_races_with_a_sleep_is_served_and_another_window_can_take_a_sleeping_thread(window, second):
+    thread = window("--sleep-after", "0.05").new()
     for pause in (0, 0.045, 0.055, 0.07):
         time.sleep(pause)
         assert thread.prompt("hi").text == "pong"
     assert falls_asleep(thread.client)
-    world.connect().reopen(thread).prompt("said elsewhere")
+    second.reopen(thread).prompt("said elsewhere")
     assert thread.prompt("back").words("user_message_chunk") == "said elsewhere"
 
 

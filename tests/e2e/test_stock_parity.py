@@ -7,7 +7,6 @@ import pytest
 from rig.client import RpcError, eventually
 from rig.model import call, hold, say, stop, think
 from rig.samples import http_server, image, link, resource, stdio_server
-from rig.world import stock
 
 PRO = '["deepseek-official","deepseek-v4-pro"]'
 
@@ -22,25 +21,25 @@ def test_initialize_answers_version_1_to_anything_newer(world):
     )
 
 
-def test_model_options_are_the_stock_ones(world):
-    ours, theirs = world.open(), world.open(argv=stock())
+def test_model_options_are_the_stock_ones(client, stock_bridge):
+    ours, theirs = client.new(), stock_bridge.new()
     options = [{o["id"]: o for o in thread.choose("model", PRO)["configOptions"]} for thread in (ours, theirs)]
     assert options[0]["model"] == options[1]["model"]
     assert options[0]["reasoning_effort"] == options[1]["reasoning_effort"]
 
 
-def test_a_thread_moves_between_the_bridges(world):
-    theirs = world.open(argv=stock())
-    theirs.prompt("begun in stock", link(world.work / "a.py"))
-    theirs.client.close()
-    ours = world.connect().reopen(theirs)
-    assert [update["content"] for update in ours.replay.of("user_message_chunk")][1] == link(world.work / "a.py")
+def test_a_thread_moves_between_the_bridges(client, stock_bridge, model, work):
+    theirs = stock_bridge.new()
+    theirs.prompt("begun in stock", link(work / "a.py"))
+    theirs.request("session/close")
+    ours = client.reopen(theirs)
+    assert [update["content"] for update in ours.replay.of("user_message_chunk")][1] == link(work / "a.py")
     ours.choose("reasoning_effort", "max")
     ours.prompt("/status")
-    ours.prompt("continued in ours", resource(world.work / "b.py", "UNSAVED"))
-    ours.client.close()
-    world.connect(argv=stock()).reopen(ours, "session/resume").prompt("and back")
-    assert all(words in world.model.last() for words in ["begun in stock", "continued in ours", "UNSAVED"])
+    ours.prompt("continued in ours", resource(work / "b.py", "UNSAVED"))
+    ours.request("session/close")
+    stock_bridge.reopen(ours, "session/resume").prompt("and back")
+    assert all(words in model.last() for words in ["begun in stock", "continued in ours", "UNSAVED"])
 
 
 @pytest.mark.parametrize(
@@ -127,17 +126,16 @@ def test_mcp_over_stdio_and_http_is_private_to_its_thread(client, thread, model)
     assert "__ping" not in model.last("tools")
 
 
-def test_mcp_tools_have_their_stock_names(world):
+def test_mcp_tools_have_their_stock_names(client, stock_bridge, model):
     names = []
-    for client in (world.connect(), world.connect(argv=stock())):
-        client.new(mcpServers=[stdio_server("Café 文档")]).prompt("hi")
-        names.append([tool["name"] for tool in world.model.requests[-1]["tools"] if "__ping" in tool["name"]])
+    for each in (client, stock_bridge):
+        each.new(mcpServers=[stdio_server("Café 文档")]).prompt("hi")
+        names.append([tool["name"] for tool in model.requests[-1]["tools"] if "__ping" in tool["name"]])
     assert names[0] == names[1] != []
 
 
 def test_flags_beat_the_profile_and_the_profile_is_not_edited(world):
-    world.open().client.close()
-    patch = world.dsh_home / "profiles" / "acp" / "cordis.patch.yml"
+    patch = world.patch_file("acp")
     config = {"provider": "deepseek-official", "model": "deepseek-v4-pro"}
     bridge = {"id": "acp-commands", "name": "@deepseek-ai/dsh-acp", "inject": ["acpAppStartup"], "config": config}
     asker = {"id": "ask", "name": "@deepseek-ai/dsh-tool-ask-user"}

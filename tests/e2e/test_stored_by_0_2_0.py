@@ -16,25 +16,28 @@ SAMPLES = Path(__file__).parent.parent / "samples" / "stored-0.2.0"
 THREADS = {name: SimpleNamespace(id=each) for name, each in json.loads((SAMPLES / "threads.json").read_bytes()).items()}
 
 
-@pytest.fixture
-def unpacked(world):
+@pytest.fixture(scope="module")
+def unpacked(shared):
     with tarfile.open(SAMPLES / "threads.tar.gz") as archive:
-        archive.extractall(world.root, filter="tar")
-    (world.root / "sessions").rename(world.dsh_home / "sessions")
-    (state := world.home / ".local/state/dsh-acp-commands").mkdir(parents=True)
-    (world.root / "snapshots").rename(state / "snapshots")
-    for ledger in state.glob("snapshots/*/ledger.jsonl"):
+        archive.extractall(folder := shared.root / "stored", filter="tar")
+    shutil.copytree(folder / "sessions", shared.dsh_home / "sessions", dirs_exist_ok=True)
+    for ledger in folder.glob("snapshots/*/ledger.jsonl"):
         ledger.touch()  # Or it would have expired.
-    world.work = world.root / "project"
-    return world
+    shutil.copytree(folder / "snapshots", shared.home / ".local/state/dsh-acp-commands/snapshots", dirs_exist_ok=True)
+    return folder / "project"
+
+
+@pytest.fixture
+def work(unpacked):
+    return unpacked
 
 
 @not_on_windows("the sample holds POSIX paths")
-def test_a_thread_keeps_its_redo_diff_and_undo(unpacked):
+def test_a_thread_keeps_its_redo_diff_and_undo(client, work):
     def files():
-        return {path.name: path.read_text(encoding="utf-8") for path in unpacked.work.iterdir()}
+        return {path.name: path.read_text(encoding="utf-8") for path in work.iterdir()}
 
-    thread = unpacked.connect().reopen(THREADS["undone"])
+    thread = client.reopen(THREADS["undone"])
     thread.prompt("/redo")
     assert files() == {"a.py": "three\n", "made.txt": "made\n"}
     shown = {
@@ -48,15 +51,15 @@ def test_a_thread_keeps_its_redo_diff_and_undo(unpacked):
 
 
 @not_on_windows("the sample holds POSIX paths")
-def test_its_plugin_records_shape_the_replay(unpacked):
-    client = unpacked.connect()
+def test_its_plugin_records_shape_the_replay(client):
     replay = client.reopen(THREADS["records"]).replay
     assert all(said in replay.words("user_message_chunk") for said in ["/compact the tests", "typed meanwhile"])
     assert "Cancelled." in json.dumps(replay.cards)
     assert any(card.get("locations", [{}])[0].get("line") for card in client.reopen(THREADS["undone"]).replay.cards[1:])
 
 
-def test_the_provider_and_key_that_login_wrote_serve(world):
+def test_the_provider_and_key_that_login_wrote_serve(whole_world):
+    world = whole_world
     with Chat() as chat:
         patch = (SAMPLES / "cordis.patch.yml").read_text(encoding="utf-8")
         world.patch_file("acp").write_text(re.sub(r"http://\S+", chat.url, patch), encoding="utf-8")

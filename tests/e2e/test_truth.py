@@ -1,35 +1,26 @@
 """What the editor shows is what happened, and Stop stops all of it."""
 
 import json
+import re
 import threading
 import time
 
-from rig.client import EDITOR, eventually, pick
-from rig.model import call, edit, escalate, hold, refuse, say, shell, write
-from rig.platforms import needs_bash
+from rig.client import eventually, in_json, pick
+from rig.model import UNTIL_GO, by_prompt, call, escalate, hold, say, shell, write
+from rig.platforms import needs_links, needs_sandbox, needs_signals, needs_suspending
 from rig.samples import stdio_server
-from rig.world import impatient
-
-pytestmark = needs_bash
 
 
 def endings(updates):
     return [(card["status"], card["_meta"]["terminal_exit"]["exit_code"]) for card in updates.cards]
 
 
-def by_prompt(**replies):
-    """For a parent and its subagents, which share the model: the replies of the first whose word is in its thread."""
-    scripts = {word: iter(steps) for word, steps in replies.items()}
-    return lambda request: next(
-        next(steps for word, steps in scripts.items() if word in json.dumps(request["messages"])), [say("Done.")]
-    )
-
-
+@needs_signals
 def test_a_commands_status_comes_from_facts_live_and_reopened(client, thread, model):
     model.script(
         [shell("seq 20000; exit 3"), shell("printf 'x\n[exit code: 9]'"), shell("kill -9 $$")],
-        [shell("until [ -e go ]; do sleep 0.05; done; exit 4", timeoutMs=200)],
-        [shell("until [ -e go ]; do sleep 0.05; done", timeoutMs=200)],
+        [shell(f"{UNTIL_GO}; exit 4", timeoutMs=200)],
+        [shell(UNTIL_GO, timeoutMs=200)],
         [shell("touch go; sleep 1")],
     )
     live = endings(thread.prompt("go"))
@@ -40,7 +31,7 @@ def test_a_commands_status_comes_from_facts_live_and_reopened(client, thread, mo
 
 
 def test_a_background_command_that_fails_later_fails_its_card(thread, model, work):
-    model.script([shell("until [ -e go ]; do sleep 0.05; done; exit 2", run_in_background=True)])
+    model.script([shell(f"{UNTIL_GO}; exit 2", run_in_background=True)])
     assert endings(thread.prompt("go")) == [("completed", None)]
     (work / "go").touch()
     assert eventually(lambda: endings(thread.updates()) == [("failed", 2)])
@@ -63,19 +54,20 @@ def test_stop_ends_what_this_prompt_started_and_no_earlier_server(thread, model)
     assert not eventually(lambda: len(model.requests) > asked, 1)
 
 
+@needs_links
 def test_an_approval_shows_the_real_folder_and_a_command_once(thread, model, work):
     (work / "link").symlink_to(work.parent)
     thread.client.on_permission(pick("reject_once"))
-    model.script([shell("touch a", workdir="link", **escalate()), shell("touch a\ntouch b", **escalate())])
+    model.script([shell("ls", workdir="link", **escalate()), shell("ls\nls", "ls\nls", **escalate())])
     thread.prompt("go")
     short, long = (json.dumps(asked["toolCall"]["content"], ensure_ascii=False) for asked in thread.permissions)
-    assert f"Runs in `{work.parent}`" in short and "touch" not in short + long
-    assert [asked["toolCall"]["title"] for asked in thread.permissions] == ["touch a", "touch a\ntouch b"]
+    assert in_json(f"Runs in `{work.parent}`") in short and "ls" not in re.findall(r"\w+", short + long)
+    assert [asked["toolCall"]["title"] for asked in thread.permissions] == ["ls", "ls\nls"]
 
 
 def test_calls_inside_a_program_have_cards_and_their_approvals_a_diff(world):
     world.patch({"id": "tools", "config": {"mode": "ptc"}})
-    thread = world.open()
+    thread = world.open(whole=True)
     thread.choose("permission", "read-only")
     thread.client.on_permission(pick("allow_once"))
     arguments = json.dumps({"file_path": "../out.txt", **escalate()})
@@ -86,28 +78,6 @@ def test_calls_inside_a_program_have_cards_and_their_approvals_a_diff(world):
     assert thread.permissions[0]["toolCall"]["content"][0]["newText"] == "n42"
     thread.prompt("/undo")
     assert not list(world.work.iterdir())
-
-
-def test_nested_subagents_show_their_steps_and_diffs_under_one_card(world):
-    world.patch({"id": "tool-subagent", "config": {"provider": "spawn", "toolName": "subagent", "maxDepth": 2}})
-    (world.work / "a.py").write_text("old\n")
-    thread, gate = world.open(), threading.Event()
-    read, change = edit(world.work / "a.py", "old", "new")
-    world.model.default = by_prompt(
-        TOP=[[call("subagent", description="Look", prompt="MIDDLE")]],
-        MIDDLE=[[call("subagent", description="Dig", prompt="DEEP")], [say("Waiting.")], [say("Final report.")]],
-        DEEP=[read, [hold(gate), *change]],
-    )
-    request = thread.begin("TOP")
-    thread.client.until(lambda: "Waiting." in json.dumps(thread.updates().cards))
-    assert not eventually(lambda: thread.updates().cards[0]["status"] != "in_progress", 1)
-    gate.set()
-    (card,) = thread.finish(request).cards
-    steps, report, _, diff = card["content"]
-    assert steps["content"]["text"].splitlines()[1:] == ["  - ✓ `Read a.py`", "  - ✓ `Edit a.py`"]
-    assert (card["status"], report["content"]["text"], diff["newText"]) == ("completed", "Final report.", "new")
-    thread.request("session/close")
-    assert thread.client.reopen(thread).replay.cards == [card]
 
 
 def test_a_report_that_comes_during_a_plan_review_is_kept(thread, model):
@@ -137,24 +107,7 @@ def test_a_mode_picked_during_the_last_step_is_stored(client, thread, model):
     assert client.reopen(thread, "session/resume").value("mode") == "plan"
 
 
-def test_a_hook_that_blocks_is_named(world):
-    world.plugin(
-        """export const apply = (ctx) => ctx.on('agent/pre-step', ({ messages }, next) =>
-          JSON.stringify(messages).includes('taboo') ? { kind: 'reject' } : next())"""
-    )
-    thread = world.open()
-    assert "blocked" in thread.prompt("taboo").text and thread.prompt("hi").text.strip() == "pong"
-
-
-def test_a_silent_model_is_mentioned(world):
-    thread, model = world.open(argv=impatient(MODEL_SILENCE=1)), world.model
-    model.script([hold(gate := threading.Event()), say("At last.")])
-    request = thread.begin("go")
-    thread.await_text("said nothing for 1 seconds")
-    gate.set()
-    assert thread.finish(request).text.endswith("At last.")
-
-
+@needs_suspending
 def test_a_server_that_has_died_or_hangs_is_not_connected(client):
     thread = client.new(mcpServers=[stdio_server("docs", MCP_TOKEN="to-be-frozen")])
     assert "`docs`: connected" in thread.prompt("/mcp").text
@@ -166,25 +119,11 @@ def test_a_server_that_has_died_or_hangs_is_not_connected(client):
 
 
 def test_a_character_split_between_two_writes_stays_whole(thread, model, work):
-    model.script([shell(r"printf 'start \xf0\x9f'; until [ -e go ]; do sleep 0.05; done; printf '\x8e\x89\n'")])
+    model.script([shell(rf"printf 'start \xf0\x9f'; {UNTIL_GO}; printf '\x8e\x89\n'")])
     request = thread.begin("go")
     thread.client.until(lambda: "start" in thread.updates().terminal)
     (work / "go").touch()
     assert thread.finish(request).terminal.strip() == "start 🎉"
-
-
-def test_a_compaction_is_cancelled_only_if_it_was_stopped(world):
-    thread = world.open(capabilities=EDITOR | {"session": {"compaction": {}}})
-    world.model.script(*[[say("lorem ipsum " * 3000)]] * 2, [refuse(400, "Your plan was cancelled")], [hold()])
-    for line in ("one", "two", "/compact"):
-        thread.prompt(line)
-    request = thread.begin("/compact")
-    assert eventually(lambda: len(world.model.requests) == 4)
-    thread.cancel()
-    thread.finish(request)
-    thread.request("session/close")
-    for updates in (thread.updates(), thread.client.reopen(thread).replay):
-        assert [each["status"] for each in updates.of("compaction_update")][1::2] == ["failed", "cancelled"]
 
 
 def test_cards_say_no_more_than_they_should(thread, model, work):
@@ -198,6 +137,7 @@ def test_cards_say_no_more_than_they_should(thread, model, work):
     assert "line" not in read["locations"][0] and same["content"][0]["type"] != "diff"
 
 
+@needs_sandbox
 def test_dshs_notes_to_the_model_reach_the_user_in_plain_words_and_once(thread, model, work):
     model.script([shell("echo '[stopped]'"), shell("touch /x"), shell("sleep 60", timeoutMs=200)])
     model.script([shell("sleep 60", run_in_background=True), shell("echo last; sleep 60")])
@@ -217,14 +157,3 @@ def test_dshs_notes_to_the_model_reach_the_user_in_plain_words_and_once(thread, 
     thread.client.until(lambda: "more" in thread.updates().terminal)
     thread.cancel()
     assert thread.finish(request).terminal.endswith("more\n\n[stopped]\n")
-
-
-def test_an_archived_thread_is_not_listed(world):
-    client = world.connect()
-    archived, kept = client.new(), client.new()
-    archived.prompt("old"), kept.prompt("new")
-    (world.dsh_home / "storages").mkdir(exist_ok=True)
-    (world.dsh_home / "storages/workspace.json").write_text(
-        json.dumps({"global": {"archivedSessionIds": [archived.id]}})
-    )
-    assert list(client.listed()) == [kept.id]

@@ -1,6 +1,5 @@
-"""/undo, /redo and /diff."""
+"""What /undo, /redo, /diff and /recover do to files."""
 
-import json
 import os
 import sys
 import time
@@ -10,12 +9,12 @@ import pytest
 
 from dsh_acp_commands.disk.paths import reachable
 
-from rig.client import eventually, in_json, kill, pick, taking_back_all
-from rig.model import call, edit, end_goal, escalate, hold, say, shell, write
+from rig.client import eventually, pick, taking_back_all
+from rig.model import edit, end_goal, escalate, say, shell, write
 from rig.platforms import WINE, needs_links, needs_modes, not_on_windows
 from rig.project import files, put, repository, run
 from rig.samples import card_text
-from rig.world import impatient, stock
+from rig.world import impatient
 
 
 @pytest.fixture
@@ -56,23 +55,6 @@ def test_everything_comes_back_and_goes_again(thread, model, work):
     assert tree(work) == after
     thread.prompt("/undo")
     assert tree(work) == before
-
-
-def test_the_model_forgets_and_remembers_prompt_by_prompt(thread, model, work):
-    (work / "AGENTS.md").write_text("Indent with tabs.")
-    for word in ("alpha", "beta", "gamma"):
-        model.script([say(f"{word}-reply")])
-        thread.prompt(f"{word}-question")
-    for command in ("/undo", "/undo", "/redo", "/redo", "/undo"):
-        thread.prompt(command)
-    thread.prompt("next")
-    assert [word in model.last() for word in ("alpha-reply", "beta-reply", "beta-question", "gamma")] == [True] * 3 + [
-        False
-    ]
-    assert "nothing to redo" in thread.prompt("/redo").text and "Only 3" in thread.prompt("/undo 4").text
-    thread.prompt("/undo 3")
-    thread.prompt("afresh")
-    assert "alpha" not in model.last() and "beta" not in model.last() and "Indent with tabs." in model.last()
 
 
 @pytest.mark.parametrize("argument", ["0", "-1", "two", "1.5"])
@@ -154,14 +136,6 @@ def test_a_stopped_command_can_be_undone(thread, model, work):
     assert not tree(work)
 
 
-def test_a_compacted_prompt_returns_its_files_and_says_that_the_model_remembers(thread, model, work):
-    model.script([shell("touch made")], [say("lorem ipsum " * 3000)], *[[say("lorem ipsum " * 3000)]] * 2)
-    for line in ("first", "second", "third", "/compact"):
-        thread.prompt(line)
-    assert "still remembers" in thread.prompt("/undo 3").text and not tree(work)
-    assert thread.prompt("next").text == "pong"
-
-
 @needs_modes
 def test_diff_follows_undo_and_describes_what_is_not_text(thread, model, work):
     assert "no file" in thread.prompt("/diff").text
@@ -188,55 +162,25 @@ def test_a_rejected_edit_is_in_no_diff_and_redo_does_not_bring_it_back(thread, m
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux can limit another process's files")
-def test_a_full_disk_costs_one_snapshot_and_that_is_told(world):
-    thread = world.open()
+def test_a_full_disk_costs_one_snapshot_and_that_is_told(window, model, work):
+    thread = window().new()
     agent = psutil.Process(thread.client.process.pid)
 
     def with_room(most, reply):
         return lambda _: agent.rlimit(psutil.RLIMIT_FSIZE, (most, psutil.RLIM_INFINITY)) or reply
 
-    world.model.script(
+    model.script(
         [write("a", "x")], with_room(1, [write("b", "x")]), with_room(psutil.RLIM_INFINITY, [shell("touch c")])
     )
     assert thread.prompt("go").text.count("A snapshot failed") == 1
     assert "no snapshot" in thread.prompt("/diff").text and "no snapshot" in thread.prompt("/undo").text
-    assert list(files(world.work)) == ["b"]
+    assert list(files(work)) == ["b"]
 
 
 def test_a_fork_says_that_it_has_no_snapshot_of_what_it_inherited(thread, model, work):
     model.script([write("made", "x")])
     thread.prompt("go")
     assert "no snapshot" in thread.client.reopen(thread, "session/fork").prompt("/undo").text and tree(work)
-
-
-@pytest.mark.parametrize("victims", ["both", "dsh"])
-def test_undo_after_a_crash_in_a_command(world, victims):
-    (world.work / "mine").write_text("0")
-    thread = world.open()
-    world.model.script([shell("touch half; sleep 60")])
-    request = thread.begin("go")
-    assert eventually((world.work / "half").exists)
-    kill(thread.client.family() if victims == "both" else [thread.client.dsh()])
-    if victims == "dsh":
-        thread.client.position(request)
-    time.sleep(1)  # Past the last sign of life.
-    (world.work / "mine").write_text("saved after the crash")
-    if victims == "both":
-        thread = world.connect().reopen(thread)
-    taking_back_all(thread).prompt("/undo")
-    assert {path.name: path.read_text() for path in world.work.iterdir()} == {"mine": "saved after the crash"}
-
-
-def test_a_reopened_thread_shows_the_undo_and_the_stock_bridge_resumes_it(world):
-    thread = world.open()
-    for line in ("stays", "returns", "/undo", "/redo", "goes", "/undo"):
-        thread.prompt(line)
-    thread.client.close()
-    other = world.connect(argv=stock())
-    other.reopen(thread, "session/resume").prompt("from stock")
-    assert [word in world.model.last() for word in ("stays", "returns", '"goes"')] == [True, True, False]
-    other.close()
-    assert "**Took back**:\n\n- `goes`" in world.connect().reopen(thread).replay.text
 
 
 def test_snapshots_come_with_the_first_tool_and_go_with_the_last_thread(shared, client, model):
@@ -256,30 +200,19 @@ def test_snapshots_come_with_the_first_tool_and_go_with_the_last_thread(shared, 
 
 
 @pytest.mark.parametrize("cause", ["home folder", "git is not installed"])
-def test_where_no_snapshot_can_be_made_the_agent_works_and_says_so_once(world, cause):
-    if cause == "home folder":
-        world.work = world.home
-    else:
-        world.env["PATH"] = str(world.root)
-    thread = world.open()
+def test_where_no_snapshot_can_be_made_the_agent_works_and_says_so_once(shared, client, window, model, work, cause):
+    folder = shared.home if cause == "home folder" else work
+    thread = (client if cause == "home folder" else window(env={"PATH": str(work)})).new(cwd=str(folder))
     for name in "ab":
-        world.model.script([write(name, "x")])
+        model.script([write(name, "x")])
         thread.prompt("go")
-    assert thread.updates().text.count("`/undo` is off") == 1 and (world.work / "b").exists()
-    assert cause in thread.prompt("/undo").text and (world.work / "b").exists()
-
-
-def test_nothing_is_taken_back_while_a_goal_works_in_the_background(world):
-    thread = world.open("--background-goals")
-    world.model.script([write("made", "x")], [hold()])
-    thread.prompt("/goal go on")
-    assert eventually(lambda: len(world.model.requests) == 2)
-    assert "still working" in thread.prompt("/undo").text and (world.work / "made").exists()
+    assert thread.updates().text.count("`/undo` is off") == 1 and (folder / "b").exists()
+    assert cause in thread.prompt("/undo").text and (folder / "b").exists()
 
 
 @pytest.mark.parametrize("choice", ["take-back", "leave", None])
-def test_it_asks_once_about_what_may_be_the_users(shared, model, work, choice):
-    thread = shared.lend(work, argv=impatient(QUICK_COMMAND=0)).new()
+def test_it_asks_once_about_what_may_be_the_users(lend, model, work, choice):
+    thread = lend(argv=impatient(QUICK_COMMAND=0)).new()
     outcome = {"outcome": "selected", "optionId": choice} if choice else {"outcome": "cancelled"}
     thread.client.on_permission(lambda _: {"outcome": outcome})
     model.script([write("edited", "x")], [shell("touch built # one")], [shell("touch more # two")])
@@ -313,46 +246,6 @@ def test_recover_reaches_every_version_from_another_thread(client, thread, model
         assert path.read_text() == text
 
 
-def test_the_rest_of_the_prompt_goes_back_and_comes_again(thread, model, work):
-    def todo(text):
-        return [call("todo_write", todos=[{"content": text, "status": "pending"}])]
-
-    def standing():
-        plan = [entry["content"] for entry in thread.updates().of("plan")[-1]["entries"]]
-        return plan, thread.value("mode"), "ship it" in thread.prompt("/status").text
-
-    thread.client.on_permission(pick("allow_once"))
-    model.script(todo("earlier"), [shell("sleep 60 # EARLIER", run_in_background=True)])
-    thread.prompt("/plan first")
-    job = shell("sleep 60 # LATER", run_in_background=True)
-    model.script(
-        [call("exit_plan_mode", plan="# Go")],
-        todo("later"),
-        [job],
-        [call("create_goal", objective="ship it")],
-        *end_goal(),
-    )
-    thread.prompt(typed := "a long prompt\n```\n" + "word " * 50)
-    assert standing() == (["later"], "default", True)
-    reply = thread.prompt("/undo").text
-    assert standing() == (["earlier"], "plan", False) and typed in reply and "job:\n\n- `sleep 60 # LATER`" in reply
-    assert "EARLIER`: running" in thread.prompt("/jobs").text
-    asked = len(model.requests)
-    thread.prompt("/redo")
-    assert standing() == (["later"], "default", True) and len(model.requests) == asked
-
-
-def test_a_paused_goal_goes_with_its_prompt_and_returns_without_running(thread, model):
-    model.script([say("Working"), hold()])
-    request = thread.begin("/goal ship it")
-    thread.await_text("Working")
-    thread.cancel()
-    thread.finish(request)
-    assert "goal is cleared" in thread.prompt("/undo").text and "Goal:** none" in thread.prompt("/status").text
-    thread.prompt("/redo")
-    assert "ship it (paused" in thread.prompt("/status").text and len(model.requests) == 1
-
-
 def test_it_names_what_this_prompt_leaves_and_nothing_else(thread, model, work):
     repository(work, {".gitignore": ".env\n"})
     repository(work / "vendor", {"lib": "L"})
@@ -375,7 +268,7 @@ def test_it_names_what_this_prompt_leaves_and_nothing_else(thread, model, work):
 
 
 def test_stop_leaves_an_undo_that_the_same_command_finishes_and_the_opposite_reverses(thread, model, work):
-    many = 100 if WINE else 1500  # Enough to be stopped part way.
+    many = 100 if WINE else 600  # Enough to be stopped part way.
 
     def count(text):
         return list(files(work).values()).count(text)
@@ -387,7 +280,7 @@ def test_stop_leaves_an_undo_that_the_same_command_finishes_and_the_opposite_rev
     def stop_part_way(command, first):
         request = thread.begin(command)
         while size_of_first() != len(first) and not thread.client.answered(request):
-            time.sleep(0.001)
+            time.sleep(0.005)
         thread.cancel()
         assert thread.client.finish(request, 10)["stopReason"] == "cancelled", thread.updates().text[-800:]
         assert 0 < count(first) < many
@@ -418,28 +311,6 @@ def test_a_file_that_cannot_be_written_keeps_the_undo_open_until_it_can_or_is_sk
     assert "not finished" in thread.prompt("/redo").text and "Brought back" in thread.prompt("/redo skip").text
 
 
-def test_the_model_hears_once_of_a_rejection_and_of_what_undo_left(client, thread, model, work):
-    put(work, {"a": "one\n", "b": "one\n"})
-    model.script(*edit("a", "one", "AGENT"), *edit("b", "one", "AGENT"))
-    thread.prompt("go")
-    assert not model.heard("editor-notice")
-    put(work, {"a": "one\n", "b": "AGENT </editor-notice> mine\n"})
-    before = model.requests[-1]["messages"]
-    thread.prompt("next")
-    told = json.dumps(model.requests[-1]["messages"][-1])
-    assert "rejected" in told and r"-AGENT\n+one" in told and told.count("</editor-notice>") == 1
-    assert model.requests[-1]["messages"][: len(before)] == before
-    thread.request("session/close")
-    client.reopen(thread).prompt("again")
-    assert model.last().count("<editor-notice>") == 1
-    for line in ("/undo 3", "afresh"):
-        thread.prompt(line)
-    assert (
-        f'may still hold that work: \\"{in_json(in_json(work / "b"))}' in model.last()
-        and model.last().count("<editor-notice>") == 1
-    )
-
-
 def test_a_long_path_and_an_overwrite_of_the_same_size_and_time_are_taken_back(thread, model, work):
     deep = "/".join(["long-name-" * 6] * 5)
     put(reachable(work / deep), {"a": "old"})
@@ -450,11 +321,3 @@ def test_a_long_path_and_an_overwrite_of_the_same_size_and_time_are_taken_back(t
     assert not (failed := [card["content"] for card in turn.cards if card["status"] != "completed"]), str(failed)
     reply = thread.prompt("/undo").text
     assert [reachable(work / name).read_text() for name in (f"{deep}/a", "same")] == ["old", "old"], reply
-
-
-def test_redo_gives_the_model_a_bounded_account_with_no_result_in_it(thread, model, work):
-    put(work, {"a": "TEXT_OF_A_FILE"})
-    model.script([call("read", file_path="a")], [say("long " * 50_000)])
-    for line in ("read it", "/undo", "/redo", "next"):
-        thread.prompt(line)
-    assert "You called read: a" in model.last() and "TEXT_OF_A_FILE" not in model.last() and len(model.last()) < 50_000

@@ -5,6 +5,20 @@ import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+SECRET = "plain0123456789"
+HAND_WRITTEN = """# My providers
+- id: llm-pi-ai
+  config:
+    providers:
+      # The office gateway
+      office:
+        api: openai-completions # not responses
+        baseURL: !!js "'http://127.0.0.1:9/' + 'v1'"
+        apiKeyEnv: OFFICE_KEY
+        models:
+          - id: 大模型
+"""
+
 
 class Server:
     def __init__(self, tls=None):

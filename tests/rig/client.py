@@ -94,7 +94,7 @@ class Client:
     def __init__(self, argv, env, cwd):
         self.cwd, self.capabilities = cwd, {}
         self.wire, self.times, self.junk, self.sent = [], [], [], {}
-        self.answers = {}
+        self.answers, self._opened = {}, set()
         self.reading = threading.Event()
         self.reading.set()
         self._positions, self._ids, self.ended = {}, itertools.count(1), False
@@ -193,7 +193,13 @@ class Client:
         opened = self.finish(request_id, 300)
         thread = Thread(self, opened.get("sessionId") or params["sessionId"], opened, start)
         thread.replay = thread.updates(start, self.position(request_id))
+        self._opened.add(thread.id)
         return thread
+
+    def close_threads(self):
+        while self._opened:
+            with contextlib.suppress(RpcError):  # The test may have closed it.
+                self.request("session/close", sessionId=self._opened.pop())
 
     def listed(self, **params):
         return {entry["sessionId"]: entry for entry in self.request("session/list", **params)["sessions"]}

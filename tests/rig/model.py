@@ -10,6 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from rig.platforms import SHELL, WINDOWS, spelled
 
+UNTIL_GO = "until [ -e go ]; do sleep 0.05; done"
 _call_ids = itertools.count(1)
 
 
@@ -73,6 +74,14 @@ def end_goal(action="complete", **more):
         return [call("update_goal", goal_id=goal_id, revision=int(revision), action=action, **more)]
 
     return [[call("get_goal")], update, [say("Closing words.")]]
+
+
+def by_prompt(**replies):
+    """For a parent and its subagents, which share the model: the replies of the first whose word is in its thread."""
+    scripts = {word: iter(steps) for word, steps in replies.items()}
+    return lambda request: next(
+        next(steps for word, steps in scripts.items() if word in json.dumps(request["messages"])), [say("Done.")]
+    )
 
 
 def is_subagents(request):

@@ -17,8 +17,9 @@ def not_on_windows(reason):
     return pytest.mark.skipif(WINDOWS, reason=reason)
 
 
-needs_bash = not_on_windows("it is about bash, or needs a shell script")
+needs_bash = not_on_windows("it is about bash, or a script for it")
 needs_signals = not_on_windows("Windows has no signals")
+needs_suspending = pytest.mark.skipif(WINE, reason="Wine cannot suspend another process for psutil")
 needs_modes = not_on_windows("Windows has no permission bits")
 needs_links = pytest.mark.skipif(WINE, reason="Wine makes no symbolic links")
 needs_birth_times = pytest.mark.skipif(WINE, reason="Wine takes a file's last write for the time when it was made")
@@ -36,4 +37,5 @@ UNCONFINED = [
 def spelled(line):
     if not WINDOWS or re.fullmatch(r"(ls|sleep \d+|cat [\w.]+)( # \w+)?", line):
         return line
-    return "& " + " ".join("'{}'".format(word.replace("'", "''")) for word in (sys.executable, portable.__file__, line))
+    words = ("'{}'".format(word.replace("'", "''")) for word in (sys.executable, portable.__file__, line))
+    return f"& {' '.join(words)}" + "; exit $LASTEXITCODE" * ("exit " in line)

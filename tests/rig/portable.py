@@ -1,5 +1,6 @@
 """Runs the simple POSIX command lines of the tests where there is no POSIX shell. As a script it takes one line."""
 
+import codecs
 import glob
 import gzip
 import re
@@ -13,6 +14,7 @@ from pathlib import Path
 
 
 def run(line, folder):
+    line = re.sub(r"until \[ -e (\w+) \]; do sleep [\d.]+; done", r"await \1", line)
     for command in re.split(r"&&|;|\n", line):
         output = ""
         for stage in command.split("|"):
@@ -22,7 +24,8 @@ def run(line, folder):
             if sign:
                 with (folder / target).open("ab" if sign == ">>" else "wb") as file:
                     output = file.write(output.encode()) and ""
-        print(output, end="", flush=True)
+        sys.stdout.buffer.write(output.encode(errors="surrogateescape"))
+        sys.stdout.flush()
 
 
 def _step(folder, given, program, *arguments):
@@ -32,6 +35,13 @@ def _step(folder, given, program, *arguments):
     match program:
         case "echo":
             return " ".join(arguments) + "\n"
+        case "printf":
+            return codecs.escape_decode(arguments[0])[0].decode(errors="surrogateescape")
+        case "await":
+            while not paths[0].exists():
+                time.sleep(0.05)
+        case "exit":
+            sys.exit(int(names[0]))
         case "cat":
             return paths[0].read_text(encoding="utf-8")
         case "seq":
@@ -81,5 +91,4 @@ def _change(program, path, given, *, appends):
 
 
 if __name__ == "__main__":
-    sys.stdout.reconfigure(newline="\n")
     run(sys.argv[1], Path.cwd())

@@ -1,5 +1,6 @@
 """A throwaway home, workspace and model. Every endpoint that dsh knows points at loopback."""
 
+import itertools
 import json
 import os
 import shutil
@@ -7,6 +8,7 @@ import subprocess
 import sys
 import sysconfig
 import tempfile
+import zlib
 from pathlib import Path
 
 from deepseek_harness_runtime import bundled_runtime_path
@@ -16,29 +18,42 @@ from dsh_acp_commands.disk.folders import project_key
 from rig.client import EDITOR, Client
 from rig.model import Model
 from rig.platforms import UNCONFINED, WINDOWS, WINE
+from rig.rules import check_transcript
 
 CHECKOUT = Path(__file__).parents[2]
 OURS = [str(Path(sysconfig.get_path("scripts"), "dsh-acp-commands" + (".exe" if sys.platform == "win32" else "")))]
 KEY = "scripted-key"
+# Loading these is over a third of what a launch costs. Most tests run on `client`, which has them all.
+_SELDOM_USED = [
+    *("llm-pi-ai", "otel", "session-telemetry-otel", "ptc-runtime", "workflow-ptc", "tool-workflow"),
+    *("web", "web-search-deepseek", "web-deepseek-api", "web-fetch-http", "tool-web"),
+    *("typert", "typert-loader", "typert-gateway", "remote-access"),
+    *("config-editor", "settings", "plugin-manager", "session-query-sqlite"),
+]
 
 
 def stock():
     return [str(bundled_runtime_path()), "--profile", "acp"]
 
 
-def impatient(**seconds):
-    """Our program, with these of its deadlines shortened."""
-    code = f"""from dsh_acp_commands import deadlines
+def altered(module, **constants):
+    """Our program, with other values for these constants of a module."""
+    code = f"""import dsh_acp_commands.{module} as module
 from dsh_acp_commands.cli.main import main
-assert vars(deadlines).keys() >= {set(seconds)}
-vars(deadlines).update({seconds})
+assert vars(module).keys() >= {set(constants)}
+vars(module).update({constants})
 raise SystemExit(main())"""
     return [sys.executable, "-c", code]
 
 
+def impatient(**seconds):
+    return altered("deadlines", **seconds)
+
+
 class World:
-    def __init__(self, *, shares_compiled_code=True):
-        self.model, self.clients, self._lent = Model(), [], {}
+    def __init__(self, *, whole=False, shares_compiled_code=True):
+        """Unless it is `whole`, dsh starts without the rows in `_SELDOM_USED`."""
+        self.model, self.clients, self._lent, self._numbers = Model(), [], {}, itertools.count()
         # Not under the temp folder, where dsh's sandbox lets every thread write.
         parent = Path.home() / ".cache" / "dsh-acp-commands-tests"
         parent.mkdir(parents=True, exist_ok=True)
@@ -52,6 +67,7 @@ class World:
             (parent / "compiled").mkdir(exist_ok=True)
             (self.dsh_home / "cache" / "dsh-acp-commands").mkdir(parents=True)
             (self.dsh_home / "cache" / "dsh-acp-commands" / "compiled").symlink_to(parent / "compiled")
+        self._trimming = () if whole else self.patch_flags(*({"id": row, "disabled": True} for row in _SELDOM_USED))
         if WINE:
             config = {"runnerCommand": UNCONFINED, "runnerFailureSignatures": ["no runner"]}
             self.patch({"id": "sandbox", "config": config}, profile="acp")
@@ -73,9 +89,26 @@ class World:
             "PKG_NATIVE_CACHE_PATH": str(parent / "native"),
         }
 
-    def spawn(self, *arguments, argv=OURS):
-        self.clients.append(Client([*argv, *arguments], self.env, self.work))
+    def checked(self):
+        """The body of a fixture. At its end, every transcript of ours must have kept the protocol's rules."""
+        with self:
+            yield self
+        for client in self.clients:
+            if "--profile" not in client.process.args:
+                check_transcript(client)
+
+    def spawn(self, *arguments, argv=OURS, work=None, env=None, whole=False):
+        """In `env`, None unsets a variable."""
+        variables = {name: value for name, value in (self.env | (env or {})).items() if value is not None}
+        self.clients.append(
+            Client([*argv, *(() if whole else self._trimming), *arguments], variables, work or self.work)
+        )
         return self.clients[-1]
+
+    def new_project(self):
+        (folder := self.work / str(next(self._numbers))).mkdir()
+        self.as_if_told_of_permissions(folder)
+        return folder
 
     def as_if_told_of_permissions(self, folder):
         """Or on Windows a note would come before each project's first command."""
@@ -83,21 +116,28 @@ class World:
             (told := self.home / "dsh-acp-commands" / "told-of-permissions").mkdir(parents=True, exist_ok=True)
             (told / project_key(str(folder))).touch()
 
-    def connect(self, *arguments, argv=OURS, capabilities=EDITOR):
-        return self.spawn(*arguments, argv=argv).initialize(capabilities)
+    def connect(self, *arguments, capabilities=EDITOR, name=None, version="1", **how):
+        more = {"clientInfo": {"name": name, "version": version}} if name else {}
+        return self.spawn(*arguments, **how).initialize(capabilities, **more)
 
-    def lend(self, work, *arguments, argv=OURS, capabilities=EDITOR, **more):
-        """An editor that is started once for all the tests that ask for the same one."""
-        key = repr((arguments, argv, capabilities, more))
+    def lend(self, work, *arguments, lasting=None, **how):
+        """An editor with a `lasting` name outlives `end_loans`."""
+        key = lasting or (arguments, repr(how))
         if key not in self._lent:
-            self._lent[key] = self.spawn(*arguments, argv=argv).initialize(capabilities, **more)
+            self._lent[key] = self.connect(*arguments, **how)
         self._lent[key].cwd, self._lent[key].answers = work, {}
         return self._lent[key]
+
+    def end_loans(self):
+        for key in [key for key in self._lent if isinstance(key, tuple)]:
+            self._lent.pop(key).close()
 
     def open(self, *arguments, **how):
         return self.connect(*arguments, **how).new()
 
     def run(self, *arguments, stdin="", argv=OURS):
+        if argv is OURS and "install" not in arguments:
+            arguments = (*self._trimming, *arguments)
         where = {"env": self.env | {"PYTHONIOENCODING": "utf-8"}, "cwd": self.work, "timeout": 600}
         return subprocess.run(
             [*argv, *map(str, arguments)], input=stdin, capture_output=True, encoding="utf-8", **where
@@ -111,22 +151,43 @@ class World:
     def patch(self, *rows, profile=None):
         self.patch_file(profile).write_text(json.dumps(rows), encoding="utf-8")
 
-    def plugin(self, source):
-        """Mount a dsh plugin as a user does."""
-        path = self.root / "user-plugin.mjs"
-        path.write_text(source, encoding="utf-8")
-        self.patch({"insert": [{"id": "user-plugin", "name": str(path)}]})
+    def plugin(self, *sources):
+        """Mounts dsh plugins as a user does."""
+        self.patch(self._plugin_row(*sources))
+
+    def patch_flags(self, *rows):
+        """For one editor alone."""
+        path = self.root / f"{zlib.crc32(repr(rows).encode())}.yml"
+        path.write_text(json.dumps(rows), encoding="utf-8")
+        return "--patch", str(path)
+
+    def plugin_flags(self, *sources):
+        return self.patch_flags(self._plugin_row(*sources))
+
+    def _plugin_row(self, *sources):
+        paths = [self.root / f"plugin-{zlib.crc32(source.encode())}.mjs" for source in sources]
+        for path, source in zip(paths, sources, strict=True):
+            path.write_text(source, encoding="utf-8")
+        return {"insert": [{"id": path.stem, "name": str(path)} for path in paths]}
+
+    def program(self, name, source):
+        """Makes Python source a program. On Windows that is a .cmd file, as npm makes them."""
+        (script := self.root / f"{name}.py").write_text(source, encoding="utf-8")
+        path, line = self.root / (name + ".cmd" * WINDOWS), f'"{sys.executable}" -S "{script}"'
+        path.write_text(f"@{line} %*\n" if WINDOWS else f'#!/bin/sh\nexec {line} "$@"\n')
+        path.chmod(0o755)
+        return str(path)
 
     def gated_dsh(self):
         """The flags for a dsh that starts only while `self.gate` exists, and fails if that is not empty."""
-        script, self.gate = self.root / "gated-dsh", self.root / "gate"
-        script.write_text(
-            f'#!/bin/sh\nuntil [ -e "{self.gate}" ]; do sleep 0.02; done\n'
-            f'[ -s "{self.gate}" ] && cat "{self.gate}" >&2 && exit 7\nexec "{bundled_runtime_path()}" "$@"\n'
-        )
-        script.chmod(0o755)
+        self.gate = self.root / "gate"
         self.gate.touch()
-        return "--dsh", str(script)
+        source = f"""import os, subprocess, sys, time
+gate, dsh = {str(self.gate)!r}, [{str(bundled_runtime_path())!r}, *sys.argv[1:]]
+while not os.path.exists(gate):
+    time.sleep(0.02)
+sys.exit(open(gate).read() or (subprocess.call(dsh) if os.name == "nt" else os.execv(dsh[0], dsh)))"""
+        return "--dsh", self.program("gated-dsh", source)
 
     def __enter__(self):
         return self
