@@ -10,8 +10,9 @@ import sys
 from environments import CHECKOUT, install, program, works
 
 ENVIRONMENT = CHECKOUT / ".venv"
-# One more than the cores, because a test spends part of its time waiting.
-PYTEST = ["pytest", "-n", str(min(6, (os.cpu_count() or 1) + 1)), "--dist", "worksteal"]
+# One more than the cores, because a test spends part of its time waiting. A file's tests share their launches of dsh.
+WORKERS = min(6, (os.cpu_count() or 1) + 1)
+PYTEST = ["pytest", "-n", str(WORKERS), "--dist", "loadfile", "--no-loadscope-reorder"]
 TASKS = {
     "probe": [["dsh-acp-commands", "probe"]],
     "quick": [[*PYTEST, "tests/unit", *(f"tests/e2e/test_{name}.py" for name in ("asking", "cards", "own_commands"))]],

@@ -37,14 +37,14 @@ def test_the_gauge_and_the_commands_agree_on_the_context_after_a_reopening(clien
         assert f"{live['used']:,} of {live['size']:,} tokens" in reopened.prompt(command).text
 
 
-def test_the_model_titles_a_thread_until_it_is_renamed(client, thread, model):
+def test_the_model_titles_a_thread_until_it_is_renamed(client, thread, model, work):
     model.title = "By the model"
     thread.prompt("hi")
-    assert eventually(lambda: client.listed()[thread.id]["title"] == "By the model")
+    assert eventually(lambda: client.listed(cwd=str(work))[thread.id]["title"] == "By the model")
     assert "Usage" in thread.prompt("/rename").text
     assert thread.prompt("/rename 解析 *x*").of("session_info_update")[-1]["title"] == "解析 *x*"
     thread.prompt("more")
-    assert client.listed()[thread.id]["title"] == "解析 *x*"
+    assert client.listed(cwd=str(work))[thread.id]["title"] == "解析 *x*"
 
 
 def test_model_and_effort_move_the_pickers(thread, model):

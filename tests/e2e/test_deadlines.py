@@ -10,7 +10,7 @@ import pytest
 from rig.buffers import WITH_FILES
 from rig.client import RpcError, is_alive
 from rig.model import call, hold, say, write
-from rig.platforms import WINDOWS, needs_cpu_times, needs_suspending
+from rig.platforms import WINDOWS, needs_cpu_times
 from rig.samples import stdio_server
 from rig.world import impatient
 
@@ -64,7 +64,6 @@ def test_broken_mcp_servers_are_named_once_and_block_nothing(client, model):
     assert "mcp__good__ping" in model.last("tools") and "`" not in thread.prompt("again").text
 
 
-@needs_suspending
 def test_a_frozen_window_is_named_and_only_its_user_can_ask(shared, client, second):
     one = second.new()
     one.prompt("hi")
@@ -107,7 +106,6 @@ def test_a_dsh_that_computes_is_not_taken_for_frozen(watched, model, work):
     assert watched.prompt("go").stop == "end_turn" and (work / "done").exists()
 
 
-@needs_suspending
 def test_a_frozen_dsh_is_replaced(watched):
     watched.prompt("hi")
     watched.client.dsh().suspend()

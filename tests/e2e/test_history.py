@@ -103,7 +103,7 @@ def test_the_list_is_newest_first_and_opening_does_not_reorder_it(client, work):
     threads = [client.new() for _ in range(3)]
     for thread in [*threads, threads[0]]:
         thread.prompt("hi")
-        client.listed()
+        client.listed(cwd=str(work))
     expected = [threads[0].id, threads[2].id, threads[1].id]
     for thread in threads:
         thread.request("session/close")
@@ -117,8 +117,8 @@ def test_the_list_has_the_other_folders_that_a_thread_last_had(client, work):
     thread = client.new(additionalDirectories=[str(other)])
     thread.prompt("hi")
     thread.request("session/close")
-    assert client.listed()[thread.id]["additionalDirectories"] == [str(other)]
-    assert "additionalDirectories" not in client.reopen(thread).client.listed()[thread.id]
+    assert client.listed(cwd=str(work))[thread.id]["additionalDirectories"] == [str(other)]
+    assert "additionalDirectories" not in client.reopen(thread).client.listed(cwd=str(work))[thread.id]
 
 
 def test_the_last_use_before_quitting_counts_and_so_does_use_in_another_window_but_not_opening(world):

@@ -53,7 +53,7 @@ def test_rules_join_the_users_own_list_and_a_skipped_skill_is_named_once(client,
     thread = client.new()
     said = thread.prompt("hi").text + thread.prompt("hi").text
     assert model.heard("Rule of MINE.md") and model.heard("Rule of .rules")
-    assert said.count("tidy/SKILL.md`: invalid YAML") == 1
+    assert said.count(f"{skill / 'SKILL.md'}`: invalid YAML") == 1
     (neighbour := work.with_name(f"{work.name}-2")).mkdir()
     assert thread.client.new(cwd=str(neighbour)).prompt("hi").text == "pong"
 

@@ -156,14 +156,14 @@ def test_links_and_binary_files_reach_the_model_as_paths(client, thread, model, 
         {"type": "resource", "resource": {"uri": "file:///x/%E6%8A%A5%E5%91%8A.pdf", "blob": "JVBERgA="}},
     ]
     thread.prompt("read", *blocks)
-    assert in_json(work / "草稿 1.md") in model.last() and "%E8" not in model.last()
+    assert model.heard(in_json(work / "草稿 1.md")) and "%E8" not in model.last()
     thread.request("session/close")
     _, again, attached = (update["content"] for update in client.reopen(thread).replay.of("user_message_chunk"))
     path = url2pathname(urlsplit(attached["uri"]).path)
     assert (
         again == blocks[0]
         and attached["name"] == "报告.pdf"
-        and in_json(path) in model.last()
+        and (model.heard(path) or model.heard(in_json(path)))
         and Path(path).read_bytes() == b"%PDF\0"
     )
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from rig.client import RpcError, eventually
+from rig.client import RpcError, eventually, in_json
 from rig.model import call, hold, say, stop, think
 from rig.samples import http_server, image, link, resource, stdio_server
 
@@ -110,7 +110,11 @@ def test_close_cancels_the_running_prompt(client, model):
 
 def test_attachments_reach_the_model_with_their_names(thread, model, work):
     thread.prompt("see ", resource(work / "src" / "a b.py", "UNSAVED\u2028BODY"), " and ", link(work / "c.py"), image())
-    assert model.heard('see @"src/a b.py" and') and model.heard("UNSAVED\u2028BODY") and model.heard(str(work / "c.py"))
+    assert (
+        model.heard('see @"src/a b.py" and')
+        and model.heard("UNSAVED\u2028BODY")
+        and model.heard(in_json(work / "c.py"))
+    )
     assert '"type": "image"' in model.last()
 
 

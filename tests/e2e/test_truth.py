@@ -7,7 +7,7 @@ import time
 
 from rig.client import eventually, in_json, pick
 from rig.model import UNTIL_GO, by_prompt, call, escalate, hold, say, shell, write
-from rig.platforms import needs_links, needs_sandbox, needs_signals, needs_suspending
+from rig.platforms import WINDOWS, needs_links, needs_sandbox
 from rig.samples import stdio_server
 
 
@@ -15,13 +15,12 @@ def endings(updates):
     return [(card["status"], card["_meta"]["terminal_exit"]["exit_code"]) for card in updates.cards]
 
 
-@needs_signals
 def test_a_commands_status_comes_from_facts_live_and_reopened(client, thread, model):
     model.script(
-        [shell("seq 20000; exit 3"), shell("printf 'x\n[exit code: 9]'"), shell("kill -9 $$")],
+        [shell("seq 20000; exit 3"), shell(r"printf 'x\n[exit code: 9]'"), shell("kill -9 $$", "kill $PID")],
         [shell(f"{UNTIL_GO}; exit 4", timeoutMs=200)],
         [shell(UNTIL_GO, timeoutMs=200)],
-        [shell("touch go; sleep 1")],
+        [shell(f"touch go; sleep {5 if WINDOWS else 1}")],
     )
     live = endings(thread.prompt("go"))
     assert [status for status, _ in live] == ["failed", "completed", "failed", "failed", "completed", "completed"]
@@ -65,6 +64,7 @@ def test_an_approval_shows_the_real_folder_and_a_command_once(thread, model, wor
     assert [asked["toolCall"]["title"] for asked in thread.permissions] == ["ls", "ls\nls"]
 
 
+@needs_sandbox
 def test_calls_inside_a_program_have_cards_and_their_approvals_a_diff(world):
     world.patch({"id": "tools", "config": {"mode": "ptc"}})
     thread = world.open(whole=True)
@@ -74,7 +74,8 @@ def test_calls_inside_a_program_have_cards_and_their_approvals_a_diff(world):
     code = f"await tools.write({{...{arguments}, content: 'n' + 42}})"
     code += f"; await tools.write({{...{arguments}, file_path: 'in', content: 'x'}})"
     world.model.script([call("run_code", code=code, description="Run")])
-    assert [card["status"] for card in thread.prompt("go").cards] == ["completed"] * 3
+    cards = thread.prompt("go").cards
+    assert [card["status"] for card in cards] == ["completed"] * 3, cards[0]["content"]
     assert thread.permissions[0]["toolCall"]["content"][0]["newText"] == "n42"
     thread.prompt("/undo")
     assert not list(world.work.iterdir())
@@ -107,7 +108,6 @@ def test_a_mode_picked_during_the_last_step_is_stored(client, thread, model):
     assert client.reopen(thread, "session/resume").value("mode") == "plan"
 
 
-@needs_suspending
 def test_a_server_that_has_died_or_hangs_is_not_connected(client):
     thread = client.new(mcpServers=[stdio_server("docs", MCP_TOKEN="to-be-frozen")])
     assert "`docs`: connected" in thread.prompt("/mcp").text

@@ -19,7 +19,6 @@ def not_on_windows(reason):
 
 needs_bash = not_on_windows("it is about bash, or a script for it")
 needs_signals = not_on_windows("Windows has no signals")
-needs_suspending = pytest.mark.skipif(WINE, reason="Wine cannot suspend another process for psutil")
 needs_modes = not_on_windows("Windows has no permission bits")
 needs_links = pytest.mark.skipif(WINE, reason="Wine makes no symbolic links")
 needs_birth_times = pytest.mark.skipif(WINE, reason="Wine takes a file's last write for the time when it was made")

@@ -5,11 +5,11 @@ import errno
 import os
 import stat
 import sys
-import time
 import uuid
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from dsh_acp_commands.disk.atomic import insisting
 from dsh_acp_commands.disk.facts import is_real_folder
 from dsh_acp_commands.disk.paths import reachable
 from dsh_acp_commands.undo.git import Git, blob_id
@@ -18,8 +18,6 @@ from dsh_acp_commands.undo.versions import MAX_FILE_BYTES, content_of, mark_of, 
 
 DRAFT = ".dsh-undo-draft"
 """One name, so that a draft which a kill leaves behind is taken up by the next attempt."""
-
-_RETRY_PAUSES = (0.05, 0.1, 0.2, 0.4) if sys.platform == "win32" else ()
 
 
 def version_at(path: Path, identify: Callable[[bytes], str] = blob_id) -> Version | None:
@@ -100,7 +98,7 @@ class DiskTree:
             if old and sys.platform != "win32":
                 with contextlib.suppress(PermissionError):
                     os.lchown(draft, old.st_uid, old.st_gid)
-            _insisting(lambda: draft.replace(path), path)
+            insisting(lambda: draft.replace(path), path)
         finally:
             _unlink(draft)
         if old and old.st_nlink > 1:
@@ -109,12 +107,12 @@ class DiskTree:
     def rename(self, path: Path, new: Path) -> None:
         path, new = reachable(path), reachable(new)
         new.parent.mkdir(parents=True, exist_ok=True)
-        _insisting(lambda: path.replace(new))
+        insisting(lambda: path.replace(new))
         # Some file systems take a change of the case alone for no change.
         if path.name.casefold() == new.name.casefold() and new.name not in os.listdir(new.parent):  # noqa: PTH208
             aside = new.with_name(f"{new.name}.{uuid.uuid4().hex[:8]}")
-            _insisting(lambda: new.rename(aside))
-            _insisting(lambda: aside.rename(new))
+            insisting(lambda: new.rename(aside))
+            insisting(lambda: aside.rename(new))
 
     def remove(self, path: Path) -> bool:
         if not is_real_folder((path := reachable(path)).lstat()):
@@ -149,17 +147,4 @@ def _leads_elsewhere(path: Path) -> bool:
 
 
 def _unlink(path: Path) -> None:
-    _insisting(lambda: path.unlink(missing_ok=True), path)
-
-
-def _insisting(action: Callable[[], object], replaced: Path | None = None) -> None:
-    """Windows refuses to replace a file that is read-only, or that a virus scanner has open for a moment."""
-    for pause in _RETRY_PAUSES:
-        try:
-            action()
-            return
-        except PermissionError:
-            if replaced and not os.access(replaced, os.W_OK):
-                replaced.chmod(stat.S_IWRITE)
-            time.sleep(pause)
-    action()
+    insisting(lambda: path.unlink(missing_ok=True), path)
