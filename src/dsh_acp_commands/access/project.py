@@ -2,10 +2,13 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 from dsh_acp_commands.access.rules import Access, Rule
 from dsh_acp_commands.access.store import AccessFile, Unusable
 from dsh_acp_commands.view.markdown import inline
+
+T = TypeVar("T")
 
 
 class ProjectAccess:
@@ -13,12 +16,15 @@ class ProjectAccess:
         self.folders, self.file, self._say_once = folders, AccessFile(folders), say_once
 
     async def access(self) -> Access:
-        """A file that cannot be used grants nothing, and is named."""
+        return await self.with_access(lambda access: access)
+
+    async def with_access(self, work: Callable[[Access], T]) -> T:
+        """Does blocking work with the file as it is now. One that cannot be used grants nothing, and is named."""
         try:
-            return await asyncio.to_thread(self.file.read)
+            return await asyncio.to_thread(lambda: work(self.file.read()))
         except Unusable as reason:
             self._say_once(f"**This project's rules, folders and check are not in force:** {inline(str(reason))}.")
-            return Access()
+            return await asyncio.to_thread(work, Access())
 
     async def add_rule(self, rule: Rule) -> None:
         try:

@@ -40,8 +40,7 @@ class Surroundings:
 
     async def update(self) -> Access:
         """Returns the project's rules as they are now."""
-        access = await self._access.access()
-        surroundings, unusable = await asyncio.to_thread(self._gather, access)
+        access, (surroundings, unusable) = await self._access.with_access(lambda now: (now, self._gather(now)))
         for path, reason in [*self.written.unusable, *unusable]:
             self._say_once(f"{code(str(path))} is not used: {inline(reason)}.")
         await self._thread.surround(surroundings)

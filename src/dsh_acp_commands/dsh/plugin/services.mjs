@@ -194,8 +194,31 @@ export const announce = (name, ...inputs) => ctx.emit(name, ...inputs)
  */
 export const overlays = () => ctx.get('profileContext')?.overlays ?? ctx.get('profileContext')?.overlayPaths
 
-/** @type {(listener: (session: Session, event: Logged) => void) => void} */
-export const onLogged = (listener) => on('session/event', listener)
+const logListeners = []
+
+function tellAll(session, event) {
+  for (const listener of logListeners) {
+    try {
+      listener(session, event)
+    } catch (error) {
+      console.error(error)
+    }
+  }
+}
+
+/**
+ * They share one of dsh's listeners, whose dispatch costs more than most of them do.
+ * @type {(listener: (session: Session, event: Logged) => void) => void}
+ */
+export const onLogged = (listener) => void (logListeners.push(listener) === 1 && on('session/event', tellAll))
+
+/**
+ * For each piece of a reply, dsh would check our scope and bind a proxy of the listener, at several times the cost of
+ * the listener itself. `global` spares the first, and a `bind` of its own the second. It works without either.
+ */
+export function onStreamed(listener) {
+  on('agent/assistant-stream', Object.assign(listener, { bind: () => listener }), { global: true })
+}
 
 /** @type {(listener: (text: string) => void) => void} */
 export const onWarning = (listener) =>

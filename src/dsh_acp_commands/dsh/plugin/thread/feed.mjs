@@ -2,13 +2,15 @@
 import { emit } from '../link/link.mjs'
 import { translator } from '../log/events.mjs'
 import { textSaver } from '../log/streaming.mjs'
-import { on, onLogged, service } from '../services.mjs'
+import { on, onLogged, onStreamed, service } from '../services.mjs'
 import { providerOfLastTurn } from './model.mjs'
 import { usageOf } from './state.mjs'
 import { hasChild } from './stopping.mjs'
 import { perThread, threads, threadServedBy } from './threads.mjs'
 
 const DELTA_KINDS = { 'text-delta': 'text', 'reasoning-delta': 'reasoning' }
+
+const isHighSurrogate = (code) => code >= 0xd800 && code < 0xdc00
 
 const translatorOf = perThread(({ agent }) => translator(agent))
 const childTranslators = new WeakMap()
@@ -63,21 +65,22 @@ export function watchStreams(seconds) {
       half: '',
       named: new Set(),
       silence,
+      heardMs: 0,
       saver: textSaver(agent.session),
     })
   }
 
-  // `global` spares each piece of a reply dsh's check of our scope, which costs more than the listener does.
-  on('agent/assistant-stream', follow, { global: true })
+  onStreamed(follow)
 }
 
 function followChunk(threadId, stream, chunk) {
   const { turn, step } = stream
-  stream.silence.refresh()
+  if (stream.heardMs !== Date.now()) stream.silence.refresh()
+  stream.heardMs = Date.now()
   if (chunk.type in DELTA_KINDS) {
     // An emoji can be split between two deltas, and half of one is not text.
     const joined = stream.half + chunk.text
-    stream.half = /[\ud800-\udbff]/.test(joined.slice(-1)) ? joined.slice(-1) : ''
+    stream.half = isHighSurrogate(joined.charCodeAt(joined.length - 1)) ? joined.slice(-1) : ''
     const text = stream.half ? joined.slice(0, -1) : joined
     if (chunk.type === 'text-delta') stream.saver.add(text)
     if (text) emit(threadId, { type: 'delta', turn, step, kind: DELTA_KINDS[chunk.type], text })

@@ -12,6 +12,7 @@ import { threadOf } from './threads.mjs'
 /** @import { AsyncMethod, Method, Params, Result } from '../link/types.js' */
 
 const watchers = new Set()
+const waits = new WeakMap()
 
 export function watch() {
   function wakeAll() {
@@ -97,9 +98,18 @@ function compact({ threadId, ticket, focus, instruction }) {
   })
 }
 
-/** @type {AsyncMethod<'settle'>} */
-async function settle({ threadId, awaitGoal }) {
+/**
+ * A prompt is waited for twice, once for its turn's start and once for its admission. One wait serves both.
+ * @type {AsyncMethod<'settle'>}
+ */
+function settle({ threadId, awaitGoal }) {
   const thread = threadOf(threadId)
+  if (!awaitGoal) return untilSettled(thread, false)
+  const wait = () => untilSettled(thread, true).finally(() => waits.delete(thread))
+  return waits.get(thread) ?? waits.set(thread, wait()).get(thread)
+}
+
+async function untilSettled(/** @type {import('./threads.mjs').Thread} */ thread, awaitGoal) {
   const { agent } = thread
   for (;;) {
     await agent.whenIdle()
