@@ -1,11 +1,14 @@
 """The sandbox's folders and caches, and the rules for commands."""
 
 import json
+import shutil
 import sys
 import uuid
 from pathlib import Path
 
 import pytest
+
+from dsh_acp_commands.disk.folders import project_key
 
 from rig.client import pick
 from rig.model import delegating, escalate, hold, is_subagents, say, shell, write
@@ -39,6 +42,13 @@ def test_caches_last_are_the_projects_own_and_are_not_used_outside_the_sandbox(m
     assert "none/kept" in run(model, thread, look, **escalate()).terminal
     (other := work / "other").mkdir()
     assert "No such file" in run(model, client.new(cwd=str(other)), look).terminal
+
+
+@one_folder
+def test_caches_that_were_cleared_away_are_made_again_for_the_next_command(shared, model, thread, work):
+    for _ in range(2):
+        assert run(model, thread, 'mkdir "$UV_CACHE_DIR"').cards[0]["status"] == "completed"
+        shutil.rmtree(shared.home / ".cache/dsh-acp-commands/sandbox" / project_key(work))
 
 
 @one_folder

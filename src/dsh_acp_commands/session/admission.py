@@ -34,10 +34,15 @@ class Admission:
     ) -> None:
         self._thread, self._ownership, self._gate, self._features = ownership.thread, ownership, gate, features
         self._say, self._background_goals = say, background_goals
+        self._made_from: object = None
+        self._menu: dict[str, MenuEntry] = {}
 
     @property
     def menu(self) -> dict[str, MenuEntry]:
-        return menu_of(self._ownership.state, self._features.surroundings.written.files)
+        sources = self._ownership.state, self._features.surroundings.written.files
+        if sources != self._made_from:  # Each prompt asks several times.
+            self._made_from, self._menu = sources, menu_of(*sources)
+        return self._menu
 
     def classify(self, prompt: Prompt, *, steers: bool) -> Request:
         entry, argument = self._command_in(prompt)

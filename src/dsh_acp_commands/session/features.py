@@ -106,7 +106,7 @@ class Features:
         completes_goal = (call.name, call.action) == tools.GOAL_COMPLETION and call.agent == self._thread.id
         if call.name in tools.HARMLESS and not completes_goal:
             return asks.Ruling()
-        access = await self.surroundings.update()
+        access = await self.surroundings.update_for_a_call()
         if completes_goal:
             return asks.Ruling(denial=await self.goals.before_completion(call))
         if call.name not in tools.SHELLS:

@@ -24,6 +24,7 @@ class Surroundings:
         self._thread, self._access, self._say_once = thread, access, say_once
         self._finder = Finder(thread.project.folders)
         self.written = Found()
+        self._sandbox: tuple[Access, values.Sandbox, str] | None = None
 
     async def find_files(self) -> None:
         self.written = await asyncio.to_thread(self._finder.find)
@@ -38,6 +39,11 @@ class Surroundings:
                 shown = self.written
                 on_change()
 
+    async def update_for_a_call(self) -> Access:
+        """A folder may have gone or become a link, which matters only to what is about to run."""
+        self._sandbox = None
+        return await self.update()
+
     async def update(self) -> Access:
         """Returns the project's rules as they are now."""
         access, (surroundings, unusable) = await self._access.with_access(lambda now: (now, self._gather(now)))
@@ -51,7 +57,9 @@ class Surroundings:
 
     def _gather(self, access: Access) -> tuple[values.Surroundings, list[tuple[Path, str]]]:
         folders = self._thread.project.folders
-        sandbox, of_sandbox = sandbox_for(access, folders[0], self._thread.supervisor.launch)
+        if not (known := self._sandbox) or known[0] != access:
+            known = self._sandbox = access, *sandbox_for(access, folders[0], self._thread.supervisor.launch)
+        _, sandbox, of_sandbox = known
         of_imports, unusable = imports.imported(folders)
         # dsh adds this at the end of the history whenever it changes, so a new day costs no cache.
         system = platform.system().replace("Darwin", "macOS")

@@ -17,6 +17,9 @@ const workOf = perThread(() => ({
   stopsUnderWay: 0,
 }))
 
+const goalSeen = new WeakMap()
+const isAboutGoal = (/** @type {import('../services.mjs').Logged} */ { type }) => type === 'goal/change'
+
 export const isStopping = (/** @type {Thread} */ thread) => workOf(thread).stopsUnderWay > 0
 export const hasChild = (/** @type {Thread} */ thread, id) => workOf(thread).children.has(id)
 export const markSettled = (/** @type {Thread} */ thread) => void (workOf(thread).busySince = undefined)
@@ -25,6 +28,7 @@ export const admitsAnother = (/** @type {Thread} */ thread, ticket) =>
   [...workOf(thread).admissions.keys()].some((other) => other !== ticket)
 
 export function watch() {
+  onLogged((session, event) => void (isAboutGoal(event) && goalSeen.set(session, true)))
   onLogged(({ id, header }, { type, time, data }) => {
     const parent = header.origin === 'subagent' && threads.get(header.parentSession)
     if (parent) workOf(parent).children.add(id)
@@ -47,8 +51,14 @@ export function abortable(thread, ticket, action) {
   return done.finally(() => workOf(thread).admissions.delete(ticket))
 }
 
+/** Asking dsh for a goal is slow enough to show in every turn, and most threads never have one. */
+function hasHadGoal(/** @type {import('../services.mjs').Session} */ session) {
+  if (!goalSeen.has(session)) goalSeen.set(session, session.snapshotEvents().some(isAboutGoal))
+  return goalSeen.get(session)
+}
+
 export function armedGoal(agent) {
-  const goal = service('goals')?.get(agent)
+  const goal = hasHadGoal(agent.session) ? service('goals')?.get(agent) : undefined
   return goal?.phase === 'active' && goal.activation === 'armed' ? goal : undefined
 }
 
