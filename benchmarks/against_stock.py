@@ -8,7 +8,7 @@ import dsh_acp_commands
 from benchmarks.meters import Figures, chat, first_token, flood, megabytes, milliseconds
 
 from rig.client import Thread, eventually
-from rig.world import OURS, World, stock
+from rig.world import EVERYTHING, OURS, World, stock
 
 TARGETS = {
     "Very first launch to first reply, ms": None,
@@ -28,7 +28,7 @@ TARGETS = {
 
 
 def _one_run(argv: list[str], reopening: str) -> Figures:
-    with World(whole=True, shares_compiled_code=False) as world:
+    with World(needs=EVERYTHING, shares_compiled_code=False) as world:
         world.model.keeps_requests = False
         first = milliseconds(lambda: world.open(argv=argv).prompt("hi"))  # It makes dsh's profile, and our caches.
         world.clients[0].close()

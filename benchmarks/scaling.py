@@ -6,7 +6,7 @@ from collections.abc import Callable
 from benchmarks.meters import Figures, chat, flood, megabytes, milliseconds
 
 from rig.client import Client
-from rig.world import World
+from rig.world import EVERYTHING, World
 
 
 def _fresh_client(world: World) -> Client:
@@ -50,7 +50,7 @@ def _pieces(world: World, size: int) -> Figures:
 
 
 def _measure(job: Callable[[World, int], Figures], size: int) -> Figures:
-    with World(whole=True) as world:
+    with World(needs=EVERYTHING) as world:
         world.model.keeps_requests = False
         return job(world, size)
 

@@ -11,7 +11,7 @@ from benchmarks.meters import Figures, milliseconds
 from rig.client import Thread
 from rig.model import edit, shell
 from rig.project import git, repository
-from rig.world import World
+from rig.world import EVERYTHING, World
 
 SIZES = (20_000, 200_000)
 # The most that a prompt may take longer than in an empty project, in runs of `git status`.
@@ -32,7 +32,7 @@ def _stored_bytes(world: World) -> int:
 
 
 def _one_size(files: int, rounds: int) -> Figures:
-    with World(whole=True) as world:
+    with World(needs=EVERYTHING) as world:
         for number in range(files):
             folder = world.work / f"package{number // 2500}" / f"module{number // 50}"
             folder.mkdir(parents=True, exist_ok=True)
@@ -67,7 +67,7 @@ def _one_size(files: int, rounds: int) -> Figures:
 
 
 def _peak_megabytes_of_diff() -> float:
-    with World(whole=True) as world:
+    with World(needs=EVERYTHING) as world:
         thread = world.open()
         world.model.script([shell("for i in $(seq 50); do yes $i | head -c 10M > $i.o; done")])
         thread.prompt("build")

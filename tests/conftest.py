@@ -8,7 +8,7 @@ import dsh_acp_commands
 pytest.register_assert_rewrite("rig")
 
 from rig.chat import Chat  # noqa: E402
-from rig.world import World, stock  # noqa: E402
+from rig.world import EVERYTHING, World, stock  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=300)
 settings.load_profile("seeded")
@@ -22,12 +22,6 @@ def pytest_configure():
 def world():
     """A home of its own. Starting dsh is most of what a test costs, so this is for one that can share none."""
     yield from World().checked()
-
-
-@pytest.fixture
-def whole_world():
-    """As `world`, for a test of other providers, of telemetry, or of the profile as a whole."""
-    yield from World(whole=True).checked()
 
 
 @pytest.fixture(scope="session")
@@ -74,7 +68,7 @@ def window(shared, model, work):
 @pytest.fixture
 def client(lend):
     """An editor on a dsh that all modules share, each test in its own folder."""
-    return lend(lasting="first", whole=True)
+    return lend(lasting="first", needs=EVERYTHING)
 
 
 @pytest.fixture
@@ -91,7 +85,7 @@ def bare(lend):
 
 @pytest.fixture
 def stock_bridge(lend):
-    return lend(lasting="stock", argv=stock(), whole=True)
+    return lend(lasting="stock", argv=stock())
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ import pytest
 from rig.client import RpcError, eventually
 from rig.model import hold, refuse
 from rig.platforms import WINDOWS, WINE
-from rig.world import KEY, stock
+from rig.world import EVERYTHING, KEY, stock
 
 
 def checks(world, *flags):
@@ -47,7 +47,7 @@ def test_probe_reports_json_and_names_a_timeout(world):
 
 
 def test_probe_drives_other_agents(world):
-    assert "offers no commands" in world.run("probe", "--agent", shlex.join(stock())).stdout
+    assert "offers no commands" in world.run("probe", "--agent", shlex.join([*stock(), *world.trimming()])).stdout
     for command, cause in [
         ("no-such-agent", "Cannot start"),
         (shlex.join([sys.executable, "-c", "exit('broken')"]), "broken"),
@@ -78,8 +78,8 @@ def test_signing_in_and_out(world):
     assert "sk-typed-key" not in (world.dsh_home / ".credentials.yaml").read_text()
 
 
-def test_doctor_tells_good_from_bad_without_a_model_request(whole_world):
-    world = whole_world
+def test_doctor_tells_good_from_bad_without_a_model_request(world):
+    world.needs = EVERYTHING
     settings = world.root / "settings.json"
     world.run("install", "--settings", settings)
     assert {check["status"] for name, check in checks(world).items() if name != "sandbox"} == {"ok"}

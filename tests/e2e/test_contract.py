@@ -47,8 +47,8 @@ def test_the_overlays_are_found_under_their_next_name(world):
     assert world.open().prompt("hi").text == "pong" and world.model.titles == 0
 
 
-def test_a_renamed_member_or_a_missing_service_is_refused_by_name(whole_world):
-    world = whole_world
+def test_a_renamed_member_or_a_missing_service_is_refused_by_name(world):
+    world.needs = ["telemetry"]
     members = ["credentials.listRecords", "jobs.readAt", "llm.listConfigurableProviders", "sessionTelemetry.sharing"]
     services = [member.partition(".")[0] for member in members]
     source = (
@@ -76,6 +76,6 @@ def test_doctor_finds_a_renamed_event_or_export(world):
     needs = copy / "dsh" / "plugin" / "services.mjs"
     text = needs.read_text(encoding="utf-8").replace("'skills/change':", "'skills/renamed':")
     needs.write_text(text.replace("'streamSessionLogZip'", "'renamedZip'"), encoding="utf-8")
-    command = [sys.executable, "-m", "dsh_acp_commands", "doctor", "--json"]
+    command = [sys.executable, "-m", "dsh_acp_commands", *world.trimming(), "doctor", "--json"]
     report = json.loads(subprocess.run(command, env=world.env, cwd=world.root, capture_output=True).stdout)
     assert "lacks dsh-session-log-export.renamedZip, the event skills/renamed." in report["checks"][1]["detail"]

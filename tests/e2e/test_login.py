@@ -15,7 +15,7 @@ from rig.world import World
 
 @pytest.fixture(scope="module")
 def shared():
-    world = World(whole=True)
+    world = World(needs=["providers"])
     del world.env["DEEPSEEK_API_KEY"]
     world.env |= {"WORK_KEY": SECRET, "ANTHROPIC_API_KEY": SECRET}
     yield from world.checked()

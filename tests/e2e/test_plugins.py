@@ -63,7 +63,7 @@ export function apply(ctx) {
 
 @pytest.fixture
 def client(shared, lend):
-    return lend(*shared.plugin_flags(TOOLS, COMMANDS, FAULTS), whole=True)
+    return lend(*shared.plugin_flags(TOOLS, COMMANDS, FAULTS), needs=["telemetry"])
 
 
 def test_a_plugins_tools_get_their_own_views(thread, model, work):

@@ -4,12 +4,14 @@ import pytest
 
 from rig.client import eventually, pick
 from rig.samples import card_text
+from rig.world import EVERYTHING
 
 
 @pytest.fixture
-def world(whole_world):
-    del whole_world.env["DSH_TELEMETRY_MODE"]
-    return whole_world
+def world(world):
+    world.needs = EVERYTHING
+    del world.env["DSH_TELEMETRY_MODE"]
+    return world
 
 
 def extras(request):

@@ -14,8 +14,9 @@ from rig.samples import http_server
 
 
 @pytest.fixture
-def world(whole_world):
-    return whole_world
+def world(world):
+    world.needs = ["providers"]
+    return world
 
 
 def by_hand(world, **providers):

@@ -60,7 +60,9 @@ def test_the_install_script_explains_a_missing_python(world):
 @pytest.mark.skipif("ACPX" not in os.environ, reason="set ACPX to an acpx executable, as .ci/run does")
 def test_acpx_runs_a_command_a_streamed_reply_and_a_tool_call(world):
     def acpx(*arguments):
-        done = world.run("--agent", shlex.join(OURS), "--approve-all", *arguments, argv=[os.environ["ACPX"]])
+        done = world.run(
+            "--agent", shlex.join([*OURS, *world.trimming()]), "--approve-all", *arguments, argv=[os.environ["ACPX"]]
+        )
         assert done.returncode == 0, done.stderr
         return done.stdout
 

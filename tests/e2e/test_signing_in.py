@@ -16,8 +16,9 @@ from rig.world import OURS
 
 
 @pytest.fixture
-def world(whole_world):
-    return whole_world
+def world(world):
+    world.needs = ["providers"]
+    return world
 
 
 def stored(world):
@@ -47,11 +48,13 @@ def test_providers_in_a_patch_flag_are_not_edited_and_the_lines_are_printed(worl
 
 def test_an_account_from_sign_in_to_sign_out(world):
     del world.env["DEEPSEEK_API_KEY"]
-    world.env["BROWSER"] = "true"
+    world.env["BROWSER"], world.needs = "true", []
 
     def sign_in():
         platform.visits.clear()
-        with subprocess.Popen([*OURS, "login", "--account"], env=world.env, stdout=subprocess.PIPE, text=True) as login:
+        with subprocess.Popen(
+            [*OURS, *world.trimming(), "login", "--account"], env=world.env, stdout=subprocess.PIPE, text=True
+        ) as login:
             assert any(f"{platform.origin}/dsh/authorize" in line for line in login.stdout)
             urllib.request.build_opener(urllib.request.ProxyHandler({})).open(platform.callback()).close()
             assert "You are signed in" in login.stdout.read()

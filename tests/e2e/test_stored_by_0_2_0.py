@@ -58,8 +58,8 @@ def test_its_plugin_records_shape_the_replay(client):
     assert any(card.get("locations", [{}])[0].get("line") for card in client.reopen(THREADS["undone"]).replay.cards[1:])
 
 
-def test_the_provider_and_key_that_login_wrote_serve(whole_world):
-    world = whole_world
+def test_the_provider_and_key_that_login_wrote_serve(world):
+    world.needs = ["providers"]
     with Chat() as chat:
         patch = (SAMPLES / "cordis.patch.yml").read_text(encoding="utf-8")
         world.patch_file("acp").write_text(re.sub(r"http://\S+", chat.url, patch), encoding="utf-8")

@@ -67,7 +67,7 @@ def test_an_approval_shows_the_real_folder_and_a_command_once(thread, model, wor
 @needs_sandbox
 def test_calls_inside_a_program_have_cards_and_their_approvals_a_diff(world):
     world.patch({"id": "tools", "config": {"mode": "ptc"}})
-    thread = world.open(whole=True)
+    thread = world.open(needs=["programs"])
     thread.choose("permission", "read-only")
     thread.client.on_permission(pick("allow_once"))
     arguments = json.dumps({"file_path": "../out.txt", **escalate()})

@@ -24,12 +24,15 @@ CHECKOUT = Path(__file__).parents[2]
 OURS = [str(Path(sysconfig.get_path("scripts"), "dsh-acp-commands" + (".exe" if sys.platform == "win32" else "")))]
 KEY = "scripted-key"
 # Loading these is over a third of what a launch costs. Most tests run on `client`, which has them all.
-_SELDOM_USED = [
-    *("llm-pi-ai", "otel", "session-telemetry-otel", "ptc-runtime", "workflow-ptc", "tool-workflow"),
-    *("web", "web-search-deepseek", "web-deepseek-api", "web-fetch-http", "tool-web"),
-    *("typert", "typert-loader", "typert-gateway", "remote-access"),
-    *("config-editor", "settings", "plugin-manager", "session-query-sqlite"),
-]
+_SELDOM_USED = {
+    "providers": ["llm-pi-ai"],
+    "telemetry": ["otel", "session-telemetry-otel"],
+    "programs": ["ptc-runtime", "workflow-ptc", "tool-workflow"],
+    "web": ["web", "web-search-deepseek", "web-deepseek-api", "web-fetch-http", "tool-web"],
+    "remote control": ["typert", "typert-loader", "typert-gateway", "remote-access"],
+    "management": ["config-editor", "settings", "plugin-manager", "session-query-sqlite"],
+}
+EVERYTHING = tuple(_SELDOM_USED)
 
 
 def stock():
@@ -51,8 +54,8 @@ def impatient(**seconds):
 
 
 class World:
-    def __init__(self, *, whole=False, shares_compiled_code=True):
-        """Unless it is `whole`, dsh starts without the rows in `_SELDOM_USED`."""
+    def __init__(self, *, needs=(), shares_compiled_code=True):
+        """Of the parts in `_SELDOM_USED`, dsh starts with those in `needs` alone."""
         self.model, self.clients, self._lent, self._numbers = Model(), [], {}, itertools.count()
         # Not under the temp folder, where dsh's sandbox lets every thread write.
         parent = Path.home() / ".cache" / "dsh-acp-commands-tests"
@@ -67,7 +70,7 @@ class World:
             (parent / "compiled").mkdir(exist_ok=True)
             (self.dsh_home / "cache" / "dsh-acp-commands").mkdir(parents=True)
             (self.dsh_home / "cache" / "dsh-acp-commands" / "compiled").symlink_to(parent / "compiled")
-        self._trimming = () if whole else self.patch_flags(*({"id": row, "disabled": True} for row in _SELDOM_USED))
+        self.needs = needs
         if WINE:
             config = {"runnerCommand": UNCONFINED, "runnerFailureSignatures": ["no runner"]}
             self.patch({"id": "sandbox", "config": config}, profile="acp")
@@ -97,13 +100,15 @@ class World:
             if "--profile" not in client.process.args:
                 check_transcript(client)
 
-    def spawn(self, *arguments, argv=OURS, work=None, env=None, whole=False):
+    def spawn(self, *arguments, argv=OURS, work=None, env=None, needs=()):
         """In `env`, None unsets a variable."""
         variables = {name: value for name, value in (self.env | (env or {})).items() if value is not None}
-        self.clients.append(
-            Client([*argv, *(() if whole else self._trimming), *arguments], variables, work or self.work)
-        )
+        self.clients.append(Client([*argv, *self.trimming(needs), *arguments], variables, work or self.work))
         return self.clients[-1]
+
+    def trimming(self, needs=()):
+        rows = [row for part, rows in _SELDOM_USED.items() if part not in (*self.needs, *needs) for row in rows]
+        return self.patch_flags(*({"id": row, "disabled": True} for row in rows)) if rows else ()
 
     def new_project(self):
         (folder := self.work / str(next(self._numbers))).mkdir()
@@ -137,7 +142,7 @@ class World:
 
     def run(self, *arguments, stdin="", argv=OURS):
         if argv is OURS and "install" not in arguments:
-            arguments = (*self._trimming, *arguments)
+            arguments = (*self.trimming(), *arguments)
         where = {"env": self.env | {"PYTHONIOENCODING": "utf-8"}, "cwd": self.work, "timeout": 600}
         return subprocess.run(
             [*argv, *map(str, arguments)], input=stdin, capture_output=True, encoding="utf-8", **where
@@ -158,7 +163,8 @@ class World:
     def patch_flags(self, *rows):
         """For one editor alone."""
         path = self.root / f"{zlib.crc32(repr(rows).encode())}.yml"
-        path.write_text(json.dumps(rows), encoding="utf-8")
+        if not path.exists():  # A dsh that starts may be reading it.
+            path.write_text(json.dumps(rows), encoding="utf-8")
         return "--patch", str(path)
 
     def plugin_flags(self, *sources):
