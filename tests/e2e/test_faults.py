@@ -68,12 +68,17 @@ def test_junk_on_stdin_is_answered_and_survived(client, thread):
     assert errors == [(None, c) for c in (-32700, -32700, -32600, -32600, -32700)] + [("big", -32600), ("list", -32602)]
 
 
-def test_noise_a_legacy_locale_and_split_emoji_leave_the_text_whole(world):
-    world.plugin("""console.log('{"id":0}'); process.stdout.write('half')
-        export function apply(ctx) { ctx.on('session/event', () => { process.stdout.write('noise') }) }""")
-    world.env |= {"PYTHONIOENCODING": "gbk", "LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
-    world.model.script([say("完成 \ud83c", "\udf89 ✓", gap=0.05)])
-    assert world.open().prompt("修复 ✓").text == "完成 🎉 ✓" and world.model.heard("修复 ✓")
+@pytest.fixture
+def noisy_and_logged(shared, lend):
+    noise = """console.log('{"id":0}'); process.stdout.write('half')
+        export function apply(ctx) { ctx.on('session/event', () => { process.stdout.write('noise') }) }"""
+    legacy = {"PYTHONIOENCODING": "gbk", "LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    return lend(*shared.plugin_flags(noise), "--log-file", str(shared.root / "wire.log"), env=legacy)
+
+
+def test_noise_a_legacy_locale_and_split_emoji_leave_the_text_whole(noisy_and_logged, model):
+    model.script([say("完成 \ud83c", "\udf89 ✓", gap=0.05)])
+    assert noisy_and_logged.new().prompt("修复 ✓").text == "完成 🎉 ✓" and model.heard("修复 ✓")
 
 
 @pytest.mark.parametrize("start", ["", "/plan ", "/goal "])
@@ -95,18 +100,15 @@ def test_a_client_that_stops_reading_holds_the_agent_and_loses_nothing(thread, m
     assert thread.finish(request).text.split() == [*"".join(pieces * 3).split(), "pong"]
 
 
-def test_no_secret_reaches_the_log_or_a_reply(world):
-    log = world.root / "wire.log"
+def test_no_secret_reaches_the_log_or_a_reply(shared, noisy_and_logged, model):
     with http_server("web", "header-secret") as web:
-        thread = world.connect("--log-file", str(log)).new(
-            mcpServers=[stdio_server("docs", MCP_TOKEN="env-secret"), web]
-        )
-        world.model.script([call("mcp__docs__ping")], [refuse(401, f"bad key {KEY}")])
+        thread = noisy_and_logged.new(mcpServers=[stdio_server("docs", MCP_TOKEN="env-secret"), web])
+        model.script([call("mcp__docs__ping")], [refuse(401, f"bad key {KEY}")])
         with pytest.raises(RpcError) as refused:
             thread.prompt("my key is sk-0123456789abcdef")
-        thread.client.close()
+        thread.request("session/close")
     assert KEY not in str(refused.value) + thread.updates().text
-    text = log.read_text(encoding="utf-8")
+    text = (shared.root / "wire.log").read_text(encoding="utf-8")
     assert [secret for secret in (KEY, "header-secret", "env-secret", "sk-0123") if secret in text] == []
     links = {json.loads(line)["link"] for line in text.splitlines()}
     assert links >= {"from editor", "to editor", "from dsh", "to dsh"} and "mcp-pong" in text

@@ -275,4 +275,5 @@ def test_another_provider_needs_no_deepseek_key(terminal, shared, client, model)
     thread = signed_in(client)
     assert thread.client.request("authenticate", methodId="deepseek-api-key") == {}
     assert thread.prompt("hi").text == "pong" and model.requests[-1]["model"] == "mine"
-    assert re.search("ok +key", terminal.run("--provider", "local", "doctor").stdout)
+    done = terminal.run("doctor")
+    assert done.returncode == 0 and re.search("ok +key", done.stdout)

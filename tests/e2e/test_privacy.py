@@ -9,7 +9,7 @@ from rig.world import EVERYTHING
 
 @pytest.fixture
 def world(world):
-    world.needs = EVERYTHING
+    world.needs = ["telemetry"]
     del world.env["DSH_TELEMETRY_MODE"]
     return world
 
@@ -32,7 +32,7 @@ def test_feedback_asks_before_it_uploads(world, answer, uploaded):
 
 
 def test_private_sends_nothing_extra_asks_for_no_title_and_need_not_ask(world):
-    thread = world.open("--private")
+    thread = world.open("--private", needs=EVERYTHING)
     thread.prompt("hi")
     assert extras(world.model.requests[0]) == [] and not eventually(lambda: world.model.titles, 1)
     assert "failed" not in thread.prompt("/feedback fine").text and not thread.permissions

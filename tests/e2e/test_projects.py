@@ -176,12 +176,6 @@ def test_text_for_the_model_alone_is_no_title_and_hides_no_command(client, threa
     assert "Permission" in thread.prompt(briefing, "/status").text
 
 
-def test_an_unwritable_cache_folder_is_no_obstacle(world):
-    (world.home / ".cache").touch()
-    del world.env["PKG_NATIVE_CACHE_PATH"]
-    assert world.open().prompt("hi", image()).text == "pong" and world.model.heard("run_in_background")
-
-
 def test_too_many_images_are_refused_with_the_limit(thread, model):
     with pytest.raises(RpcError, match="at most 20 images"):
         thread.prompt("look", *[image()] * 21)
@@ -202,3 +196,9 @@ def test_damaged_or_unwritable_caches_change_nothing():
             folder.rename(folder.with_name("aside"))
             folder.write_text("")  # Unlike a missing permission, a file in the way stops root too.
         assert world.open().prompt("hi").text == "pong"
+
+
+def test_an_unwritable_folder_for_native_code_is_no_obstacle(world):
+    (world.home / ".cache").touch()
+    del world.env["PKG_NATIVE_CACHE_PATH"]
+    assert world.open().prompt("hi", image()).text == "pong" and world.model.heard("run_in_background")

@@ -36,7 +36,6 @@ def test_a_user_with_only_a_local_server_is_not_asked_for_a_key(world, chat):
     assert early.client.request("authenticate", methodId="deepseek-api-key") == {}
     for thread in (early, early.client.new(), world.open()):
         assert "chat-pong" in thread.prompt("hi").text and thread.value("model") == '["local","small"]'
-    assert world.run("doctor").returncode == 0
 
 
 def test_providers_in_a_patch_flag_are_not_edited_and_the_lines_are_printed(world, chat):

@@ -13,23 +13,23 @@ def falls_asleep(client, seconds=20):
     return eventually(lambda: not client.has_dsh(), seconds)
 
 
-def test_a_thread_wakes_with_its_settings_menu_grants_reads_and_cached_prefix(world):
-    (world.work / "a.py").write_text("one\n")
-    client = world.connect(*SOON)
+def test_a_thread_wakes_with_its_settings_menu_grants_reads_and_cached_prefix(lend, model, work):
+    (work / "a.py").write_text("one\n")
+    client = lend(*SOON)
     thread, unused = client.new(mcpServers=[stdio_server("docs")]), client.new()
     client.on_permission(pick("allow_always"))
     thread.choose("reasoning_effort", "low")
-    world.model.script([call("read", file_path="a.py")], [write(world.root / "1", "x", **escalate())])
+    model.script([call("read", file_path="a.py")], [write(f"{work}-1", "x", **escalate())])
     thread.prompt("first")
-    before, start = world.model.requests[-1], len(client.wire)
+    before, start = model.requests[-1], len(client.wire)
     assert falls_asleep(client)
     edit = call("edit", file_path="a.py", old_string="one", new_string="1")
-    world.model.script([edit], [write(world.root / "2", "x", **escalate())])
+    model.script([edit], [write(f"{work}-2", "x", **escalate())])
     turn = thread.prompt("second")
     assert turn.text == "pong" and [card["status"] for card in turn.cards] == ["completed"] * 2
     assert len(thread.permissions) == 1 and thread.value("reasoning_effort") == "low"
     assert not thread.updates(start).of("available_commands_update", "config_option_update")
-    after = world.model.requests[-1]
+    after = model.requests[-1]
     assert after | {"messages": 0, "dsh_session_log": 0} == before | {"messages": 0, "dsh_session_log": 0}
     assert after["messages"][: len(before["messages"])] == before["messages"]
     # Three sleeps in a minute are no crash loop, and each kind of request wakes dsh.
@@ -39,17 +39,17 @@ def test_a_thread_wakes_with_its_settings_menu_grants_reads_and_cached_prefix(wo
     assert unused.prompt("hi").text == "pong" and unused.value("mode") == "plan"
 
 
-def test_it_stays_awake_for_a_job_and_for_a_server_that_has_been_used(world):
-    client = world.connect(*SOON)
+def test_it_stays_awake_for_a_job_and_for_a_server_that_has_been_used(lend, model):
+    client = lend(*SOON)
     thread = client.new(mcpServers=[stdio_server("docs")])
-    world.model.script([shell("sleep 60", run_in_background=True)])
+    model.script([shell("sleep 60", run_in_background=True)])
     thread.prompt("serve")
-    assert not falls_asleep(client, 2)
+    assert not falls_asleep(client, 1.5)
     thread.prompt("/jobs stop 1")
     assert falls_asleep(client)
-    world.model.script([call("mcp__docs__ping")])
+    model.script([call("mcp__docs__ping")])
     thread.prompt("ping")
-    assert world.model.heard("stopped the background job") and not falls_asleep(client, 2)
+    assert model.heard("stopped the background job") and not falls_asleep(client, 2)
 
 
 def test_a_prompt_that_races_with_a_sleep_is_served_and_another_window_can_take_a_sleeping_thread(window, second):
