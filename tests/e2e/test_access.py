@@ -138,6 +138,12 @@ def test_a_damaged_file_of_rules_grants_nothing_and_is_named_once(shared, model,
     assert said.count("not in force") == 1 and len(thread.permissions) == 1
 
 
+def test_the_rules_are_listed_on_request_and_a_mistake_says_how(thread):
+    listed = thread.prompt("/access").text
+    assert "1. **ask**" in listed and thread.prompt("/access list").text == listed
+    assert "`/access` lists" in thread.prompt("/access alow ls").text and thread.prompt("/access").text == listed
+
+
 def test_a_job_that_ends_with_stop_or_its_thread_is_told_to_both_once(model, client, thread):
     model.script([shell("sleep 301", run_in_background=True)], [say("Waiting."), hold()])
     request = thread.begin("serve")

@@ -22,7 +22,7 @@ def _run(context: Context) -> str:
 
     verb, rest = [*re.split(r"\s+", context.argument, maxsplit=1), ""][:2]
     match verb.lower():
-        case "":
+        case "" | "list":
             return f"{editing.listing(context.access.read())}\n\n{editing.USAGE}"
         case "allow" | "ask" | "deny" as kind if rest:
             return editing.add_rule(context.access, kind, rest)
@@ -32,7 +32,7 @@ def _run(context: Context) -> str:
             )
         case "remove" if rest:
             return editing.remove(context.access, rest)
-    return f"{editing.USAGE} Nothing was changed."
+    return f"Nothing was changed. `/access` lists the rules and folders. {editing.USAGE}"
 
 
 COMMAND = Command(
