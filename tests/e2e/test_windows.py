@@ -43,21 +43,25 @@ def test_a_working_window_keeps_its_thread_and_its_jobs(shared, client, second, 
     model.script([job], [hold(gate), say("Finished.")], [say("The job is done.")])
     request = one.begin("long task")
     assert eventually(lambda: len(model.requests) == 2)
-    two, before = second.reopen(one), stored(shared, one)
+    two = second.reopen(one)
     assert "working in another window" in two.replay.text
+
+    def is_refused(why):
+        for action in (
+            lambda: two.prompt("too soon"),
+            lambda: two.choose("mode", "plan"),
+            lambda: two.request("session/delete"),
+        ):
+            with pytest.raises(RpcError, match=why):
+                action()
+
     ids = "|".join(str(process.pid) for process in client.family())  # On Windows a launcher starts us.
-    for action in (
-        lambda: two.prompt("too soon"),
-        lambda: two.choose("mode", "plan"),
-        lambda: two.request("session/delete"),
-    ):
-        with pytest.raises(RpcError, match=rf"working in another window \(process ({ids})\)"):
-            action()
-    assert stored(shared, one) == before
+    is_refused(rf"working in another window \(process ({ids})\)")
     gate.set()
-    assert one.finish(request).stop == "end_turn"
-    with pytest.raises(RpcError, match=r"background job `(until|& )"):
-        two.prompt("too soon")
+    assert one.finish(request).stop == "end_turn" and one.value("mode") == "default"
+    before = stored(shared, one)  # During a turn, the holder's own writes reach the disk at any time.
+    is_refused(r"background job `(until|& )")
+    assert stored(shared, one) == before
     (work / "go").touch()
     one.await_text("The job is done.")
     one.prompt("thanks")
@@ -90,3 +94,14 @@ def test_a_working_thread_is_left_or_taken_over_as_the_user_says(client, second,
     second.on_permission(pick("Stop it and take over"))
     assert two.prompt("mine now").text.endswith("pong") and one.finish(request).stop == "cancelled"
     assert sleepers and not any(map(is_alive, sleepers)) and model.last().count("sleep 303") == 2
+
+
+def test_taking_over_a_thread_in_which_nothing_was_said_shows_no_empty_account(client, second, model):
+    one = client.new()
+    model.script([shell("sleep 305", run_in_background=True)], [say("It is up.")])
+    one.prompt("serve")
+    two = second.reopen(one)
+    second.on_permission(pick("Stop it and take over"))
+    said = two.prompt("mine now").text
+    assert "`sleep 305` ended" in said and "Meanwhile" not in said
+    assert "Meanwhile" in one.prompt("and back").text

@@ -249,12 +249,13 @@ class Ownership:
         async for event in self.thread.unseen():
             if isinstance(event, events.PlanModeChanged):
                 continue  # The picker shows it.
-            # What follows a crash of ours at once is dsh's repair of the turn that the editor has seen fail.
-            if not missed and (not after_crash or isinstance(event, events.TurnStarted | events.CommandStarted)):
+            if after_crash and not missed and not isinstance(event, events.TurnStarted | events.CommandStarted):
+                continue  # This is dsh's repair of the turn that the editor has seen fail.
+            # A job's end or a new title changes what is already on the screen, and leaves nothing to head.
+            if not missed and not isinstance(event, events.JobEnded | events.Title):
                 missed = True
                 self._inbox.note("**Meanwhile, in another window:**")
-            if missed:
-                self._inbox.show(functools.partial(Projection.replay, event=event))
+            self._inbox.show(functools.partial(Projection.replay, event=event))
         if missed:
             self._inbox.show(Projection.wrap_up)
             self._inbox.note("**The thread goes on in this window.**")
