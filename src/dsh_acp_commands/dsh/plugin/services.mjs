@@ -210,7 +210,10 @@ function tellAll(session, event) {
  * They share one of dsh's listeners, whose dispatch costs more than most of them do.
  * @type {(listener: (session: Session, event: Logged) => void) => void}
  */
-export const onLogged = (listener) => void (logListeners.push(listener) === 1 && on('session/event', tellAll))
+export function onLogged(listener) {
+  if (logListeners.length === 0) on('session/event', tellAll)
+  logListeners.push(listener)
+}
 
 /**
  * For each piece of a reply, dsh would check our scope and bind a proxy of the listener, at several times the cost of

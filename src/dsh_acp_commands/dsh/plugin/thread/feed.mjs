@@ -75,8 +75,10 @@ export function watchStreams(seconds) {
 
 function followChunk(threadId, stream, chunk) {
   const { turn, step } = stream
-  if (stream.heardMs !== Date.now()) stream.silence.refresh()
-  stream.heardMs = Date.now()
+  // Many pieces can come in one millisecond, and one refresh serves them all.
+  const nowMs = Date.now()
+  if (stream.heardMs !== nowMs) stream.silence.refresh()
+  stream.heardMs = nowMs
   if (chunk.type in DELTA_KINDS) {
     // An emoji can be split between two deltas, and half of one is not text.
     const joined = stream.half + chunk.text

@@ -105,8 +105,11 @@ function compact({ threadId, ticket, focus, instruction }) {
 function settle({ threadId, awaitGoal }) {
   const thread = threadOf(threadId)
   if (!awaitGoal) return untilSettled(thread, false)
-  const wait = () => untilSettled(thread, true).finally(() => waits.delete(thread))
-  return waits.get(thread) ?? waits.set(thread, wait()).get(thread)
+  if (!waits.has(thread)) {
+    const wait = untilSettled(thread, true).finally(() => waits.delete(thread))
+    waits.set(thread, wait)
+  }
+  return waits.get(thread)
 }
 
 async function untilSettled(/** @type {import('./threads.mjs').Thread} */ thread, awaitGoal) {
