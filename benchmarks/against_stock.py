@@ -7,7 +7,8 @@ import time
 import dsh_acp_commands
 from benchmarks.meters import Figures, chat, first_token, flood, megabytes, milliseconds
 
-from rig.client import Thread, eventually
+from rig.client import Client, Thread, eventually
+from rig.project import repository
 from rig.world import EVERYTHING, OURS, World, stock
 
 TARGETS = {
@@ -18,6 +19,7 @@ TARGETS = {
     "First token to the editor, ms": 0.02,
     "20,000 pieces at once, ms": 1.3,
     "One short turn, ms": 1.3,
+    "A turn of 15 tool calls, ms": 1.4,
     "Reopening 200 turns, ms": 2.0,
     "A short turn after 200, ms": None,
     "Memory after 200 turns, MB": None,
@@ -46,13 +48,25 @@ def _one_run(argv: list[str], reopening: str) -> Figures:
         client = world.connect(argv=argv)
         client.new().prompt("hi")  # So that dsh's boot is not counted.
         reopened = milliseconds(lambda: client.reopen(long, reopening))
-        figures += [statistics.median(turns[:20]), reopened, statistics.median(turns[-20:]), memory]
+        figures += [
+            statistics.median(turns[:20]),
+            with_tools(world, client),
+            reopened,
+            statistics.median(turns[-20:]),
+            memory,
+        ]
         client.close()
         if argv is OURS:
             figures += _asleep(world)
         else:  # Its windows never sleep, and the nearest thing to waking one is a launch.
             figures += [figures[3], _three_windows(world, argv), figures[2]]
     return dict(zip(TARGETS, figures, strict=True))
+
+
+def with_tools(world: World, client: Client) -> float:
+    client.cwd = world.root / "project"
+    repository(client.cwd, {f"part{index % 10}/file{index // 10}.py": f"# {index}\n" * 40 for index in range(200)})
+    return statistics.median(tool_turns(world, client.new(), 7))
 
 
 def _three_windows(world: World, argv: list[str]) -> float:

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 
 from rig.client import Client, Thread
-from rig.model import say
+from rig.model import call, say, shell, write
 from rig.world import World
 
 Figures = dict[str, float]
@@ -38,3 +38,15 @@ def first_token(world: World, thread: Thread) -> float:
 
 def chat(thread: Thread, turns: int) -> list[float]:
     return [milliseconds(lambda: thread.prompt("one more turn")) for _ in range(turns)]
+
+
+def tool_turns(world: World, thread: Thread, turns: int) -> list[float]:
+    """Each turn has five reads, five writes and five commands."""
+    times = []
+    for turn in range(turns):
+        for number in range(5):
+            name = f"part{number}/file{turn}.py"
+            world.model.script([call("read", file_path=name)], [write(name, "changed\n")], [shell(f"cat {name}")])
+        times.append(milliseconds(lambda: thread.prompt("work")))
+        assert (thread.client.cwd / f"part4/file{turn}.py").read_text() == "changed\n"
+    return times

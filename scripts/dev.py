@@ -25,6 +25,7 @@ TASKS = {
         ["mypy"],
         ["mypy", "--platform", "win32"],
         ["lint-imports"],
+        ["python", "scripts/plugin_layers.py"],
         ["python", "scripts/link_types.py", "--check"],
     ],
 }

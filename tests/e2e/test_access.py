@@ -77,7 +77,7 @@ def test_a_folder_is_open_in_every_thread_until_it_is_removed_and_never_under_re
 
 
 def test_an_approved_prefix_lasts_for_plain_commands_in_this_project_alone(shared, model, client, thread, work):
-    client.on_permission(pick(f"Always allow `{TOUCH} …` in this project"))
+    client.on_permission(pick(f"Always run “{TOUCH} …” outside the sandbox, in this project"))
     (outside := work.with_name(f"{work.name}-outside")).mkdir()
     run(model, thread, new_file(f"../{outside.name}/1"), **escalate())
     shown = thread.permissions[0]["toolCall"]
@@ -93,7 +93,7 @@ def test_an_approved_prefix_lasts_for_plain_commands_in_this_project_alone(share
 
 
 def test_an_exact_command_is_not_allowed_in_another_folder(model, client, thread, work):
-    client.on_permission(pick("Allow this exact command in this thread"))
+    client.on_permission(pick("Run this exact command outside the sandbox, in this thread"))
     (work / "sub").mkdir()
     for folder in (work, work, work / "sub"):
         run(model, thread, "ls", workdir=str(folder), **escalate())
@@ -140,7 +140,7 @@ def test_a_damaged_file_of_rules_grants_nothing_and_is_named_once(shared, model,
 
 def test_the_rules_are_listed_on_request_and_a_mistake_says_how(thread):
     listed = thread.prompt("/access").text
-    assert "1. **ask**" in listed and thread.prompt("/access list").text == listed
+    assert "1. **Ask**" in listed and thread.prompt("/access list").text == listed
     assert "`/access` lists" in thread.prompt("/access alow ls").text and thread.prompt("/access").text == listed
 
 
@@ -149,7 +149,7 @@ def test_a_job_that_ends_with_stop_or_its_thread_is_told_to_both_once(model, cli
     request = thread.begin("serve")
     thread.await_text("Waiting.")
     thread.cancel()
-    assert "`sleep 301` ended with Stop" in thread.finish(request).text
+    assert "`sleep 301` ended when you pressed Stop" in thread.finish(request).text
     run(model, thread, "sleep 302", run_in_background=True)
     told = model.last().count("sleep 301")
     thread.request("session/close")

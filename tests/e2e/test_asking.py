@@ -168,7 +168,7 @@ def test_a_message_steered_in_during_a_command_is_in_the_replay(client, thread, 
 
 def test_an_allowed_command_is_allowed_at_that_level_alone(client, thread, model):
     thread.choose("permission", "read-only")
-    client.on_permission(pick("Allow this exact command in this thread"))
+    client.on_permission(lambda params: pick(params["options"][2]["name"])(params))
     for level, asked in [("workspace-write", 1), ("workspace-write", 1), ("danger-full-access", 2)]:
         model.script([shell("true", **escalate(level))])
         thread.prompt("go")

@@ -9,12 +9,12 @@ from rig.client import RpcError, pick
 from rig.model import call, edit, escalate, say, shell, write
 from rig.platforms import needs_links, not_on_windows
 from rig.project import files
-from rig.world import impatient
+from rig.world import EVERYTHING, impatient
 
 
 @pytest.fixture
 def client(lend):
-    return lend("--editor-files", "on", argv=impatient(BUFFER_LAG=0.5), capabilities=WITH_FILES)
+    return lend("--editor-files", "on", argv=impatient(BUFFER_LAG=0.5), capabilities=WITH_FILES, needs=EVERYTHING)
 
 
 @pytest.fixture

@@ -12,7 +12,8 @@ import pytest
 
 import dsh_acp_commands
 
-from rig.client import RpcError
+from rig.client import RpcError, eventually
+from rig.model import delegating, hold, is_subagents, write
 from rig.world import CHECKOUT
 
 
@@ -21,10 +22,10 @@ def test_a_field_or_parameter_renamed_in_javascript_alone_fails_the_type_check(t
     plugin = shutil.copytree(Path(dsh_acp_commands.__file__).parent / "dsh" / "plugin", tmp_path / "plugin")
     renamed = {
         "log/events.mjs": ("error, wasStopped }", "error, wrongOptional: wasStopped }"),
-        "thread/feed.mjs": ("step, name: chunk.name", "step, wrongField: chunk.name"),
-        "thread/work.mjs": ("{ threadId, awaitGoal }", "{ threadId, wrongParameter: awaitGoal }"),
+        "work/feed.mjs": ("step, name: chunk.name", "step, wrongField: chunk.name"),
+        "work/prompts.mjs": ("{ threadId, awaitGoal }", "{ threadId, wrongParameter: awaitGoal }"),
         "log/listing.mjs": ("title, updatedMs:", "title, wrongResult:"),
-        "tools/asking.mjs": ("callId, reason, folder }", "wrongQuestion: callId, reason, folder }"),
+        "tools/asking.mjs": ("callId, reason }", "wrongQuestion: callId, reason }"),
         "taps/files.mjs": ("const { text, version } =", "const { wrongAnswer: text, version } ="),
     }
     for name, (old, new) in renamed.items():
@@ -48,8 +49,7 @@ def test_the_overlays_are_found_under_their_next_name(world):
 
 
 def test_a_renamed_member_or_a_missing_service_is_refused_by_name(world):
-    world.needs = ["telemetry"]
-    members = ["credentials.listRecords", "jobs.readAt", "llm.listConfigurableProviders", "sessionTelemetry.sharing"]
+    members = ["goals.disarm", "llm.listConfigurableProviders"]
     services = [member.partition(".")[0] for member in members]
     source = (
         f"export const inject = {services}; export const apply = (ctx) => {{ ctx.{' = ctx.'.join(members)} = null }}"
@@ -79,3 +79,48 @@ def test_doctor_finds_a_renamed_event_or_export(world):
     command = [sys.executable, "-m", "dsh_acp_commands", *world.trimming(), "doctor", "--json"]
     report = json.loads(subprocess.run(command, env=world.env, cwd=world.root, capture_output=True).stdout)
     assert "lacks dsh-session-log-export.renamedZip, the event skills/renamed." in report["checks"][1]["detail"]
+
+
+def test_a_dsh_that_lacks_members_of_its_services_loses_only_their_features_and_doctor_names_them(world):
+    members = ["subagents.drainChildren", "tools.schemas", "sessionTitle.rename", "jobs.readAt"]
+    services = [member.partition(".")[0] for member in members]
+    removal = " = ".join(f"ctx.{member}".replace(".", "[Symbol.for('cordis.original')].", 2) for member in members)
+    removal = removal.replace("ctx[Symbol.for('cordis.original')]", "ctx")
+    world.plugin(f"export const inject = {services}; export const apply = (ctx) => {{ {removal} = undefined }}")
+    thread = world.open()
+    world.model.default = delegating(hold())
+    request = thread.begin("delegate")
+    assert eventually(lambda: any(map(is_subagents, world.model.requests)))
+    thread.cancel()
+    assert thread.finish(request).stop == "cancelled" and "not finished stopping" not in thread.updates().text
+    with pytest.raises(RpcError, match=r"lacks sessionTitle\.rename"):
+        thread.prompt("/rename Mine")
+    checks = json.loads(world.run("doctor", "--json").stdout)["checks"]
+    (check,) = (each for each in checks if each["name"] == "services")
+    assert check["status"] == "warning" and all(member in check["detail"] for member in members)
+
+
+def test_the_plugins_layers_are_held_to(tmp_path):
+    plugin = shutil.copytree(Path(dsh_acp_commands.__file__).parent / "dsh" / "plugin", tmp_path / "plugin")
+    with (plugin / "log" / "records.mjs").open("a") as file:
+        file.write("import { halt } from '../work/stopping.mjs'\n")
+    said = subprocess.run(
+        [sys.executable, CHECKOUT / "scripts/plugin_layers.py", plugin], capture_output=True, text=True
+    )
+    assert said.returncode == 1 and "records.mjs imports" in said.stderr and "cycle" in said.stderr
+
+
+def test_the_model_must_read_before_it_writes_whatever_the_profile_says(world):
+    world.patch({"id": "fs-observation-policy", "disabled": True})
+    (world.work / "a").write_text("mine")
+    world.model.script([write("a", "theirs")])
+    world.open().prompt("go")
+    assert (world.work / "a").read_text() == "mine"
+
+
+def test_a_thread_that_a_newer_dsh_wrote_is_refused_in_plain_words(world):
+    logging = "({ agent }) => void agent.session.append('workspace-root/change', { root: '/' })"
+    world.plugin(f"export const apply = (ctx) => ctx.on('agent/turn-stopping', {logging})")
+    (thread := world.open()).prompt("hi")
+    with pytest.raises(RpcError, match="written by a newer dsh"):
+        thread.reopened()

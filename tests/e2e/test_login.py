@@ -6,6 +6,9 @@ import re
 
 import pytest
 
+from dsh_acp_commands.signin import saving
+from dsh_acp_commands.signin.credentials import SignInFailed
+
 from rig.chat import HAND_WRITTEN, SECRET, Chat, Ollama
 from rig.client import RpcError, eventually
 from rig.samples import image
@@ -110,6 +113,15 @@ def test_nothing_is_saved_unless_the_server_answers(terminal, shared, chat):
             assert done.returncode == 1 and said in done.stderr and SECRET not in done.stderr
     assert not elsewhere.visits and "Cannot reach" in add(terminal, elsewhere.url).stderr
     assert SECRET not in terminal.stored() and "local" not in shared.patch_file("acp").read_text()
+
+
+def test_a_login_that_fails_half_way_is_rolled_back(terminal, shared, chat, monkeypatch):
+    async def fail(*_):
+        raise SignInFailed("The disk is full.")
+
+    before = shared.patch_file("acp").read_bytes()
+    monkeypatch.setattr(saving, "store_key", fail)
+    assert "The disk is full" in add(terminal, chat.origin).stderr and shared.patch_file("acp").read_bytes() == before
 
 
 def test_a_key_does_not_follow_its_name_to_another_address(terminal, client, chat):

@@ -5,6 +5,7 @@ import time
 from rig.client import eventually, pick
 from rig.model import call, escalate, shell, write
 from rig.samples import stdio_server
+from rig.world import EVERYTHING
 
 SOON = ("--sleep-after", "0.5")
 
@@ -15,7 +16,7 @@ def falls_asleep(client, seconds=20):
 
 def test_a_thread_wakes_with_its_settings_menu_grants_reads_and_cached_prefix(lend, model, work):
     (work / "a.py").write_text("one\n")
-    client = lend(*SOON)
+    client = lend(*SOON, needs=EVERYTHING)
     thread, unused = client.new(mcpServers=[stdio_server("docs")]), client.new()
     client.on_permission(pick("allow_always"))
     thread.choose("reasoning_effort", "low")
@@ -40,7 +41,7 @@ def test_a_thread_wakes_with_its_settings_menu_grants_reads_and_cached_prefix(le
 
 
 def test_it_stays_awake_for_a_job_and_for_a_server_that_has_been_used(lend, model):
-    client = lend(*SOON)
+    client = lend(*SOON, needs=EVERYTHING)
     thread = client.new(mcpServers=[stdio_server("docs")])
     model.script([shell("sleep 60", run_in_background=True)])
     thread.prompt("serve")
@@ -53,7 +54,7 @@ def test_it_stays_awake_for_a_job_and_for_a_server_that_has_been_used(lend, mode
 
 
 def test_a_prompt_that_races_with_a_sleep_is_served_and_another_window_can_take_a_sleeping_thread(window, second):
-    thread = window("--sleep-after", "0.05").new()
+    thread = window("--sleep-after", "0.05", needs=EVERYTHING).new()
     for pause in (0, 0.045, 0.055, 0.07):
         time.sleep(pause)
         assert thread.prompt("hi").text == "pong"

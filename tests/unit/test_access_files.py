@@ -10,7 +10,7 @@ import pytest
 from dsh_acp_commands.access import caches, editing
 from dsh_acp_commands.access.rules import Access
 from dsh_acp_commands.access.sandbox import sandbox_for
-from dsh_acp_commands.access.store import AccessFile, Unusable
+from dsh_acp_commands.access.store import AccessFile, RulesUnusable
 from dsh_acp_commands.disk import folders
 from dsh_acp_commands.dsh.launch import Launch
 
@@ -47,14 +47,14 @@ def test_version_1_opens_whole_and_is_written_as_it_was(file, project, encoding)
 )
 def test_a_damaged_file_is_named_and_left_as_it_is(file, saved, cause):
     file.path.write_bytes(saved)
-    with pytest.raises(Unusable, match=cause):
+    with pytest.raises(RulesUnusable, match=cause):
         editing.add_rule(file, "allow", "ls")
     assert file.path.read_bytes() == saved
 
 
 def test_a_file_that_the_model_could_write_grants_nothing(file, project):
     file.path.write_text(SAMPLE, encoding="utf-8")
-    with pytest.raises(Unusable, match="model could change"):
+    with pytest.raises(RulesUnusable, match="model could change"):
         AccessFile([str(project), str(Path.home().resolve())]).read()
 
 

@@ -28,3 +28,8 @@ def test_anything_else_is_refused(typed):
 def test_30m_is_refused_with_both_spellings():
     with pytest.raises(BadLimit, match=r"`30min`.*`30M`"):
         parse("30m")
+
+
+def test_a_small_number_asks_for_its_unit():
+    with pytest.raises(BadLimit, match=r"needs a unit.*`30min`.*`30k`"):
+        parse("30")

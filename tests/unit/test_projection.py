@@ -71,6 +71,5 @@ def test_a_long_subagent_shows_its_latest_steps():
     assert card_text(card).startswith("- 10 earlier steps\n") and card_text(card).count("Glob") == 50
 
 
-def test_a_crash_closes_a_compaction_and_tells_of_the_goal():
-    updates = project({"type": "goal-round", "round": 4}, {"type": "compaction-started", "id": "c"})
-    assert updates.cards[0]["status"] == "failed" and "/goal resume" in updates.text
+def test_a_crash_closes_a_compaction():
+    assert project({"type": "compaction-started", "id": "c"}).cards[0]["status"] == "failed"

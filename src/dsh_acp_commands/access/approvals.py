@@ -1,17 +1,15 @@
-"""Judges each command by the project's rules, asks the user where they or dsh want that, and remembers grants."""
+"""Puts a question about a tool call to the user, on that call's card."""
 
 import asyncio
 import contextlib
-import functools
 import shlex
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Protocol
 
-from dsh_acp_commands.access.judging import judge, prefix_to_offer
-from dsh_acp_commands.access.rules import Access, Rule
-from dsh_acp_commands.dsh import tools, wording
-from dsh_acp_commands.dsh.asks import Approval, CallProposed, Decision, Ruling
+from dsh_acp_commands.access.decider import Ask
+from dsh_acp_commands.dsh import tools
+from dsh_acp_commands.dsh.asks import Approval, CallProposed
 from dsh_acp_commands.dsh.events import Diff
 from dsh_acp_commands.protocol.clients import Client
 from dsh_acp_commands.protocol.updates import Button, CardContent, Text
@@ -20,7 +18,9 @@ from dsh_acp_commands.view.cards import Cards, OpenCard
 from dsh_acp_commands.view.markdown import code, fence, headline, literal
 
 _LARGEST_DIFFED_FILE = 4 * 1024 * 1024
-_ONCE, _REJECT = Button("allow-once", "Allow once", "allow_once"), Button("reject-once", "Reject", "reject_once")
+_WHERE = {tools.NO_SANDBOX: " outside the sandbox", tools.WORKSPACE_WRITE: " with write access"}
+ONCE, REJECT = Button("allow-once", "Allow once", "allow_once"), Button("reject-once", "Reject", "reject_once")
+ALWAYS, THIS_COMMAND, PREFIX = "allow-always", "allow-command", "allow-prefix"
 
 
 class User(Protocol):
@@ -35,83 +35,38 @@ class User(Protocol):
     ) -> str | None: ...
 
 
-class Project(Protocol):
-    folders: Sequence[str]
-
-    async def access(self) -> Access: ...
-    async def add_rule(self, rule: Rule) -> None: ...
-
-
 class Approvals:
-    def __init__(self, user: User, project: Project, cards: Cards, client: Client) -> None:
-        self._user, self._project, self._cards, self._client = user, project, cards, client
-        self._granted: set[tuple[str, ...]] = set()
-        # A grant then also answers the calls that were waiting behind this one.
-        self._one_at_a_time = asyncio.Lock()
+    def __init__(self, user: User, cards: Cards, client: Client, thread_id: str) -> None:
+        self._user, self._cards, self._client, self._thread_id = user, cards, client, thread_id
 
-    async def rule_on(self, call: CallProposed, access: Access, *, is_own: bool) -> Ruling:
-        """Before any command runs, a subagent's too."""
-        if call.name not in tools.SHELLS or call.command is None:
-            return Ruling()
-        level = call.wanted_sandbox if call.wanted_sandbox != call.sandbox else None
-        verdict = await asyncio.to_thread(
-            judge,
-            call.command,
-            access,
-            powershell=call.name == "pwsh",
-            level=level,
-            with_defaults=call.sandbox != tools.NO_SANDBOX,
-        )
-        if verdict is None or verdict.kind == "allow":
-            return Ruling(may_escalate=verdict is not None and self._is_in_project(call.folder))
-        if verdict.kind == "deny":
-            return Ruling(denial=f"{verdict.why} Do not try another way to do the same. Say what you needed it for.")
-        reasons = [Text(verdict.why), *([Text(_needs(level, call.justification or ""))] if level else [])]
-        card = self._cards.find(call.call_id) if is_own else None
-        async with self._one_at_a_time:
-            choice = await self._ask_about_command(card, call.command, call.folder, reasons, [_ONCE, _REJECT])
-        if choice == _ONCE.id:
-            return Ruling(may_escalate=True)
-        return Ruling(
-            denial=f"The user was asked, and did not allow this command. {verdict.why} Do not work around that."
-        )
+    async def ask(self, call: CallProposed, question: Ask) -> str | None:
+        """Returns the id of the button that the user pressed."""
+        card = self._cards.find(call.call_id) if call.agent == self._thread_id else None
+        reasons = [question.why, _needs(question.level, call.justification or "") if question.level else ""]
+        why, buttons = "\n\n".join(filter(None, reasons)), self._buttons(call, question)
+        if call.command is not None and call.name in tools.SHELLS:
+            return await self._ask_about_command(card, call.command, call.folder, [Text(why)], buttons)
+        return await self._ask_about_call(card, call.name, why, buttons)
 
-    async def decide(self, approval: Approval) -> Decision:
-        """When a call asks for more access than the preset gives."""
-        tool, card = approval.tool_name, self._cards.find(approval.call_id)
-        level, scope, why = approval.reason, tool, literal(approval.reason)
-        if escalation := wording.escalation_in(approval.reason):
-            level, scope, why = escalation.level, f"{tool} with {escalation.level}", _needs(*escalation)
-        grants: dict[str, tuple[str, ...]] = {"allow-always": (tool, level)}
-        buttons = [_ONCE, Button("allow-always", f"Always allow {scope} in this thread", "allow_always")]
-        line = card.arguments.get("command") if card and tool in tools.SHELLS else None
-        ask: Callable[[Sequence[Button]], Awaitable[str | None]] = functools.partial(
-            self._ask_about_call, card, tool, why
-        )
-        rule = None
-        if isinstance(line, str):
-            ask = functools.partial(self._ask_about_command, card, line, approval.folder, [Text(why)])
-        if isinstance(line, str) and self._client.shows_button_names:
-            grants["allow-command"] = (tool, level, line, approval.folder)
-            buttons.append(Button("allow-command", "Allow this exact command in this thread", "allow_always"))
-            if escalation and self._is_in_project(approval.folder):
-                rule = prefix_to_offer(line, await self._project.access(), powershell=tool == "pwsh", level=level)
-        if rule:
-            buttons.append(
-                Button("allow-prefix", f"Always allow `{shlex.join(rule.words)} …` in this project", "allow_always")
+    async def ask_for_hook(self, approval: Approval) -> str | None:
+        card, why = self._cards.find(approval.call_id), literal(approval.reason)
+        buttons = [ONCE, Button(ALWAYS, f"Always allow {approval.tool_name} in this thread", "allow_always"), REJECT]
+        if card and approval.tool_name in tools.SHELLS and isinstance(line := card.arguments.get("command"), str):
+            return await self._ask_about_command(card, line, card.cwd, [Text(why)], buttons)
+        return await self._ask_about_call(card, approval.tool_name, why, buttons)
+
+    def _buttons(self, call: CallProposed, question: Ask) -> list[Button]:
+        """An editor draws a button's name as plain text."""
+        where = _WHERE.get(question.level or "", "")
+        every = "Run every command" if call.name in tools.SHELLS else f"Allow every {call.name}"
+        names: dict[str, object] = {ALWAYS: question.for_tool and f"{every}{where}, in this thread"}
+        if self._client.shows_button_names:
+            names[THIS_COMMAND] = question.for_command and f"Run this exact command{where}, in this thread"
+            names[PREFIX] = (
+                question.rule and f"Always run “{shlex.join(question.rule.words)} …”{where}, in this project"
             )
-        async with self._one_at_a_time:
-            if self._granted.intersection(grants.values()):
-                return "allowed-once"
-            choice = await ask([*buttons, _REJECT])
-            if choice in grants:
-                self._granted.add(grants[choice])
-            elif rule and choice == "allow-prefix":
-                await self._project.add_rule(rule)
-        return "cancelled" if choice is None else "rejected" if choice == _REJECT.id else "allowed-once"
-
-    def _is_in_project(self, folder: str) -> bool:
-        return any(map(Path(folder).is_relative_to, self._project.folders))
+        lasting = [Button(button_id, str(name), "allow_always") for button_id, name in names.items() if name]
+        return [ONCE._replace(name=f"Allow once{where}"), *lasting, REJECT]
 
     async def _ask_about_command(
         self, card: OpenCard | None, line: str, folder: str, reasons: Sequence[CardContent], buttons: Sequence[Button]
@@ -134,7 +89,8 @@ class Approvals:
 
 
 def _needs(level: str, justification: str) -> str:
-    return f"Needs the permission {code(level)}. The model's reason:\n\n{literal(justification)}"
+    needs = "to run outside the sandbox" if level == tools.NO_SANDBOX else "to write in the project"
+    return f"It asks {needs} ({code(level)}). The model's reason:\n\n{literal(justification)}"
 
 
 def _against_disk(diff: Diff, cwd: str) -> Diff:

@@ -56,7 +56,7 @@ def _drops_unmerged_branch(command: list[str]) -> bool:
 
 DANGERS = (
     Danger("remove-git", "removes `.git`", _removes_git),
-    Danger("clean-ignored", "has `git clean` remove ignored files", _cleans_ignored),
+    Danger("clean-ignored", "removes ignored files with `git clean`", _cleans_ignored),
     Danger("force-push", "forces a `git push`", _forces_push),
     Danger("drop-stash", "drops a git stash", lambda command: _git(command, "stash")[1:2] in (["drop"], ["clear"])),
     Danger("drop-branch", "deletes a git branch that may be unmerged", _drops_unmerged_branch),

@@ -12,15 +12,12 @@ from dsh_acp_commands.access.dangers import DANGERS
 from dsh_acp_commands.access.folders import guarded, objection
 from dsh_acp_commands.access.rules import Access, Kind, Rule
 from dsh_acp_commands.access.store import AccessFile
+from dsh_acp_commands.dsh import tools
 from dsh_acp_commands.dsh.launch import Launch
 from dsh_acp_commands.view.markdown import code, inline
 
-USAGE = (
-    "`/access allow|ask|deny COMMAND` adds a rule for commands that start with those words, "
-    "`/access write FOLDER` opens a folder to the sandbox, and `/access remove N` takes one of these away."
-)
 _MEANINGS = {
-    "allow": "get the access that they ask for, with any arguments and no question",
+    "allow": "run outside the sandbox without asking, whatever their arguments",
     "ask": "ask first",
     "deny": "are refused",
 }
@@ -83,9 +80,9 @@ def _items(access: Access) -> list[tuple[str, Callable[[Access], Access]]]:
 
     return [
         *((_line(rule), without("rules", rule)) for rule in access.rules),
-        *((f"**write** {code(folder)}", without("folders", folder)) for folder in access.folders),
+        *((f"**Write** in {code(folder)}", without("folders", folder)) for folder in access.folders),
         *(
-            (f"**ask** before a command that {each.what} (a default)", without_default(each.id))
+            (f"**Ask** before a command {each.what} (a default)", without_default(each.id))
             for each in DANGERS
             if each.id not in access.removed_defaults
         ),
@@ -93,6 +90,6 @@ def _items(access: Access) -> list[tuple[str, Callable[[Access], Access]]]:
 
 
 def _line(rule: Rule) -> str:
-    return f"**{rule.kind}** {code(shlex.join(rule.words) + ' …')}" + (
-        f" with {code(rule.level)}" if rule.level else ""
-    )
+    what = {"allow": "**Allow**", "ask": "**Ask** before", "deny": "**Deny**"}[rule.kind]
+    where = "with write access" if rule.level == tools.WORKSPACE_WRITE else "outside the sandbox"
+    return f"{what} {code(shlex.join(rule.words) + ' …')}" + f" {where}" * (rule.kind == "allow")

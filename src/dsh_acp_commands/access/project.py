@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from dsh_acp_commands.access.rules import Access, Rule
-from dsh_acp_commands.access.store import AccessFile, Unusable
+from dsh_acp_commands.access.store import AccessFile, RulesUnusable
 from dsh_acp_commands.view.markdown import inline
 
 T = TypeVar("T")
@@ -22,12 +22,12 @@ class ProjectAccess:
         """Does blocking work with the file as it is now. One that cannot be used grants nothing, and is named."""
         try:
             return await asyncio.to_thread(lambda: work(self.file.read()))
-        except Unusable as reason:
+        except RulesUnusable as reason:
             self._say_once(f"**This project's rules, folders and check are not in force:** {inline(str(reason))}.")
             return await asyncio.to_thread(work, Access())
 
     async def add_rule(self, rule: Rule) -> None:
         try:
             await asyncio.to_thread(self.file.change, lambda access: access.with_rule(rule))
-        except Unusable as reason:
+        except RulesUnusable as reason:
             self._say_once(f"**The command is allowed this once, but the rule was not saved:** {inline(str(reason))}.")

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 from dsh_acp_commands.access.rules import Access
 from dsh_acp_commands.disk import folders
@@ -10,13 +11,13 @@ from dsh_acp_commands.disk.atomic import write_atomically
 _MOST_BYTES = 1024 * 1024
 
 
-class Unusable(Exception):
+class RulesUnusable(Exception):
     """The file grants nothing, and is left as it is. The message names it, the cause and the next step."""
 
 
 class AccessFile:
     def __init__(self, project_folders: Sequence[str]) -> None:
-        self._folders = project_folders
+        self._folders, self.project = project_folders, Path(project_folders[0])
         self.path = folders.state() / "access" / f"{folders.project_key(project_folders[0])}.json"
 
     def read(self) -> Access:
@@ -27,12 +28,12 @@ class AccessFile:
         except (FileNotFoundError, NotADirectoryError):
             return Access.model_construct()
         except OSError as error:
-            raise Unusable(f"{self.path} cannot be read ({error.strerror}). Correct its permissions") from None
+            raise RulesUnusable(f"{self.path} cannot be read ({error.strerror}). Correct its permissions") from None
         self._refuse_if_writable()
         try:
             document = json.loads(saved)
             if isinstance(document["version"], int) and document["version"] > 1:
-                raise Unusable(f"{self.path} is from a newer dsh-acp-commands. Upgrade, or delete that file")
+                raise RulesUnusable(f"{self.path} is from a newer dsh-acp-commands. Upgrade, or delete that file")
             return Access.model_validate(document, extra="forbid")
         except json.JSONDecodeError as error:
             problem = f"line {error.lineno}: {error.msg}"
@@ -40,7 +41,7 @@ class AccessFile:
             problem = "it is not saved as UTF-8"
         except (ValueError, LookupError, TypeError, RecursionError):
             problem = "it has a missing, unknown or wrong field"
-        raise Unusable(f"{self.path} is damaged ({problem}). Correct it, or delete it")
+        raise RulesUnusable(f"{self.path} is damaged ({problem}). Correct it, or delete it")
 
     def change(self, edit: Callable[[Access], Access]) -> Access:
         self._refuse_if_writable()
@@ -48,9 +49,9 @@ class AccessFile:
         try:
             write_atomically(self.path.resolve(), f"{access.model_dump_json(indent=2, exclude_none=True)}\n".encode())
         except (OSError, ValueError) as error:
-            raise Unusable(f"{self.path} cannot be written ({getattr(error, 'strerror', error)})") from None
+            raise RulesUnusable(f"{self.path} cannot be written ({getattr(error, 'strerror', error)})") from None
         return access
 
     def _refuse_if_writable(self) -> None:
         if folder := next(filter(self.path.resolve().is_relative_to, self._folders), None):
-            raise Unusable(f"{self.path} lies in {folder}, where the model could change it. Open a smaller folder")
+            raise RulesUnusable(f"{self.path} lies in {folder}, where the model could change it. Open a smaller folder")

@@ -108,6 +108,9 @@ def _version_check(hello: Hello, executable: str) -> Check:
 
 
 def _services_check(hello: Hello) -> Check:
+    if hello.lost:
+        detail = f"dsh lacks {', '.join([*hello.lost, *hello.absent])}. Only the feature that uses each is off"
+        return Check("services", "warning", detail, f"Use dsh {TESTED_VERSION}, which you get by dropping --dsh.")
     if hello.absent:
         return Check("services", "warning", f"off, with their features: {', '.join(hello.absent)}", _TURN_ON)
     return Check("services", "ok", ", ".join(hello.services))

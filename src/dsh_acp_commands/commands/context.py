@@ -49,6 +49,8 @@ class Command(NamedTuple):
     beats_skills: bool = False
     """Only for a command of the first release. A later one yields, because the skill worked before it came."""
     group: Group = Group.OTHER
+    details: str = ""
+    """What `/help NAME` adds to the description, in Markdown."""
 
 
 class MenuEntry(NamedTuple):

@@ -46,7 +46,7 @@ def code_cache() -> Path:
 
 def handover() -> Path:
     """In dsh's home, because that is what two processes that share threads have in common."""
-    return dsh_home() / _NAME / "handover-1"
+    return dsh_home() / _NAME / "handover-2"
 
 
 def snapshots() -> Path:

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from dsh_acp_commands.dsh.values import Record
+from dsh_acp_commands.dsh.values import GoalRun, Record
 
 
 class Ask(Record):
@@ -17,6 +17,8 @@ class StepStarting(Ask):
     type: Literal["step-starting"]
     agent: str
     """The thread's id, or a subagent's."""
+    run: GoalRun | None = None
+    """The goal's run that this agent works for."""
 
 
 class StepAnswer(Record):
@@ -27,23 +29,29 @@ class CallProposed(Ask):
     """The model has asked for it, and nothing has run yet."""
 
     type: Literal["call-proposed"]
+    call: int
     agent: str
     call_id: str
     name: str
     command: str | None = None
     folder: str
-    """The real one that it would run in."""
-    sandbox: str | None = None
-    wanted_sandbox: str | None = None
+    """The real path of the folder that it would run in."""
+    level: str | None = None
+    """The sandbox that it has."""
+    wanted_level: str | None = None
     justification: str | None = None
-    action: str | None = None
-    """That of a call about the goal."""
+    may_escalate: bool = False
+    """Whether dsh lets this agent ask the user for wider access."""
+    goal_action: str | None = None
+
+
+Decision = Literal["allowed-once", "rejected", "cancelled"]
 
 
 class Ruling(Record):
     denial: str | None = None
-    may_escalate: bool = False
-    """It gets the access that it asks for, with no further question."""
+    escalation: Decision | None = None
+    """The answer to the call's request for wider access."""
 
 
 class CallStarting(Ask):
@@ -52,8 +60,8 @@ class CallStarting(Ask):
     place: int
     name: str
     command: str | None = None
-    sandbox: str | None = None
-    """The mode that a command runs under."""
+    level: str | None = None
+    """The sandbox that it runs in."""
 
 
 class CallEnded(Ask):
@@ -114,11 +122,12 @@ class FileAnswer(Record):
 
 
 class Approval(Ask):
+    """A hook or a plugin of the user's wants them asked."""
+
     type: Literal["approval"]
     tool_name: str
     call_id: str | None = None
     reason: str = ""
-    folder: str
 
 
 class QuestionOption(Record):
@@ -157,8 +166,6 @@ class AskWithdrawn(Record):
     type: Literal["ask-withdrawn"]
     id: int
 
-
-Decision = Literal["allowed-once", "rejected", "cancelled"]
 
 ANSWERS: dict[type[Ask], object] = {
     StepStarting: StepAnswer,

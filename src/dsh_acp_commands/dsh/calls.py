@@ -97,14 +97,21 @@ class BudgetCalls(Protocol):
 
 class GoalCalls(BudgetCalls, Protocol):
     async def run_check(
-        self, *, id: str, command: str, seconds: float, ticket: int | None, call_id: str | None
+        self, *, id: str, command: str, seconds: float, ticket: int | None, for_call: int | None
     ) -> values.CheckResult:
-        """In the thread's sandbox and main folder. Its card comes in the feed."""
+        """Runs a command in the thread's sandbox and main folder. Its card comes in the feed."""
 
+    async def goal_total(self) -> values.GoalTotal: ...
     async def record_goal(self, *, facts: values.GoalFacts) -> None: ...
 
-    async def tell_model(self, *, text: str) -> None:
-        """With its next request. It starts no turn."""
+    async def stop_run(self) -> list[values.Job]:
+        """Ends the work of the goal's run, and returns the background jobs that it ended."""
+
+    async def record_note(self, *, text: str) -> None:
+        """Shows the user this Markdown, now and whenever the thread is reopened."""
+
+    async def tell_of_check(self, *, check: str, text: str) -> None:
+        """Tells the model with its next request, unless the project has another check by then."""
 
 
 class ThreadCalls(GoalCalls, JobCalls, MeterCalls, LogCalls, McpCalls, RewindCalls, Protocol):

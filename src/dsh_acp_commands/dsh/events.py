@@ -204,14 +204,28 @@ class GoalChanged(Happening):
     goal: Goal | None = None
     operation: str = ""
 
-    @property
-    def starts_a_run(self) -> bool:
-        return self.operation in ("create", "resume")
-
 
 class GoalReported(Happening):
     type: Literal["goal-reported"]
     facts: GoalFacts
+
+
+class GoalStopped(Happening):
+    """dsh no longer drives the goal, though it is neither complete nor paused."""
+
+    type: Literal["goal-stopped"]
+
+
+class Noted(Happening):
+    type: Literal["noted"]
+    text: str
+
+
+class MessageUnheard(Happening):
+    """The work ended before the model got this message of the user's."""
+
+    type: Literal["message-unheard"]
+    text: str
 
 
 class GoalRound(Happening):
@@ -325,6 +339,9 @@ Event = Annotated[
     | PlanModeChanged
     | GoalChanged
     | GoalReported
+    | GoalStopped
+    | Noted
+    | MessageUnheard
     | GoalRound
     | CommandStarted
     | CommandDone

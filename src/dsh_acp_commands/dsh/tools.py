@@ -5,7 +5,7 @@ FILE_WRITERS = ("write", "edit", "str_replace_editor")
 PLAN = "exit_plan_mode"
 TODO = "todo_write"
 READ_ONLY, WORKSPACE_WRITE, NO_SANDBOX = "read-only", "workspace-write", "danger-full-access"
-GOAL_COMPLETION = ("update_goal", "complete")
+LEVELS = (READ_ONLY, WORKSPACE_WRITE, NO_SANDBOX)
 PROGRAM = "run_code"
 JOB_READERS = ("job_output",)
 

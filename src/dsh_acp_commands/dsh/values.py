@@ -44,6 +44,8 @@ class Failure(Record):
 class Goal(Record):
     objective: str
     phase: str
+    activation: str | None = None
+    """`armed` while dsh drives it. The log does not hold this, so only a thread's live state has it."""
     rounds_started: int = 0
     max_goal_rounds: int = 0
     blocked_reason: Failure | None = None
@@ -56,18 +58,36 @@ class Budget(Record):
     seconds: float | None = None
 
 
+class Spent(Record):
+    rounds: int
+    seconds: float
+    tokens: int
+    """Input and output, cached or not, with those of subagents and summaries."""
+
+
+class GoalRun(Record):
+    """A goal's work from its start or resumption. Its subagents can outlast the goal's own rounds."""
+
+    number: int
+    spent: Spent
+    budget: Budget
+    is_running: bool
+
+
+class GoalTotal(Record):
+    spent: Spent
+    created_ms: float
+
+
 class CheckResult(Record):
     exit_code: int | None = None
     timed_out: bool
     output: str
 
 
-class GoalFacts(Record):
+class GoalFacts(Spent):
     """What a goal has cost, and either what it proved or why we pause it."""
 
-    rounds: int
-    seconds: float
-    tokens: int
     paused_for: str | None = None
     check: str | None = None
     files: int | None = None
@@ -319,6 +339,7 @@ class Surroundings(Record):
     sandbox: Sandbox
     briefing: str
     skills: list[OfferedSkill]
+    check: str | None = None
 
 
 class StoredThread(Record):
@@ -344,6 +365,8 @@ class Hello(Record):
     pid: int
     absent: list[str]
     """Optional services that the profile has switched off."""
+    lost: list[str]
+    """Members of services that this dsh lacks. Each costs one feature."""
     lacking: list[str]
     """What the plugin cannot work without."""
     services: list[str] = []

@@ -3,7 +3,6 @@
 import re
 from typing import NamedTuple
 
-_ESCALATION = re.compile(r"escalate sandbox to (\S+): (.*)", re.DOTALL)
 _IN_BACKGROUND = "in the background; /jobs shows it"
 # What dsh adds to a command's output for the model, and what the user is shown in its place.
 _SHELL_NOTES = {
@@ -20,6 +19,10 @@ _NO_SANDBOX = re.compile(
     r"no sandbox backend is usable on this host|^windows-acl-run: |\[sandbox: .*runner.* failed|SetNamedSecurityInfo",
     re.MULTILINE,
 )
+_PRESETS = {
+    "preset read-only": "The agent can now read, but not write.",
+    "preset workspace-write": "The agent can now write in the project, and asks for anything more.",
+}
 _COMPACTED = re.compile(r"Compacted (\d+) history items \(~(\d+) tokens\)\.")
 _ACTIVATION = re.compile(r"\nActivation: \w+(?=\n\nCommands: )")
 _JOB_DETAIL = re.compile(r"exit code: (-?\d+)|signal: (\w+)")
@@ -30,21 +33,11 @@ _PERSISTENT_STATUS = re.compile(
 )
 
 
-class Escalation(NamedTuple):
-    level: str
-    justification: str
-
-
 class Ending(NamedTuple):
     """With neither, the command did not run to its end."""
 
     code: int | None = None
     signal: str | None = None
-
-
-def escalation_in(reason: str) -> Escalation | None:
-    found = _ESCALATION.fullmatch(reason)
-    return Escalation(found[1], found[2]) if found else None
 
 
 def tells_of_a_broken_sandbox(output: str) -> bool:
@@ -90,4 +83,6 @@ def plain_reply(command: str, text: str) -> str:
     """A reply of dsh's, without the terms of its inner workings."""
     if command == "compact" and (found := _COMPACTED.fullmatch(text)):
         return f"Compacted {found[1]} messages, about {int(found[2]):,} tokens, into a summary."
+    if command == "permission" and text in _PRESETS:
+        return f"The permission is now {text.split()[1]}. {_PRESETS[text]}"
     return _ACTIVATION.sub("", text) if command == "goal" else text

@@ -3,12 +3,12 @@
 import re
 import unicodedata
 
-from dsh_acp_commands.dsh.values import Budget
-from dsh_acp_commands.view.goal_meter import Cost, duration
-from dsh_acp_commands.view.markdown import code
+from dsh_acp_commands.dsh.values import Budget, Spent
+from dsh_acp_commands.view.markdown import code, duration
 
-USAGE = "`/budget 500k` or `/budget 2M` bounds the tokens, and `/budget 30min` or `/budget 2h` the time."
+USAGE = "`/budget 500k` or `/budget 2M` limits the tokens, and `/budget 30min` or `/budget 2h` the time."
 
+_FEWEST_BARE_TOKENS = 1000
 _TOKENS = {"": 1, "k": 1000, "K": 1000, "M": 10**6, "万": 10**4}
 _SECONDS = {"s|secs?|seconds?|秒": 1, "mins?|minutes?|分钟?": 60, "h|hrs?|hours?|小时": 3600}
 
@@ -26,6 +26,10 @@ def parse(typed: str) -> Budget:
             f"{code(text)} can mean two things. Write {code(found[1] + 'min')} for minutes, "
             f"or {code(found[1] + 'M')} for million tokens."
         )
+    if found and 0 < number < _FEWEST_BARE_TOKENS and text == found[1]:
+        raise BadLimit(
+            f"{code(text)} needs a unit: {code(text + 'min')} is minutes, and {code(text + 'k')} is thousand tokens."
+        )
     if unit in _TOKENS and (tokens := round(number * _TOKENS[unit])):
         return Budget(tokens=tokens)
     for names, seconds in _SECONDS.items():
@@ -38,5 +42,5 @@ def in_words(budget: Budget) -> str | None:
     return f"{budget.tokens:,} tokens" if budget.tokens else duration(budget.seconds) if budget.seconds else None
 
 
-def is_spent(budget: Budget, cost: Cost) -> bool:
+def is_spent(budget: Budget, cost: Spent) -> bool:
     return bool((budget.tokens and cost.tokens >= budget.tokens) or (budget.seconds and cost.seconds >= budget.seconds))

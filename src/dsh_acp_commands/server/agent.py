@@ -10,6 +10,7 @@ from typing import Any
 
 from dsh_acp_commands.disk.paths import as_typed
 from dsh_acp_commands.dsh.calls import Opening
+from dsh_acp_commands.dsh.sleep import Sleeper
 from dsh_acp_commands.protocol import requests, v1
 from dsh_acp_commands.protocol.v1 import Json
 from dsh_acp_commands.server import auth, errors
@@ -63,8 +64,8 @@ class Agent:
             raise errors.for_client(errors.as_request_error(error), self._window.peer.client) from None
         return {} if result is None else result
 
-    def sessions(self) -> list[Session]:
-        return list(self._sessions.values())
+    def sleepers(self) -> list[Sleeper]:
+        return [session.letting_go for session in self._sessions.values()]
 
     async def close(self) -> None:
         await asyncio.gather(*map(self._release, list(self._sessions)), return_exceptions=True)

@@ -10,7 +10,7 @@ from dsh_acp_commands.protocol.updates import SignIn
 from dsh_acp_commands.server import errors
 from dsh_acp_commands.signin.credentials import sign_out, survey
 from dsh_acp_commands.signin.default_model import default_route
-from dsh_acp_commands.signin.readiness import Unusable, judge
+from dsh_acp_commands.signin.readiness import ModelUnusable, judge
 
 _KEY_METHOD = "deepseek-api-key"
 _TERMINAL_METHOD = "deepseek-login"
@@ -34,7 +34,7 @@ async def authenticate(supervisor: Supervisor, method_id: str) -> None:
     found = await survey(supervisor)
     route = default_route(supervisor.model_flags, found, supervisor.catalogue)
     if (verdict := judge(route, found, supervisor.catalogue)) and verdict.status != "doubtful":
-        raise Unusable(verdict)
+        raise ModelUnusable(verdict)
 
 
 async def log_out(supervisor: Supervisor) -> None:

@@ -11,9 +11,9 @@ from dsh_acp_commands.dsh.supervisor import lacks
 from dsh_acp_commands.dsh.thread import NOT_FOUND, NOT_STORED
 from dsh_acp_commands.protocol.clients import Client
 from dsh_acp_commands.session.conductor import NotStopped
-from dsh_acp_commands.session.handover import HeldElsewhere
+from dsh_acp_commands.session.hold.handover import HeldElsewhere
 from dsh_acp_commands.session.session import TurnFailed
-from dsh_acp_commands.signin.readiness import Unusable
+from dsh_acp_commands.signin.readiness import ModelUnusable
 from dsh_acp_commands.view.failures import explain
 from dsh_acp_commands.view.markdown import headline
 from dsh_acp_commands.view.notices import not_stored
@@ -60,7 +60,7 @@ def as_request_error(error: Exception) -> RequestError:
             return _error(
                 _AUTH_REQUIRED if error.failure.needs_sign_in else _INTERNAL, " ".join(explain(error.failure))
             )
-        case Unusable():
+        case ModelUnusable():
             return _error(_AUTH_REQUIRED if error.verdict.status == "signed-out" else _INVALID_PARAMS, str(error))
         case DshGone():
             return _error(_INTERNAL, f"dsh stopped. Your next message starts it again, with the thread. {error}")
@@ -76,6 +76,12 @@ def _refusal(error: DshRefused) -> RequestError:
     match error.kind:
         case "Lacking":
             return _error(_INTERNAL, lacks("This dsh", str(error)))
+        case "SessionFormatUnsupportedError":
+            return _error(
+                _INTERNAL,
+                "This thread was written by a newer dsh than the one that runs here, so it cannot be opened. It is "
+                "unchanged. Open it with that dsh, upgrade dsh-acp-commands, or start a new thread.",
+            )
         case "OtherFolder":
             return other_folder(str(error))
         case kind if kind == NOT_STORED:

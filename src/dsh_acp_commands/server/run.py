@@ -12,7 +12,7 @@ from dsh_acp_commands.dsh.sleep import sleep_when_idle
 from dsh_acp_commands.dsh.supervisor import Supervisor
 from dsh_acp_commands.server.agent import Agent
 from dsh_acp_commands.server.transport import EditorLink
-from dsh_acp_commands.session.handover import Handover
+from dsh_acp_commands.session.hold.handover import Handover
 from dsh_acp_commands.session.session import Window
 from dsh_acp_commands.wire.log import WireLog
 from dsh_acp_commands.wire.pipe import LinePipe
@@ -38,7 +38,7 @@ async def serve(launch: Launch, started: Process | None, log: WireLog, options: 
         Window(editor, supervisor, handover, options.background_goals, options.editor_files), options.own_command
     )
     sleeping = (
-        asyncio.create_task(sleep_when_idle(supervisor, options.sleep_after, agent.sessions))
+        asyncio.create_task(sleep_when_idle(supervisor, options.sleep_after, agent.sleepers))
         if options.sleep_after
         else None
     )

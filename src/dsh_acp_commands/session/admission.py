@@ -3,14 +3,17 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from dsh_acp_commands.commands import slips
 from dsh_acp_commands.commands.context import MenuEntry
+from dsh_acp_commands.commands.explaining import explanation
 from dsh_acp_commands.commands.menu import menu_of
 from dsh_acp_commands.commands.recognise import near_miss, recognise, respell
 from dsh_acp_commands.protocol.requests import starts_with_slash
 from dsh_acp_commands.session.command_context import CommandContext
 from dsh_acp_commands.session.features import Features
+from dsh_acp_commands.session.hold.holder import Holder
+from dsh_acp_commands.session.hold.taking import Taker
 from dsh_acp_commands.session.model_gate import ModelGate
-from dsh_acp_commands.session.ownership import Ownership
 from dsh_acp_commands.view.notices import jobs_ended
 from dsh_acp_commands.view.prompt import Prompt
 
@@ -25,21 +28,28 @@ class Request(NamedTuple):
 class Admission:
     def __init__(
         self,
-        ownership: Ownership,
+        holder: Holder,
+        taker: Taker,
         gate: ModelGate,
         features: Features,
         say: Callable[[str], None],
         *,
         background_goals: bool,
     ) -> None:
-        self._thread, self._ownership, self._gate, self._features = ownership.thread, ownership, gate, features
+        self._thread, self._holder, self._taker, self._gate, self._features = (
+            holder.thread,
+            holder,
+            taker,
+            gate,
+            features,
+        )
         self._say, self._background_goals = say, background_goals
         self._made_from: object = None
         self._menu: dict[str, MenuEntry] = {}
 
     @property
     def menu(self) -> dict[str, MenuEntry]:
-        sources = self._ownership.state, self._features.surroundings.written.files
+        sources = self._holder.state, self._features.surroundings.written.files
         if sources != self._made_from:  # Each prompt asks several times.
             self._made_from, self._menu = sources, menu_of(*sources)
         return self._menu
@@ -51,7 +61,7 @@ class Admission:
 
     async def admit(self, ticket: int, request: Request) -> bool:
         """Returns whether it started work that the prompt should wait for."""
-        async with self._ownership.turn_to_write(self._features.questioner.take_over):
+        async with self._taker.turn_to_write(self._features.questioner.take_over):
             await self._bring_up_to_date(prompt := request.prompt)
             # The menu that classified it may have been a remembered one, or another window's.
             entry, argument = self._command_in(prompt)
@@ -65,7 +75,7 @@ class Admission:
         if not entry.in_dsh:
             await self._thread.calls.refresh()
         context = CommandContext(
-            self._ownership,
+            self._taker,
             self._gate,
             self._features,
             self._say,
@@ -76,7 +86,8 @@ class Admission:
             entry=entry,
             argument=argument,
         )
-        if (reply := await entry.command.run(context)) is not None:
+        asks_for_help = entry.command.details and slips.intent_of(argument) is slips.Intent.HELP
+        if (reply := explanation(entry) if asks_for_help else await entry.command.run(context)) is not None:
             await context.reply(reply)
         return context.started == "turn" or (context.started == "goal" and not self._background_goals)
 

@@ -13,8 +13,8 @@ from dsh_acp_commands.dsh.providers import Wallet
 from dsh_acp_commands.dsh.values import Catalogue, FilePart, McpStatus, ThreadState
 from dsh_acp_commands.protocol.updates import Button
 from dsh_acp_commands.session.features import Features
+from dsh_acp_commands.session.hold.taking import Taker
 from dsh_acp_commands.session.model_gate import ModelGate
-from dsh_acp_commands.session.ownership import Ownership
 from dsh_acp_commands.view.markdown import code
 from dsh_acp_commands.view.prompt import Prompt
 from dsh_acp_commands.view.prompt_limits import check_fits
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 class CommandContext:
     def __init__(
         self,
-        ownership: Ownership,
+        taker: Taker,
         gate: ModelGate,
         features: Features,
         note: Callable[[str], None],
@@ -38,7 +38,7 @@ class CommandContext:
         entry: MenuEntry,
         argument: str,
     ) -> None:
-        self._thread = thread = ownership.thread
+        self._thread = thread = taker.thread
         self.argument, self.prompt, self.menu = argument, prompt, menu
         self.thread_id, self.folder, self.history = thread.id, thread.cwd, thread.history
         self.jobs, self.meter = thread.only(JobCalls), thread.only(MeterCalls)
@@ -48,7 +48,7 @@ class CommandContext:
         self._recorded_as: str | None = None
         self.started = "none"
         """The work that the command has started."""
-        self._ownership, self._gate, self._features, self._note = ownership, gate, features, note
+        self._taker, self._gate, self._features, self._note = taker, gate, features, note
         self._ticket, self._steers, self._entry = ticket, steers, entry
 
     @property
@@ -105,7 +105,7 @@ class CommandContext:
         self.started = "turn"
 
     async def choose(self, option_id: str, value: str) -> None:
-        await self._ownership.choose(option_id, value)
+        await self._taker.choose(option_id, value)
 
     async def compact(self, instruction: str) -> None:
         if self.prompt.mentions or self.prompt.images:

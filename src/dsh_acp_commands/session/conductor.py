@@ -14,9 +14,9 @@ from dsh_acp_commands.dsh.values import Job
 from dsh_acp_commands.protocol.updates import StopReason
 from dsh_acp_commands.session import turns
 from dsh_acp_commands.session.admission import Admission, Request
-from dsh_acp_commands.session.hold import Hold
+from dsh_acp_commands.session.hold.holder import Holder
+from dsh_acp_commands.session.hold.states import Hold
 from dsh_acp_commands.session.inbox import Inbox
-from dsh_acp_commands.session.ownership import Ownership
 from dsh_acp_commands.session.tasks import Tasks
 from dsh_acp_commands.view.markdown import inline
 from dsh_acp_commands.view.notices import jobs_ended, not_stored
@@ -39,9 +39,9 @@ class _Ticket:
 
 class Conductor:
     def __init__(
-        self, ownership: Ownership, inbox: Inbox, tasks: Tasks, admission: Admission, *, background_goals: bool
+        self, holder: Holder, inbox: Inbox, tasks: Tasks, admission: Admission, *, background_goals: bool
     ) -> None:
-        self._calls, self._ownership, self._inbox = ownership.thread.calls, ownership, inbox
+        self._calls, self._holder, self._inbox = holder.thread.calls, holder, inbox
         self._tasks, self._admission, self._background_goals = tasks, admission, background_goals
         self._tickets: dict[int, _Ticket] = {}
         self._numbers = itertools.count()
@@ -130,8 +130,8 @@ class Conductor:
 
     async def _have_dsh_stop(self, stop: Callable[[], Awaitable[list[Job] | None]]) -> NotStopped | None:
         try:
-            if self._ownership.hold is Hold.OWNED and (ended := await asyncio.wait_for(stop(), deadlines.STOP)):
-                self._inbox.note(jobs_ended(ended, "with Stop"))
+            if self._holder.hold is Hold.OWNED and (ended := await asyncio.wait_for(stop(), deadlines.STOP)):
+                self._inbox.note(jobs_ended(ended, "when you pressed Stop"))
         except TimeoutError:
             self._inbox.note(
                 f"dsh has not finished stopping after {deadlines.STOP:g} seconds. If it stays busy, restart the agent."

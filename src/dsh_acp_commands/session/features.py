@@ -1,6 +1,5 @@
 """Puts together the features that serve a thread's tools and commands. Each is imported when it is first used."""
 
-import asyncio
 import functools
 from collections.abc import Iterable
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from dsh_acp_commands.access import platform_notes
 from dsh_acp_commands.access.project import ProjectAccess
+from dsh_acp_commands.access.rules import Access
 from dsh_acp_commands.dsh import asks, events, tools, wording
 from dsh_acp_commands.dsh.calls import GoalCalls
 from dsh_acp_commands.dsh.thread import Thread
@@ -19,12 +19,11 @@ from dsh_acp_commands.session.surroundings import Surroundings
 from dsh_acp_commands.session.tasks import Tasks
 from dsh_acp_commands.session.window_watch import WindowWatch
 from dsh_acp_commands.view.cards import Cards
-from dsh_acp_commands.view.notices import jobs_ended
 from dsh_acp_commands.view.presentation import text_of
 from dsh_acp_commands.view.prompt import Prompt
 
 if TYPE_CHECKING:
-    from dsh_acp_commands.access.approvals import Approvals
+    from dsh_acp_commands.access.gatekeeper import Gatekeeper
     from dsh_acp_commands.buffers.buffers import Buffers
     from dsh_acp_commands.buffers.file_tools import FileTools
     from dsh_acp_commands.undo.actions import Actions
@@ -40,9 +39,7 @@ class Features:
         self.access = ProjectAccess(thread.project.folders, inbox.note_once)
         self.surroundings = Surroundings(thread, self.access, inbox.note_once)
         self._window_watch = WindowWatch(thread, inbox.note)
-        self.goals = GoalKeeper(
-            thread.only(GoalCalls), thread.history, self.access.file, lambda: self._recorder, self._stop
-        )
+        self.goals = GoalKeeper(thread.only(GoalCalls), self.access.file, lambda: self._recorder, self._tasks.spawn)
 
     async def prepare_turn(self, prompt: Prompt) -> None:
         await self.surroundings.update()
@@ -59,11 +56,11 @@ class Features:
     async def answer(self, ask: asks.Ask) -> object:
         match ask:
             case asks.Approval():
-                return await self._approvals.decide(ask)
+                return await self._gatekeeper.answer_hook(ask)
             case asks.Questions():
                 return await self.questioner.answer(ask)
             case asks.StepStarting():
-                return await self._before_step(ask.agent)
+                return await self._before_step(ask)
             case asks.CallProposed():
                 return await self._rule_on(ask)
             case asks.CallStarting():
@@ -96,43 +93,33 @@ class Features:
         if self._has_recorded:
             await self._recorder.close()
 
-    async def _before_step(self, agent: str) -> asks.StepAnswer:
-        is_own = agent == self._thread.id
-        of_goal = await self.goals.before_step(is_own=is_own)
+    async def _before_step(self, step: asks.StepStarting) -> asks.StepAnswer:
+        is_own = step.agent == self._thread.id
+        of_goal = await self.goals.before_step(step.run, is_own=is_own) if step.run else []
         of_others = await self._recorder.news() if is_own else []
-        return asks.StepAnswer(notices=[*self._file_tools.news_for(agent), *of_others, *of_goal])
+        return asks.StepAnswer(notices=[*self._file_tools.news_for(step.agent), *of_others, *of_goal])
 
     async def _rule_on(self, call: asks.CallProposed) -> asks.Ruling:
-        completes_goal = (call.name, call.action) == tools.GOAL_COMPLETION and call.agent == self._thread.id
-        if call.name in tools.HARMLESS and not completes_goal:
-            return asks.Ruling()
-        access = await self.surroundings.update_for_a_call()
-        if completes_goal:
-            return asks.Ruling(denial=await self.goals.before_completion(call))
-        if call.name not in tools.SHELLS:
-            return asks.Ruling()
-        return await self._approvals.rule_on(call, access, is_own=call.agent == self._thread.id)
+        from dsh_acp_commands.access.decider import Situation
+
+        completes_goal = call.goal_action == "complete" and call.agent == self._thread.id
+        needs_rules = call.name not in tools.HARMLESS or completes_goal
+        access = await self.surroundings.update_for_a_call() if needs_rules else Access()
+        objection = await self.goals.before_completion(call) if completes_goal else None
+        return await self._gatekeeper.rule_on(call, Situation(access, self.access.folders, goal_objection=objection))
 
     async def _warn_of_the_sandbox(self, call: asks.CallStarting) -> None:
-        is_confined = call.name in tools.SHELLS and call.sandbox == tools.WORKSPACE_WRITE
+        is_confined = call.name in tools.SHELLS and call.level == tools.WORKSPACE_WRITE
         if is_confined and (note := platform_notes.before_first_command(self._thread.project.folders[0])):
             self._inbox.note(note)
             await self._inbox.caught_up()
 
-    async def _stop(self) -> None:
-        """The stop withdraws the question that led to it, and so cancels whoever waits here."""
-
-        async def stop() -> None:
-            if ended := await self._thread.calls.stop():
-                self._inbox.note(jobs_ended(ended, "with the goal's run"))
-
-        await asyncio.shield(self._tasks.spawn(stop()))
-
     @functools.cached_property
-    def _approvals(self) -> "Approvals":
+    def _gatekeeper(self) -> "Gatekeeper":
         from dsh_acp_commands.access.approvals import Approvals
+        from dsh_acp_commands.access.gatekeeper import Gatekeeper
 
-        return Approvals(self.questioner, self.access, self._cards, self._editor.client)
+        return Gatekeeper(Approvals(self.questioner, self._cards, self._editor.client, self._thread.id), self.access)
 
     async def _unsaved_among(self, paths: Iterable[Path]) -> set[Path]:
         return await self._buffers.unsaved_among(paths) if self._buffers else set()

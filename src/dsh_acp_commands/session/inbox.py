@@ -23,7 +23,13 @@ class Barrier(NamedTuple):
     reached: asyncio.Event
 
 
-Item = Event | Crashed | turns.Submitted | turns.Admitted | turns.Cancelled | turns.Settled | Show | Barrier
+class Missed(NamedTuple):
+    """An event that happened while this window did not hold the thread."""
+
+    event: Event
+
+
+Item = Event | Missed | Crashed | turns.Submitted | turns.Admitted | turns.Cancelled | turns.Settled | Show | Barrier
 
 
 class Inbox:

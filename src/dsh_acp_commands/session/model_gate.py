@@ -11,7 +11,7 @@ from dsh_acp_commands.dsh.values import McpStatus
 from dsh_acp_commands.session.inbox import Inbox
 from dsh_acp_commands.signin.credentials import survey
 from dsh_acp_commands.signin.default_model import default_route
-from dsh_acp_commands.signin.readiness import Unusable, judge
+from dsh_acp_commands.signin.readiness import ModelUnusable, judge
 from dsh_acp_commands.view.markdown import code, headline, inline
 from dsh_acp_commands.view.notices import folder_gone, mcp_error
 from dsh_acp_commands.view.prompt import BadPrompt, Prompt
@@ -86,4 +86,4 @@ class ModelGate:
         verdict, provider = judge(route, found, supervisor.catalogue), found.find(route.provider)
         # With only a key missing, the turn fails in dsh, and so the thread keeps the message.
         if verdict and (verdict.status == "unknown" or not (provider and provider.is_on)):
-            raise Unusable(verdict)
+            raise ModelUnusable(verdict)

@@ -21,12 +21,14 @@ from dsh_acp_commands.session.admission import Admission
 from dsh_acp_commands.session.conductor import Conductor
 from dsh_acp_commands.session.editor import Editor, Peer
 from dsh_acp_commands.session.features import Features
-from dsh_acp_commands.session.handover import Handover
-from dsh_acp_commands.session.hold import Hold
-from dsh_acp_commands.session.inbox import Barrier, Inbox, Item, Show
+from dsh_acp_commands.session.hold.handover import Handover
+from dsh_acp_commands.session.hold.holder import Holder
+from dsh_acp_commands.session.hold.letting_go import LettingGo
+from dsh_acp_commands.session.hold.states import Cause, Hold
+from dsh_acp_commands.session.hold.taking import Taker
+from dsh_acp_commands.session.inbox import Barrier, Inbox, Item, Missed, Show
 from dsh_acp_commands.session.mcp_servers import McpServers
 from dsh_acp_commands.session.model_gate import ModelGate
-from dsh_acp_commands.session.ownership import Ownership
 from dsh_acp_commands.session.project import project_of
 from dsh_acp_commands.session.responder import Responder
 from dsh_acp_commands.session.tasks import Tasks
@@ -64,17 +66,18 @@ class Session:
         self._editor = Editor(window.peer, thread_id)
         self._inbox, self._tasks, self._turns = Inbox(), Tasks(), turns.Turns()
         self._view = Projection(client, project.cwd, id_prefix=f"{uuid.uuid4().hex[:8]}-")
-        self._ownership = Ownership(thread, window.handover, self._inbox, self._tasks, self)
-        self.can_sleep, self.fall_asleep = self._ownership.can_sleep, self._ownership.fall_asleep
+        self._holder: Holder = Holder(thread, window.handover, lambda stops: self.letting_go.give_up(stops))
+        self._taker = Taker(self._holder, self._inbox, self._tasks)
+        self.letting_go: LettingGo = LettingGo(self._holder, self._taker, self, self._inbox.note)
         self._features = Features(thread, self._editor, self._inbox, self._view.cards, folders)
         self._responder = Responder(thread, self._features.answer, self._inbox.note)
         gate = ModelGate(thread, self._inbox, servers.unusable, self._features.prepare_turn)
         in_background = window.background_goals
         self._admission = Admission(
-            self._ownership, gate, self._features, self._inbox.note, background_goals=in_background
+            self._holder, self._taker, gate, self._features, self._inbox.note, background_goals=in_background
         )
         self._conductor = Conductor(
-            self._ownership, self._inbox, self._tasks, self._admission, background_goals=in_background
+            self._holder, self._inbox, self._tasks, self._admission, background_goals=in_background
         )
         self._published: dict[type, Update] = {}
         self._usage: Usage | None = None
@@ -93,18 +96,18 @@ class Session:
 
     @property
     def only_reads(self) -> bool:
-        return self._ownership.hold is Hold.READING
+        return self._holder.hold is Hold.READING
 
     async def open(self, how: Opening, *, source: str | None = None, replay: bool = False) -> Pickers:
         """Returns what the response shows. `start` follows once that has left."""
         await self._features.surroundings.find_files()
-        await self._ownership.open(how, source)
-        state, reminder = self._ownership.state, goals.unfinished(self._ownership.state.goal)
+        await self._taker.open(how, source)
+        state, reminder = self._holder.state, goals.unfinished(self._holder.state.goal)
         if replay:
             async for event in self.thread.unseen():
                 self._editor.show(self._view.replay(event))
                 await self._editor.room()
-            if self._ownership.hold is Hold.READING and self._view.in_turn:
+            if self._holder.hold is Hold.READING and self._view.in_turn:
                 self._editor.show(self._view.note(_WORKING_ELSEWHERE))
             else:
                 self._editor.show(self._view.wrap_up() + (self._view.note(reminder) if reminder else []))
@@ -117,17 +120,17 @@ class Session:
         return self._pickers()
 
     def start(self) -> None:
-        if self._ownership.hold is not Hold.CLOSED:
+        if self._holder.hold is not Hold.CLOSED:
             self._publish()
             self._pump = self._tasks.spawn(self._run())
             self._tasks.spawn(self._repeat_menu())
             self._tasks.spawn(self._features.surroundings.follow_files(self._publish))
-            self._ownership.catch_up_with_dsh()
-        if self._ownership.hold is Hold.OWNED:
+            self._taker.catch_up_with_dsh()
+        if self._holder.hold is Hold.OWNED:
             self._tasks.spawn(self._show_usage())
 
     async def prompt(self, blocks: Sequence[ContentBlock], *, steers: bool = False) -> StopReason:
-        prompt = read_prompt(self._editor.client.as_meant(blocks), self._ownership.state.cwd)
+        prompt = read_prompt(self._editor.client.as_meant(blocks), self._holder.state.cwd)
         with self._editor.prompts.one_more():
             return await self._conductor.serve(self._admission.classify(prompt, steers=steers))
 
@@ -136,7 +139,7 @@ class Session:
 
     async def choose(self, option_id: str, value: object) -> Pickers:
         await self._inbox.caught_up()  # A prompt that came before this pick has then taken its place in the order.
-        change = await self._ownership.choose(option_id, value)
+        change = await self._taker.choose(option_id, value)
         if warning := options.sandbox_warning(self.thread.supervisor.catalogue, change.preset):
             self._inbox.note(warning)
         await self._inbox.caught_up()
@@ -145,7 +148,7 @@ class Session:
     async def close(self) -> None:
         await self._conductor.cancel_all()
         try:
-            await self._ownership.close()
+            await self._taker.close()
             if self._pump:
                 self._inbox.show(Projection.wrap_up)
                 await self._inbox.caught_up()
@@ -157,7 +160,7 @@ class Session:
 
     def _hear(self, event: events.Event | events.Crashed) -> None:
         if isinstance(event, events.Crashed):
-            self._ownership.crashed()
+            self._holder.step(Cause.CRASHED)
         loading = self._tasks.spawn(self.thread.load_images(event)) if events.images_in(event) else None
         self._inbox.put(event, after=loading)
 
@@ -184,7 +187,12 @@ class Session:
     def _handle(self, item: Item) -> None:
         match item:
             case turns.Submitted() | turns.Admitted() | turns.Cancelled() | turns.Settled():
+                if isinstance(item, turns.Submitted) and self._turns.phase is turns.Phase.IDLE:
+                    self._view.begin_reply()
                 self._step(item)
+            case Missed(event):
+                self._editor.show(self._view.replay(event))
+                self._features.follow(event)
             case Show():
                 self._editor.show(item.make(self._view))
             case Barrier():
@@ -199,6 +207,8 @@ class Session:
             case events.Crashed():
                 self._responder.withdraw_all()
                 self._features.follow(item)
+                if (goal := self._holder.state.goal) and goal.activation == "armed":
+                    self._editor.show(self._view.note(goals.STOPPED))
                 if self._turns.phase is turns.Phase.DETACHED:
                     self._editor.show(self._view.note(f"{literal(item.cause)}\n\nYour next message starts it again."))
             case events.ShellOutput() if self._turns.phase is turns.Phase.CANCELLING:
@@ -214,7 +224,7 @@ class Session:
         elif isinstance(event, Usage):
             self._usage = event
         elif isinstance(event, events.TurnEnded):
-            state = self._ownership.state
+            state = self._holder.state
             if event.reason == "max-tokens" and (why := of_the_window(state.model, self._usage)):
                 self._editor.show(self._view.note(why))
             stop_reason: turns.Outcome = "max_tokens" if event.reason == "max-tokens" else "end_turn"
@@ -228,13 +238,13 @@ class Session:
                 self._conductor.carry_out(effect)
 
     def _pickers(self) -> Pickers:
-        return options.pickers(self.thread.supervisor.catalogue, self._ownership.state)
+        return options.pickers(self.thread.supervisor.catalogue, self._holder.state)
 
     def _menu(self) -> Menu:
         return Menu([entry.item for entry in self._admission.menu.values()])
 
     def _publish(self) -> None:
-        for update in (Mode(options.mode_id(self._ownership.state)), self._pickers(), self._menu()):
+        for update in (Mode(options.mode_id(self._holder.state)), self._pickers(), self._menu()):
             if self._published.get(type(update)) != update:
                 self._published[type(update)] = update
                 self._editor.show([update])

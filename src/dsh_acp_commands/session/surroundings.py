@@ -66,4 +66,4 @@ class Surroundings:
         today = f"Today is {date.today():%A %Y-%m-%d}. The user's system is {system} on {platform.machine()}."
         skills = list(filter(None, map(running.for_the_model, self.written.files)))
         briefing = "\n\n".join(filter(None, [of_sandbox, today, of_imports]))
-        return values.Surroundings(sandbox=sandbox, briefing=briefing, skills=skills), unusable
+        return values.Surroundings(sandbox=sandbox, briefing=briefing, skills=skills, check=access.check), unusable

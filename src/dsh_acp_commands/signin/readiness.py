@@ -18,7 +18,7 @@ class Verdict(NamedTuple):
         return f"{self.problem}. {self.fix}"
 
 
-class Unusable(Exception):
+class ModelUnusable(Exception):
     def __init__(self, verdict: Verdict) -> None:
         super().__init__(verdict.text)
         self.verdict = verdict

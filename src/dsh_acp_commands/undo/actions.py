@@ -15,7 +15,7 @@ from typing import Concatenate, ParamSpec, Protocol, TypeVar
 from dsh_acp_commands.dsh.calls import RewindCalls
 from dsh_acp_commands.dsh.thread import Thread
 from dsh_acp_commands.protocol.updates import Button, CardContent, Heading
-from dsh_acp_commands.undo import accounts, choosing, heads, recovery, report, standing, version1
+from dsh_acp_commands.undo import accounts, choosing, heads, migration, recovery, report, standing
 from dsh_acp_commands.undo.choosing import Batches
 from dsh_acp_commands.undo.differences import differences
 from dsh_acp_commands.undo.journal import Journal
@@ -23,7 +23,7 @@ from dsh_acp_commands.undo.plan import Plan, plan
 from dsh_acp_commands.undo.record import Author, Change, Entry, Interrupted, Off, Operation, Outcome, SnapshotFailed
 from dsh_acp_commands.undo.recorder import Recorder
 from dsh_acp_commands.undo.timeline import Asked, Standing, Timeline
-from dsh_acp_commands.view.markdown import code, fence, headline, inline
+from dsh_acp_commands.view.markdown import code, fence, headline, inline, short_path
 
 Arguments = ParamSpec("Arguments")
 T = TypeVar("T")
@@ -122,7 +122,7 @@ class Actions:
             "**Some changes have no snapshot, and are still there.**" if has_gaps else "",
             "" if outcomes or has_gaps else "No file was changed.",
             report.listed(
-                "Left alone, because the agent did not change it", (report.short(each, self._folder) for each in others)
+                "Left alone, because the agent did not change it", (short_path(each, self._folder) for each in others)
             ),
             report.listed("Ran with no sandbox, so whatever it did outside the project stays", unconfined),
             *git.notes,
@@ -147,7 +147,7 @@ class Actions:
             return "There is nothing to redo. `/redo` reverses an `/undo`, until your next prompt."
         prompts, key = timeline.undone[-1]
         undone = choosing.attempts_at(entries, key) or choosing.attempts_at(
-            entries, version1.operation_key(prompts[0].start)
+            entries, migration.operation_key(prompts[0].start)
         )
         batches = choosing.left_to_do(attempts) if attempts else [each.changes for each in undone]
         operation = Operation(timeline.key, "redo", len(prompts))
@@ -171,9 +171,9 @@ class Actions:
         own = [entry for entry in entries if entry.author in (Author.THREAD, Author.UNSURE)]
         found, total = await self._use(lambda journal: differences(journal, own))
         for path, content in found:
-            self._user.show(Heading(report.short(path, self._folder), "edit"), [content])
+            self._user.show(Heading(short_path(path, self._folder), "edit"), [content])
         sure = {change.path for entry in own if entry.author is Author.THREAD for change in entry.changes}
-        names = {report.short(path, self._folder): path in sure for path, _ in found}
+        names = {short_path(path, self._folder): path in sure for path, _ in found}
         has_gaps = choosing.has_gaps(timeline, timeline.standing, entries)
         return report.paragraphs(
             report.listed("This thread changed", (name for name, is_sure in names.items() if is_sure)),
@@ -198,7 +198,7 @@ class Actions:
             if name.is_relative_to(path) and number <= len(versions)
         }
         if not wanted:
-            which = code(report.short(path, self._folder)) + (f" #{number}" if number > 1 else "")
+            which = code(short_path(path, self._folder)) + (f" #{number}" if number > 1 else "")
             return f"Nothing is kept for {which}, so nothing was changed. `/recover` lists what is."
 
         def changes(journal: Journal) -> list[Change]:
@@ -249,7 +249,7 @@ class Actions:
         at_stake = {step.path for step in set(with_them.steps) ^ set(without.steps)}
         files: dict[str, dict[str, None]] = {}
         for entry in unsure:
-            names = (report.short(each.path, self._folder) for each in entry.changes if each.path in at_stake)
+            names = (short_path(each.path, self._folder) for each in entry.changes if each.path in at_stake)
             files.setdefault(entry.command, {}).update(dict.fromkeys(names))
         lists = [
             report.listed(f"While {code(headline(command))} ran", names) for command, names in files.items() if names

@@ -7,10 +7,9 @@ from dsh_acp_commands.protocol.updates import CardContent, Diff, Text
 from dsh_acp_commands.undo.journal import Journal
 from dsh_acp_commands.undo.plan import by_path, runs_in, without
 from dsh_acp_commands.undo.record import Change, Entry, Version
-from dsh_acp_commands.undo.report import short
 from dsh_acp_commands.undo.tree import DiskTree
 from dsh_acp_commands.view.diffs import unified
-from dsh_acp_commands.view.markdown import clip, fence
+from dsh_acp_commands.view.markdown import clip, fence, short_path
 from dsh_acp_commands.view.presentation import MAX_DIFF_CHARACTERS
 
 MOST_SHOWN = 100
@@ -48,7 +47,7 @@ def _shown(change: Change, tree: DiskTree) -> CardContent:
             f"It was {'changed' if before and after else 'made' if after else 'removed'}. It is binary, or too large."
         )
     if max(len(old), len(new)) <= MAX_DIFF_CHARACTERS:
-        return Diff(short(change.path), old if before else None, new)
+        return Diff(short_path(change.path), old if before else None, new)
     return Text(fence(clip(unified(old, new)), "diff"))
 
 

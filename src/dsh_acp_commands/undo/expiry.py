@@ -7,7 +7,7 @@ from pathlib import Path
 
 from dsh_acp_commands.disk.folders import file_name_for
 from dsh_acp_commands.disk.trees import remove, size_of
-from dsh_acp_commands.undo import version1
+from dsh_acp_commands.undo import migration
 from dsh_acp_commands.undo.git import Git
 from dsh_acp_commands.undo.record import Off
 from dsh_acp_commands.undo.store import Store, all_stores, stores_of
@@ -23,14 +23,14 @@ def oldest_wanted_ns() -> int:
 
 def delete_thread(thread_id: str) -> None:
     thread = file_name_for(thread_id)
-    remove(version1.folder_of(thread))
+    remove(migration.folder_of(thread))
     for folder in stores_of(thread):
         _tidy(folder, [], lambda: None, lambda marker: marker.name == thread)
 
 
 def make_room(own: Path, untrusted: Sequence[Path], check_wanted: Callable[[], None]) -> None:
     """Drops the threads that have expired, and then the least recently used projects until the rest fit."""
-    used = {ledger.parent: _time_ns(ledger) for ledger in version1.ledgers()}
+    used = {ledger.parent: _time_ns(ledger) for ledger in migration.ledgers()}
     used |= {folder: max(map(_time_ns, folder.glob("threads/*")), default=0) for folder in all_stores()}
     total, oldest_ns = 0, oldest_wanted_ns()
     for folder in sorted(used, key=lambda folder: (folder == own, used[folder]), reverse=True):

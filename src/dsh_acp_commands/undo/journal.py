@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from dsh_acp_commands import deadlines
 from dsh_acp_commands.disk import folders
-from dsh_acp_commands.undo import expiry, restore, version1
+from dsh_acp_commands.disk.trees import remove
+from dsh_acp_commands.undo import expiry, migration, restore
 from dsh_acp_commands.undo.authorship import Span, attribute
 from dsh_acp_commands.undo.git import Git
 from dsh_acp_commands.undo.plan import Plan, by_path, plan
@@ -35,7 +36,7 @@ class Write(NamedTuple):
 def has_record(thread_id: str) -> bool:
     return (
         bool(stores_of(folders.file_name_for(thread_id)))
-        or version1.folder_of(folders.file_name_for(thread_id)).exists()
+        or migration.folder_of(folders.file_name_for(thread_id)).exists()
     )
 
 
@@ -49,9 +50,10 @@ class Journal:
         self._marker = self.store.folder / "threads" / self._thread
         self._marker.touch()
         self._earlier = [folder for folder in stores_of(self._thread) if folder != self.store.folder]
-        others = [folder / "git" for folder in [*self._earlier, version1.folder_of(self._thread)]]
         with self.store.ledger_locked(self.check_wanted):
-            self.git = Git(self.store.folder / "git", roots, [folder for folder in others if folder.exists()])
+            self.git = Git(self.store.folder / "git", roots, [folder / "git" for folder in self._earlier])
+            migration.migrate(self._thread, roots[0], self.store)
+        remove(migration.folder_of(self._thread))
         ours = [folder.resolve() for folder in (folders.state(), folders.cache(), folders.dsh_home())]
         self._scanners = [
             Scanner(self.git, root, folders.file_name_for(str(root)), [*ours, *roots], self.check_wanted)
@@ -134,12 +136,13 @@ class Journal:
         self._marker.touch()
 
     def entries(self) -> list[Entry]:
-        found = version1.entries(self._thread, self.roots[0])
-        for store in self._earlier_stores():
-            found += store.entries(self._thread)
+        found = [entry for store in self._earlier_stores() for entry in store.entries(self._thread)]
         found = [entry for entry in found if entry.is_confirmed or _has_come(entry)]
-        own = self.store.entries(self._thread)
-        return sorted([*found, *own], key=lambda entry: entry.time_ns) if found else own
+        return (
+            sorted([*found, *self.store.entries(self._thread)], key=lambda entry: entry.time_ns)
+            if found
+            else self.store.entries(self._thread)
+        )
 
     def entries_since(self, time_ns: int) -> list[Entry]:
         return self.store.entries(self._thread, time_ns)

@@ -80,10 +80,10 @@ class Recorder:
         if call.name in tools.HARMLESS:
             return False
         is_shell = call.name in tools.SHELLS
-        if is_shell and call.sandbox == tools.READ_ONLY:
+        if is_shell and call.level == tools.READ_ONLY:
             self._record(lambda journal: journal.add(Entry(uuid.uuid4().hex, call.place, time.time_ns())))
             return False
-        unconfined = call.sandbox == tools.NO_SANDBOX if is_shell else call.name.startswith("mcp__")
+        unconfined = call.level == tools.NO_SANDBOX if is_shell else call.name.startswith("mcp__")
         span = Span(
             uuid.uuid4().hex, "", call.place, headline(call.command or call.name, 2000), 0, unconfined=unconfined
         )

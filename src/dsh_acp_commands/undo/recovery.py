@@ -8,7 +8,7 @@ from pathlib import Path
 from dsh_acp_commands.undo import report
 from dsh_acp_commands.undo.expiry import MAX_AGE_DAYS
 from dsh_acp_commands.undo.store import Kept
-from dsh_acp_commands.view.markdown import code
+from dsh_acp_commands.view.markdown import code, short_path
 
 MOST_LISTED = 100
 
@@ -28,7 +28,7 @@ def listing(kept: Sequence[Kept], folder: Path) -> str:
             f"`/redo` and `/recover` overwrite or remove is kept for {MAX_AGE_DAYS} days."
         )
     lines = [
-        f"- {code(report.short(path, folder))}: from before the `/{latest.command}` of "
+        f"- {code(short_path(path, folder))}: from before the `/{latest.command}` of "
         f"{datetime.fromtimestamp(latest.time_ns / 1e9):%Y-%m-%d %H:%M}"
         + (f", and {len(older)} earlier" if older else "")
         for path, (latest, *older) in list(by_path.items())[:MOST_LISTED]

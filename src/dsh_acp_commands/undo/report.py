@@ -1,11 +1,10 @@
 """What became of each file, as the user sees it. No I/O."""
 
-import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from dsh_acp_commands.undo.record import Outcome
-from dsh_acp_commands.view.markdown import code
+from dsh_acp_commands.view.markdown import code, short_path
 
 MOST_NAMED = 40
 
@@ -14,7 +13,7 @@ _HEADINGS = {
     Outcome.MERGED: "Restored, with later changes kept",
     Outcome.MOVED_BACK: "Moved back",
     Outcome.REMOVED: "Removed",
-    Outcome.PARTLY: "Restored but for lines that have changed since",
+    Outcome.PARTLY: "Restored, except for lines that were changed again later",
     Outcome.CHANGED_SINCE: "Left alone, because it has changed since",
     Outcome.UNSAVED: "Left alone, because it has unsaved changes in the editor",
     Outcome.NOT_STORED: "Left alone, because no copy was stored (too large or unreadable)",
@@ -30,11 +29,6 @@ _HEADINGS = {
 }
 
 
-def short(path: Path, folder: Path | None = None) -> str:
-    name = path.relative_to(folder) if folder and path.is_relative_to(folder) else path
-    return os.fsencode(name).decode(errors="replace")
-
-
 def listed(heading: str, names: Iterable[str]) -> str:
     names = list(names)
     more = [f"- and {len(names) - MOST_NAMED:,} more"] if len(names) > MOST_NAMED else []
@@ -43,7 +37,7 @@ def listed(heading: str, names: Iterable[str]) -> str:
 
 def of_files(outcomes: Mapping[Path, Outcome], folder: Path) -> list[str]:
     return [
-        listed(heading, (short(path, folder) for path, outcome in outcomes.items() if outcome is wanted))
+        listed(heading, (short_path(path, folder) for path, outcome in outcomes.items() if outcome is wanted))
         for wanted, heading in _HEADINGS.items()
     ]
 

@@ -15,9 +15,10 @@ def restoration(now: Standing, wanted: Standing) -> Restoration:
 
 
 def in_words(now: Standing, wanted: Standing) -> str:
+    of_goal = "It was complete." if wanted.goal and wanted.goal.phase == "complete" else "`/goal resume` continues it."
     said = {
         "todos": "The to-do list is as it was.",
         "planning": f"Plan mode is {'on' if wanted.planning else 'off'} again.",
-        "goal": "The goal is back, and does not run." if wanted.goal else "The goal is cleared.",
+        "goal": f"The goal is back. {of_goal}" if wanted.goal else "The goal is cleared.",
     }
     return " ".join(text for part, text in said.items() if not now.agrees_on(part, wanted))

@@ -142,7 +142,7 @@ class Cards:
 def _last_output(card: OpenCard, result: ToolResult) -> list[Update]:
     body, notes = presentation.shell_output(result) if card.terminal else ("", [])
     if card.streamed:
-        output = "\n".join(["", *([body] if body and result.is_error else []), *notes])
+        output = "\n".join(["", *([body] if body and result.is_error and "[stopped]" not in notes else []), *notes])
     else:
         output = "\n".join(filter(None, [body, *notes]))
     # dsh takes the last line break away with the exit code.

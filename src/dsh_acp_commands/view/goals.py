@@ -1,11 +1,11 @@
 """What the user is told about a goal: each round, and how it ended."""
 
 from dsh_acp_commands.dsh.events import TurnEnded
-from dsh_acp_commands.dsh.values import Goal, GoalFacts
-from dsh_acp_commands.view.goal_meter import Cost
-from dsh_acp_commands.view.markdown import code, headline, inline
+from dsh_acp_commands.dsh.values import Goal, GoalFacts, Spent
+from dsh_acp_commands.view.markdown import code, duration, headline, inline
 
 _RESUME = "`/goal resume` continues it."
+STOPPED = f"**The goal stopped** before it was done. {_RESUME}"
 
 
 def unfinished(goal: Goal | None) -> str | None:
@@ -15,11 +15,11 @@ def unfinished(goal: Goal | None) -> str | None:
 
 
 class GoalNarrator:
-    """Each method returns what to say now, if anything."""
+    """Words a goal's logged changes. An ending waits for the end of its turn, to follow the model's closing words."""
 
     def __init__(self, goal: Goal | None) -> None:
         self._goal = goal
-        self._working = False
+        self._was_cut = False
         self._ended: Goal | None = None
         self._facts: GoalFacts | None = None
 
@@ -32,40 +32,33 @@ class GoalNarrator:
         if self._facts and tokens:
             self._facts = self._facts.replacing(tokens=self._facts.tokens + tokens)
 
-    def round(self, number: int) -> str:
-        self._working = True
-        return f"**Goal round {number}**"
-
-    def changed(self, goal: Goal | None, *, by_command: bool, in_turn: bool) -> str | None:
-        """An ending waits for its turn's, so that it follows the model's closing words."""
+    def changed(self, goal: Goal | None, *, by_command: bool) -> None:
         before, self._goal = self._goal, goal
-        if goal and before and goal.phase == before.phase:
-            return None
-        self._working = goal is not None and goal.phase == "active"
-        self._ended = None if by_command else goal
-        self._facts = None if self._working else self._facts
-        return None if in_turn else self._take_ending()
+        is_active = goal is not None and goal.phase == "active"
+        if is_active or not (goal and before and goal.phase == before.phase):
+            self._ended = None if by_command or is_active else goal
+            self._facts = None if is_active else self._facts
 
     def turn_ended(self, ended: TurnEnded) -> str | None:
-        if ended.reason == "max-tokens" and self._working:
-            return self.stopped(" at the model's output limit")
-        return self.stopped() if ended.reason in ("error", "interrupted") else self._take_ending()
+        self._was_cut = ended.reason == "max-tokens"
+        return self.take_ending()
 
-    def stopped(self, why: str = "") -> str | None:
-        """dsh logs nothing when it stops driving a goal that is still active."""
-        working, self._working = self._working, False
-        return self._take_ending() or (f"**The goal stopped{why}** before it was done. {_RESUME}" if working else None)
+    def stopped(self) -> None:
+        self._ended = self._goal
 
-    def _take_ending(self) -> str | None:
+    def take_ending(self) -> str | None:
         ended, self._ended = self._ended, None
         if ended is None:
             return None
+        if ended.phase == "active":
+            return "The reply reached the model's output limit. " * self._was_cut + STOPPED
         facts, self._facts = self._facts, None
         return _ending(ended, facts)
 
 
-def _cost(facts: GoalFacts) -> Cost:
-    return Cost(facts.rounds, facts.seconds, facts.tokens)
+def _cost(spent: Spent) -> str:
+    rounds = [f"{spent.rounds:,} round{'s' * (spent.rounds != 1)}"] if spent.rounds else []
+    return ", ".join([*rounds, duration(spent.seconds), f"{spent.tokens:,} tokens"])
 
 
 def _proved(facts: GoalFacts) -> str:
@@ -88,7 +81,10 @@ def _ending(goal: Goal, facts: GoalFacts | None) -> str | None:
         case "complete":
             return f"**Goal complete.** {_proved(facts)}" if facts else "**Goal complete.**"
         case "paused" if facts and facts.paused_for:
-            return f"**Goal paused:** {facts.paused_for} This run took {_cost(facts)}. `/goal resume` starts another."
+            return (
+                f"**Goal paused:** {facts.paused_for} This run took {_cost(facts)}. `/goal resume` goes on, with a "
+                "new budget."
+            )
         case "paused":
             return f"**Goal paused.** {_RESUME}"
         case "blocked" if reason and reason.code == "round-limit":

@@ -3,7 +3,9 @@
 Editors differ on escapes, angle brackets and single line breaks. They agree on code spans and fences.
 """
 
+import os
 import re
+from pathlib import PurePath
 
 MAX_SHOWN_CHARACTERS = 64_000
 
@@ -54,3 +56,15 @@ def clip(text: str, limit: int = MAX_SHOWN_CHARACTERS) -> str:
 def headline(text: str, limit: int = 120) -> str:
     line = " ".join(text[: limit * 4].split())
     return line if len(line) <= limit else f"{line[: limit - 1]}…"
+
+
+def short_path(path: PurePath, folder: PurePath | None = None) -> str:
+    """Names a file from the project's folder, if it lies there."""
+    name = path.relative_to(folder) if folder and path.is_relative_to(folder) else path
+    return os.fsencode(name).decode(errors="replace")
+
+
+def duration(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    parts = zip((*divmod(minutes, 60), rest), ("h", "min", "s"), strict=True)
+    return " ".join([f"{amount} {unit}" for amount, unit in parts if amount][:2]) or "under 1 s"

@@ -10,7 +10,11 @@ def trouble(ended: events.TurnEnded) -> str | None:
     if ended.error:
         what, next_step = explain(ended.error)
         return f"**Error:** {inline(what)}\n\n{next_step}"
-    return "**dsh was stopped during this turn.**" if ended.reason == "interrupted" else None
+    return (
+        "**This reply was cut off, because the agent was closed or crashed.**"
+        if ended.reason == "interrupted"
+        else None
+    )
 
 
 def command_reply(name: str, done: events.CommandDone) -> str:
@@ -28,7 +32,11 @@ def retry_notice(retry: events.Retry) -> str:
     return f"**Retry {count}** in {retry.delay_ms / 1000:.1f} s. The model request failed: {reason}"
 
 
-def of_a_hold_up(event: events.StepBlocked | events.ModelSilent | events.Undelivered) -> str:
+def of_a_hold_up(event: events.StepBlocked | events.ModelSilent | events.Undelivered | events.MessageUnheard) -> str:
+    if isinstance(event, events.MessageUnheard):
+        return (
+            f"**The model did not get your message** {code(headline(event.text))}. Send it again if you still want it."
+        )
     if isinstance(event, events.Undelivered):
         return f"**Something that dsh reported cannot be shown:** {inline(event.reason)}."
     if isinstance(event, events.ModelSilent):

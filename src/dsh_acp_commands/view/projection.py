@@ -27,7 +27,6 @@ from dsh_acp_commands.view import notices
 from dsh_acp_commands.view.as_text import in_words
 from dsh_acp_commands.view.cards import Cards
 from dsh_acp_commands.view.compaction import Compactions
-from dsh_acp_commands.view.goal_meter import tokens_in
 from dsh_acp_commands.view.goals import GoalNarrator
 from dsh_acp_commands.view.presentation import picture, text_of
 from dsh_acp_commands.view.stored import stored_files, stored_message
@@ -86,7 +85,7 @@ class Projection:
             self._replaying = False
 
     def project(self, event: events.Event) -> list[Update]:
-        self._goal.spend(tokens_in(event))
+        self._goal.spend(event.tokens if isinstance(event, events.Reply) else 0)
         updates = self._project(event)
         self._follows_command = isinstance(event, events.CommandStarted)
         self._title_is_due |= self.titles.follow(event)
@@ -96,6 +95,10 @@ class Projection:
             self._title_is_due = False
             updates.append(Title(self.titles.current))
         return updates
+
+    def begin_reply(self) -> None:
+        """The editor has just drawn the user's message, so what comes next needs no blank line in front."""
+        self._last_message = None
 
     def note(self, markdown: str) -> list[Update]:
         """Words of ours that the log does not hold. They leave the text around them as a replay would have it."""
@@ -136,7 +139,7 @@ class Projection:
         ]
         for card_id in list(self._questions):
             closed += self.question_closed(card_id, answered=False)
-        return closed + self._say(self._goal.stopped())
+        return closed + self._say(self._goal.take_ending())
 
     def _project(self, event: events.Event) -> list[Update]:
         match event:
@@ -162,7 +165,7 @@ class Projection:
                 return self.cards.describe(f"call-{event.seq}", event.call) + self.cards.start(event.call.id or "")
             case events.JobEnded():
                 return self.cards.job_ended(event.job)
-            case events.StepBlocked() | events.ModelSilent() | events.Undelivered():
+            case events.StepBlocked() | events.ModelSilent() | events.Undelivered() | events.MessageUnheard():
                 return self.note(notices.of_a_hold_up(event))
             case events.TurnStarted():
                 self.in_turn, self._turn_has_replies = True, False
@@ -176,7 +179,7 @@ class Projection:
                 return self._user_message(event)
             case events.CommandStarted():
                 self._commands[event.id] = event.name
-                if not self.in_turn:
+                if self._replaying and not self.in_turn:
                     self._last_message = None
                 return self._user_said([Text(f"/{event.name}{event.args}")])
             case events.Feedback() if self._replaying:
@@ -185,9 +188,15 @@ class Projection:
             case events.CommandDone():
                 return self._say(notices.command_reply(self._commands.pop(event.id, "command"), event))
             case events.GoalRound():
-                return self._user_said(self._take_files()) + self._say(self._goal.round(event.round))
+                return self._user_said(self._take_files()) + self._say(f"**Goal round {event.round}**")
             case events.GoalChanged():
-                return self._say(self._goal.changed(event.goal, by_command=self._follows_command, in_turn=self.in_turn))
+                self._goal.changed(event.goal, by_command=self._follows_command)
+                return [] if self.in_turn else self._say(self._goal.take_ending())
+            case events.GoalStopped():
+                self._goal.stopped()
+                return [] if self.in_turn else self._say(self._goal.take_ending())
+            case events.Noted():
+                return self._say(event.text)
             case events.GoalReported():
                 self._goal.learn(event.facts)
             case events.Retry():
@@ -262,7 +271,7 @@ class Projection:
             blocks: list[Block] = [picture(block) for block in message.blocks if block.type == "image"]
         else:
             blocks = list(stored_message(message.blocks, self._files))
-            if not self._turn_has_replies:
+            if self._replaying and not self._turn_has_replies:
                 self._last_message = None
         return self._user_said(blocks + self._take_files())
 

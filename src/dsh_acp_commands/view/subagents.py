@@ -10,7 +10,7 @@ from dsh_acp_commands.dsh import events, tools
 from dsh_acp_commands.protocol.updates import Card, CardChange, CardContent, Diff, Heading, Status, Text, Update
 from dsh_acp_commands.view import presentation
 from dsh_acp_commands.view.cards import Cards
-from dsh_acp_commands.view.markdown import clip, code, headline, inline
+from dsh_acp_commands.view.markdown import clip, code, headline, inline, short_path
 from dsh_acp_commands.view.thinking import without_thought
 
 # Each update carries the whole card.
@@ -91,12 +91,15 @@ class _Shown:
             del self.diffs[0]
             self.lost_diffs += 1
 
-    def update(self) -> CardChange:
+    def update(self, cwd: str) -> CardChange:
         lost = f"`/diff` shows {self.lost_diffs} earlier changes." if self.lost_diffs else ""
         texts = ["\n".join(self.subagent.lines()), lost, clip(self.subagent.report)]
         content: list[CardContent] = [Text(text) for text in texts if text]
         for path, diffs in itertools.groupby(self.diffs, key=lambda diff: diff.path):
-            content += [Text(code(PurePath(path).name)), *diffs]  # Zed does not name a diff's file.
+            content += [
+                Text(code(short_path(PurePath(path), PurePath(cwd)))),
+                *diffs,
+            ]  # Zed does not name a diff's file.
         return CardChange(self.card_id, status=self.subagent.status, content=content)
 
 
@@ -122,7 +125,7 @@ class Subagents:
         if (diffs := shown.subagent.follow(event, self._cards.cwd)) is None:
             return []
         shown.add(diffs)
-        return [shown.update()]
+        return [shown.update(self._cards.cwd)]
 
     def report(self, ended: events.SubagentEnded) -> list[Update]:
         """Closes the card of a subagent whose own steps we cannot see, such as one in another program."""
@@ -131,13 +134,13 @@ class Subagents:
             return []
         shown.subagent.status = "completed" if ended.reason == "completed" else "failed"
         shown.subagent.report = without_thought(presentation.text_of(ended.blocks)) or shown.subagent.report
-        return [shown.update()]
+        return [shown.update(self._cards.cwd)]
 
     def fail_open(self) -> list[Update]:
         working = [shown for shown in self._by_child.values() if shown.subagent.status == "in_progress"]
         for shown in working:
             shown.subagent.status = "failed"
-        return [shown.update() for shown in working]
+        return [shown.update(self._cards.cwd) for shown in working]
 
 
 def _describes(call: events.Block, label: str) -> bool:

@@ -4,16 +4,22 @@ import asyncio
 import os.path
 import re
 
-from dsh_acp_commands.access.store import Unusable
+from dsh_acp_commands.access.store import RulesUnusable
 from dsh_acp_commands.commands.context import Command, Context, Group
 from dsh_acp_commands.commands.paths import resolve, whole_path
 from dsh_acp_commands.view.markdown import inline
+
+_DETAILS = (
+    "`/access allow COMMAND` runs commands that start with those words outside the sandbox when they ask for it. "
+    "`/access ask COMMAND` asks you first, and `/access deny COMMAND` refuses them. "
+    "`/access write FOLDER` lets the sandbox write there. `/access remove N` removes a line of the list."
+)
 
 
 async def run(context: Context) -> str:
     try:
         return await asyncio.to_thread(_run, context)
-    except Unusable as reason:
+    except RulesUnusable as reason:
         return f"{inline(str(reason))}. Nothing was changed."
 
 
@@ -22,8 +28,8 @@ def _run(context: Context) -> str:
 
     verb, rest = [*re.split(r"\s+", context.argument, maxsplit=1), ""][:2]
     match verb.lower():
-        case "" | "list":
-            return f"{editing.listing(context.access.read())}\n\n{editing.USAGE}"
+        case "" | "list" | "show" | "status":
+            return f"{editing.listing(context.access.read())}\n\n{_DETAILS}"
         case "allow" | "ask" | "deny" as kind if rest:
             return editing.add_rule(context.access, kind, rest)
         case "write" if rest:
@@ -32,7 +38,7 @@ def _run(context: Context) -> str:
             )
         case "remove" if rest:
             return editing.remove(context.access, rest)
-    return f"Nothing was changed. `/access` lists the rules and folders. {editing.USAGE}"
+    return f"Nothing was changed. `/access` lists the rules and folders. {_DETAILS}"
 
 
 COMMAND = Command(
@@ -41,4 +47,5 @@ COMMAND = Command(
     "List or change this project's rules for commands, and the folders that its sandbox can write",
     "[allow|ask|deny COMMAND | write FOLDER | remove N]",
     group=Group.SETTINGS,
+    details=_DETAILS,
 )

@@ -2,25 +2,34 @@
 
 import asyncio
 
-from dsh_acp_commands.access.store import Unusable
+from dsh_acp_commands.access.store import RulesUnusable
 from dsh_acp_commands.commands.context import Command, Context, Group
+from dsh_acp_commands.commands.slips import Intent, intent_of
 from dsh_acp_commands.view.markdown import code, inline
+
+_DETAILS = (
+    "`/check pytest -q` sets the project's check and runs it, `/check` runs it again, and `/check off` removes it. "
+    "No goal completes until the check passes."
+)
 
 
 async def run(context: Context) -> str:
-    typed = context.argument
+    intent = intent_of(context.argument)
+    typed = "" if intent else context.argument
     command = typed[1:-1] if typed.count("`") == 2 and typed[0] == typed[-1] == "`" else typed
     try:
-        if command.lower() == "off":
+        if intent is Intent.CLEAR:
             await asyncio.to_thread(context.access.change, lambda access: access.replacing(check=None))
             return "This project has no check now, so a goal is complete when the model says so."
         if command:
             await asyncio.to_thread(context.access.change, lambda access: access.replacing(check=command))
         check = (await asyncio.to_thread(context.access.read)).check
-    except Unusable as reason:
+    except RulesUnusable as reason:
         return f"{inline(str(reason))}. Nothing was changed."
     if not check:
         return "This project has no check. Set one with `/check COMMAND`, and no goal completes until it passes."
+    if intent in (Intent.SHOW, Intent.STOP):
+        return f"The project's check is {code(check)}. {_DETAILS}"
     result = await context.run_check(check)
     return (
         f"The project's check is now {code(check)}, and no goal completes until it passes. {result}"
@@ -34,6 +43,7 @@ COMMAND = Command(
     run,
     "Set or run the command that must pass before a goal completes",
     "[command | off]",
-    waits=lambda argument: argument.lower() != "off",
+    waits=lambda argument: intent_of(argument) in (None, Intent.START),
+    details=_DETAILS,
     group=Group.WORK,
 )

@@ -1,19 +1,20 @@
 """/help"""
 
-from dsh_acp_commands.commands.context import Command, Context, Group, MenuEntry
-from dsh_acp_commands.view.markdown import code, headline, inline
+import unicodedata
+
+from dsh_acp_commands.commands.context import Command, Context, Group
+from dsh_acp_commands.commands.explaining import explanation, summary
+from dsh_acp_commands.view.markdown import code
 
 
 async def run(context: Context) -> str:
+    if name := unicodedata.normalize("NFKC", context.argument).lower().lstrip("/"):
+        found = next((entry for entry in context.menu if entry.item.name == name), None)
+        return explanation(found) if found else f"There is no command {code('/' + name[:80])}. `/help` lists them all."
     lines: dict[Group, list[str]] = {group: [] for group in Group}
     for entry in context.menu:
-        lines[entry.command.group if entry.command else Group.SKILLS].append(_line(entry))
+        lines[entry.command.group if entry.command else Group.SKILLS].append(f"- {summary(entry)}")
     return "\n\n".join("\n".join([f"**{group}**\n", *found]) for group, found in lines.items() if found)
 
 
-def _line(entry: MenuEntry) -> str:
-    name, description, hint = entry.item
-    return f"- {code(f'/{name} {hint}' if hint else f'/{name}')}: {inline(headline(description, 200))}"
-
-
-COMMAND = Command("help", run, "List the commands", beats_skills=True)
+COMMAND = Command("help", run, "List the commands, or explain one", "[name]", beats_skills=True)

@@ -4,6 +4,8 @@ from dsh_acp_commands.commands.context import Command, Context, Group, in_its_tu
 
 
 async def run(context: Context) -> str:
+    if context.argument.lower() not in ("", "skip"):
+        return "`/redo` takes no argument: it reverses the last `/undo`. Nothing was changed."
     return await context.undo.redo(skip=context.argument.lower() == "skip")
 
 

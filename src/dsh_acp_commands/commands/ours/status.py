@@ -3,7 +3,7 @@
 import asyncio
 
 from dsh_acp_commands import __version__
-from dsh_acp_commands.access.store import Unusable
+from dsh_acp_commands.access.store import RulesUnusable
 from dsh_acp_commands.commands.context import Command, Context, Group
 from dsh_acp_commands.dsh.launch import TESTED_VERSION
 from dsh_acp_commands.dsh.values import Goal
@@ -17,7 +17,7 @@ async def run(context: Context) -> str:
     state = context.state
     version = await context.dsh_version()
     untested = "" if version == TESTED_VERSION else f" (tested with {TESTED_VERSION})"
-    effort = state.effort
+    effort, jobs = state.effort, [job for job in await context.jobs.jobs() if job.is_running]
     rows = {
         "Model": code(f"{state.route.provider}/{state.route.model}") + (f", effort {inline(effort)}" if effort else ""),
         "Mode": mode_id(state),
@@ -25,6 +25,7 @@ async def run(context: Context) -> str:
         "Goal": _goal(state.goal),
         "Check": await _check(context),
         "Budget": in_words(await context.budgets.budget()) or "none",
+        "Running jobs": ", ".join(code(headline(job.label)) for job in jobs) or "none",
         "Context": context_use(state.model, await context.meter.usage()),
         "Folder": code(state.cwd),
         "Thread": code(context.thread_id),
@@ -36,7 +37,7 @@ async def run(context: Context) -> str:
 async def _check(context: Context) -> str:
     try:
         check = (await asyncio.to_thread(context.access.read)).check
-    except Unusable as reason:
+    except RulesUnusable as reason:
         return inline(str(reason))
     return code(check) if check else "none"
 
@@ -45,13 +46,14 @@ def _goal(goal: Goal | None) -> str:
     if goal is None:
         return "none"
     rounds = f"round {goal.rounds_started} of {goal.max_goal_rounds}"
-    return f"{inline(headline(goal.objective, 200))} ({goal.phase}, {rounds})"
+    phase = "stopped" if goal.phase == "active" and goal.activation != "armed" else goal.phase
+    return f"{inline(headline(goal.objective, 200))} ({phase}, {rounds})"
 
 
 COMMAND = Command(
     "status",
     run,
-    "Show the model, mode, permission, goal, check, budget and context use",
+    "Show the model, mode, permission, goal, check, budget, jobs and context use",
     beats_skills=True,
     group=Group.THREAD,
 )

@@ -12,7 +12,7 @@ _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$\n?", re.D
 _FIELD = re.compile(r"^([\w-]+)[ \t]*[:：](.*(?:\n(?:[ \t].*)?)*)", re.MULTILINE)
 
 
-class Unusable(Exception):
+class FileUnusable(Exception):
     """The message completes "It cannot be used:"."""
 
 
@@ -24,17 +24,17 @@ class Document(NamedTuple):
 def read_text(path: Path) -> str:
     try:
         if not stat.S_ISREG((facts := path.stat()).st_mode):
-            raise Unusable("it is not a file")
+            raise FileUnusable("it is not a file")
         if facts.st_size > MAX_FILE_BYTES:
-            raise Unusable(f"it is over {MAX_FILE_BYTES >> 10} KiB. Shorten it")
+            raise FileUnusable(f"it is over {MAX_FILE_BYTES >> 10} KiB. Shorten it")
         data = path.read_bytes()
         text = data.decode(json.detect_encoding(data))
     except OSError as error:
-        raise Unusable(str(error.strerror)) from None
+        raise FileUnusable(str(error.strerror)) from None
     except UnicodeDecodeError:
-        raise Unusable("it is in a legacy encoding such as GBK. Save it as UTF-8") from None
+        raise FileUnusable("it is in a legacy encoding such as GBK. Save it as UTF-8") from None
     if "\0" in text:
-        raise Unusable("it is binary")
+        raise FileUnusable("it is binary")
     return re.sub(r"\r\n?", "\n", text)
 
 

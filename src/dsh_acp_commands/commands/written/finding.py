@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from dsh_acp_commands.commands.written.documents import Document, Unusable, parse, read_text
+from dsh_acp_commands.commands.written.documents import Document, FileUnusable, parse, read_text
 
 MOST_FILES = 500
 _MOST_LEVELS = 4
@@ -79,7 +79,7 @@ class Finder:
             return stamp, "it is a link that leads out of the project"
         try:
             document = parse(read_text(real))
-        except Unusable as reason:
+        except FileUnusable as reason:
             return stamp, str(reason)
         return stamp, document if document.body else "it has no text for the model"
 

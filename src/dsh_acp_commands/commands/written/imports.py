@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from dsh_acp_commands.commands.written.documents import Unusable, read_text
+from dsh_acp_commands.commands.written.documents import FileUnusable, read_text
 from dsh_acp_commands.view.for_model import quoted
 from dsh_acp_commands.view.markdown import fence
 
@@ -30,7 +30,7 @@ def imported(folders: Sequence[str]) -> tuple[str, list[tuple[Path, str]]]:
         for path in level:
             try:
                 text = _read(path, folders, depth, room)
-            except Unusable as reason:
+            except FileUnusable as reason:
                 unusable += [(path, str(reason))] if depth else []
                 continue
             if depth:
@@ -46,11 +46,11 @@ def imported(folders: Sequence[str]) -> tuple[str, list[tuple[Path, str]]]:
 
 def _read(path: Path, folders: Sequence[str], depth: int, room: int) -> str:
     if not any(map(path.resolve().is_relative_to, folders)):
-        raise Unusable("an import is read only from the project's folders")
+        raise FileUnusable("an import is read only from the project's folders")
     if depth > MOST_LEVELS:
-        raise Unusable(f"imports are followed only {MOST_LEVELS} deep")
+        raise FileUnusable(f"imports are followed only {MOST_LEVELS} deep")
     if len(text := read_text(path)) > room and depth:
-        raise Unusable(f"imports have room for only {MOST_CHARACTERS:,} characters in all")
+        raise FileUnusable(f"imports have room for only {MOST_CHARACTERS:,} characters in all")
     return text
 
 

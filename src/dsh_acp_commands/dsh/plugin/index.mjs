@@ -1,63 +1,52 @@
 // Hands dsh's services to the Python side. Requests come in; results and one ordered feed go out.
 import { flushCompileCache } from 'node:module'
-import * as checks from './link/checks.mjs'
-import { audit, lookForServices } from './link/handshake.mjs'
 import { answer, listen, takeStdout } from './link/link.mjs'
-import { extendRows } from './link/profile.mjs'
 import * as history from './log/history.mjs'
 import * as listing from './log/listing.mjs'
-import * as rewind from './log/rewind.mjs'
 import * as account from './providers/account.mjs'
 import * as catalogue from './providers/catalogue.mjs'
 import * as connections from './providers/connections.mjs'
 import * as facts from './providers/facts.mjs'
 import * as patches from './providers/patches.mjs'
 import { attach, load, mount, rows, service } from './services.mjs'
+import * as doctor from './start/doctor.mjs'
+import { audit, lookForServices } from './start/handshake.mjs'
+import { extendRows } from './start/profile.mjs'
 import { fitCompaction, usualHeadroom } from './taps/compaction.mjs'
 import { liftHttpDeadlines } from './taps/http.mjs'
 import { installTaps, lateTaps } from './taps/index.mjs'
-import * as feed from './thread/feed.mjs'
-import * as goals from './thread/goals.mjs'
-import * as model from './thread/model.mjs'
-import * as opening from './thread/opening.mjs'
+import * as goal from './thread/goal.mjs'
+import * as notices from './thread/notices.mjs'
 import * as project from './thread/project.mjs'
+import * as skills from './thread/skills.mjs'
 import * as state from './thread/state.mjs'
-import * as steps from './thread/steps.mjs'
-import * as stopping from './thread/stopping.mjs'
 import * as surroundings from './thread/surroundings.mjs'
-import * as work from './thread/work.mjs'
+import * as turn from './thread/turn.mjs'
 import * as asking from './tools/asking.mjs'
 import * as calls from './tools/calls.mjs'
 import * as jobs from './tools/jobs.mjs'
-import * as mcp from './tools/mcp.mjs'
 import * as reading from './tools/reading.mjs'
+import * as results from './tools/results.mjs'
 import * as ruling from './tools/ruling.mjs'
 import * as shell from './tools/shell.mjs'
-import * as skills from './tools/skills.mjs'
+import * as checks from './work/checks.mjs'
+import * as feed from './work/feed.mjs'
+import * as mcp from './work/mcp.mjs'
+import * as opening from './work/opening.mjs'
+import * as prompts from './work/prompts.mjs'
+import * as rewind from './work/rewind.mjs'
+import * as steps from './work/steps.mjs'
+import * as stopping from './work/stopping.mjs'
 
 /** @import { AsyncMethod, Methods } from './link/types.js' */
 
 export const name = 'dsh-acp-commands'
 export const inject = ['loader']
 
-// Listeners run in this order. The feed asks `model` about the turn that has just started.
+// Listeners run in this order. `turn` comes before those that ask about the turn that has just started.
 const WATCHERS = [
-  catalogue,
-  connections,
-  model,
-  stopping,
-  feed,
-  calls,
-  reading,
-  ruling,
-  steps,
-  shell,
-  skills,
-  project,
-  asking,
-  listing,
-  state,
-  work,
+  ...[catalogue, connections, turn, goal, stopping, feed, calls, reading, ruling, results],
+  ...[steps, shell, skills, project, asking, listing, state, prompts],
 ]
 // By then the first reply is under way, and what it needed has been compiled.
 const SAVE_COMPILED_CODE_MS = 5000
@@ -73,7 +62,7 @@ async function hello({ tested, cache, modelSilence }) {
   const found = await lookForServices()
   if (found.version !== tested && found.lacking.length === 0) found.lacking = await audit()
   if (found.lacking.length > 0) return found
-  const taps = await installTaps({ cache })
+  const taps = await installTaps({ cache, closeAll: opening.closeAll })
   await extendRows()
   const asks = rows().some((row) => row.name === '@deepseek-ai/dsh-tool-ask-user')
   if (!asks && service('userQuestions')) await mount(await load('dsh-tool-ask-user'))
@@ -99,7 +88,9 @@ const methods = {
   ...checks.methods,
   ...connections.methods,
   ...facts.methods,
-  ...goals.methods,
+  ...doctor.methods,
+  ...goal.methods,
+  ...notices.methods,
   ...history.methods,
   ...jobs.methods,
   ...listing.methods,
@@ -111,7 +102,7 @@ const methods = {
   ...surroundings.methods,
   ...state.methods,
   ...stopping.methods,
-  ...work.methods,
+  ...prompts.methods,
 }
 
 export function apply(ctx) {

@@ -2,7 +2,7 @@
 // is not listed, and handshake.mjs looks for everything that is.
 
 export const REQUIRED = /** @type {const} */ ({
-  agents: ['create', 'resume'],
+  agents: ['create', 'resume', 'get'],
   appReady: ['onReady'],
   commands: ['list', 'execute'],
   llm: ['listProviders', 'listModels', 'resolveModelInfo', 'resolveCallConfig', 'listConfigurableProviders'],
@@ -18,7 +18,7 @@ export const REQUIRED = /** @type {const} */ ({
 /** A profile may switch these off, and loses only their features. */
 export const OPTIONAL = /** @type {const} */ ({
   agentDefaultModel: ['currentSelection'],
-  approval: ['setPolicy'],
+  approval: ['setPolicy', 'effectivePolicy'],
   attachments: ['admitPromptContent', 'admitEncodedFile', 'readImage', 'fileHostPath', 'imageLimits'],
   credentials: ['resolve', 'set', 'unset', 'listRecords', 'readRecord'],
   deepseekAccount: ['startSignIn', 'watch', 'signOut', 'getBalance'],
@@ -39,6 +39,41 @@ export const OPTIONAL = /** @type {const} */ ({
   userQuestions: ['ask'],
   workingDirectory: ['get', 'set'],
 })
+
+/** Without one of these, dsh would do what we could not see or stop. Any other of an optional service can be missed. */
+export const GUARDING = ['goals.get', 'goals.pause', 'goals.disarm', 'planMode.get', 'sandboxPolicy.resolve']
+
+/** What takes the place of a missing member that every thread uses. Any other fails only the request that needs it. */
+export const STAND_INS = {
+  'agentDefaultModel.currentSelection': () => undefined,
+  'approval.effectivePolicy': () => 'ask',
+  'attachments.imageLimits': undefined,
+  'credentials.listRecords': async () => [],
+  'credentials.readRecord': async () => undefined,
+  'jobs.events.subscribe': () => {},
+  'jobs.list': () => [],
+  'jobs.readAt': () => ({ chunks: [], next: 0 }),
+  'permissionPresets.catalog': () => ({ options: [] }),
+  'permissionPresets.current': () => undefined,
+  'permissionPresets.resolve': () => ({ sandbox: 'unknown' }),
+  'sessionProjectionCache.cachedSnapshot': () => undefined,
+  'sessionProjectionCache.table.delete': () => {},
+  'sessionProjectionCache.write': async () => {},
+  'sessionProjections.register': () => {},
+  'sessionProjections.stateOf': (session, key) => service('sessionProjections').snapshot(session).values[key],
+  'sessionTelemetry.sharing': 'unknown',
+  'skills.list': async () => [],
+  'skills.register': () => () => {},
+  'subagents.drainChildren': async (_, ids) => {
+    const children = ids.flatMap((id) => service('agents').get(id) ?? [])
+    for (const child of children) child.cancel({ kind: 'user' })
+    await Promise.all(children.map((child) => child.whenIdle()))
+  },
+  'subagents.drainDescendants': async () => {},
+  'subagents.waitForChildren': async () => false,
+  'tools.schemas': () => [],
+  'workingDirectory.get': () => undefined,
+}
 
 /** The profile has none. `login` mounts it. */
 const MOUNTED = /** @type {const} */ ({ webServer: ['port'] })
@@ -121,7 +156,9 @@ export const EVENTS = /** @type {const} */ ({
   'skills/change': 'dsh-skill',
   'subagent/end': 'dsh-subagent',
   'tools/execute': 'dsh-tools',
+  'tools/post-execute': 'dsh-tools',
   'tools/pre-execute': 'dsh-tools',
+  'tools/result': 'dsh-tools',
   'user-questions/request': 'dsh-user-questions',
 })
 
@@ -147,6 +184,7 @@ export const LOGGED = /** @type {const} */ ([
   'request/header',
   'session/end-seed',
   'session/title',
+  'step/start',
   'subagent/catalog',
   'todo/write',
   'tool/call',
@@ -174,8 +212,22 @@ export const LOGGED = /** @type {const} */ ([
 let ctx
 export const attach = (context) => void (ctx = context)
 
+/** By a service's name, what we use in place of the members that it lacks. */
+const replacements = new Map()
+
 /** @type {<Name extends keyof Services>(name: Name) => Having<Services[Name]>} */
-export const service = (name) => ctx.get(name)
+export function service(name) {
+  const [found, replaced] = [ctx.get(name), replacements.get(name)]
+  return found && replaced ? new Proxy(found, { get: (_, key) => (key in replaced ? replaced : found)[key] }) : found
+}
+
+/** Lets the plugin go on without a member, which is named as `service.member`. */
+export function doWithout(path) {
+  const [name, member, inner] = path.split('.')
+  const refuse = () => insist(name, {}, [member])
+  const value = path in STAND_INS ? STAND_INS[path] : refuse
+  replacements.set(name, { ...replacements.get(name), [member]: inner ? { [inner]: value } : value })
+}
 
 /** For taps, which check what they wrap themselves: the object behind the proxy that `service` returns. */
 export const internalsOf = (name) => ctx.get(name)?.[Symbol.for('cordis.original')]
@@ -213,14 +265,6 @@ function tellAll(session, event) {
 export function onLogged(listener) {
   if (logListeners.length === 0) on('session/event', tellAll)
   logListeners.push(listener)
-}
-
-/**
- * For each piece of a reply, dsh would check our scope and bind a proxy of the listener, at several times the cost of
- * the listener itself. `global` spares the first, and a `bind` of its own the second. It works without either.
- */
-export function onStreamed(listener) {
-  on('agent/assistant-stream', Object.assign(listener, { bind: () => listener }), { global: true })
 }
 
 /** @type {(listener: (text: string) => void) => void} */

@@ -33,6 +33,7 @@ export interface Calls {
   endJobs: { params: { threadId: string; startedSinceMs: number }; result: Array<Job> }
   exportLog: { params: { threadId: string; path: string }; result: void }
   fitCompaction: { params: { threadId: string; route: Route; headroomTokens: number; maxTokens: number }; result: void }
+  goalTotal: { params: { threadId: string }; result: GoalTotal }
   history: { params: { threadId: string; reader: number; seen: Record<string, number> }; result: Array<FeedEvent> }
   jobOutput: { params: { threadId: string; id: string; most: number }; result: string }
   jobs: { params: { threadId: string }; result: Array<Job> }
@@ -45,21 +46,23 @@ export interface Calls {
   readImage: { params: { threadId: string; attachment: Record<string, any> | undefined }; result: string }
   recordCommand: { params: { threadId: string; commandId: string; name: string; args: string }; result: void }
   recordGoal: { params: { threadId: string; facts: GoalFacts }; result: void }
+  recordNote: { params: { threadId: string; text: string }; result: void }
   recordReply: { params: { threadId: string; commandId: string; text: string }; result: void }
   redo: { params: { threadId: string; prompts: Array<number>; accounts: Array<string>; restore: Restoration }; result: void }
   refresh: { params: { threadId: string }; result: void }
   release: { params: { threadId: string }; result: Occupation | undefined }
   rename: { params: { threadId: string; title: string }; result: string }
   reportLostJobs: { params: { threadId: string }; result: Array<Job> }
-  runCheck: { params: { threadId: string; id: string; command: string; seconds: number; ticket: number | undefined; callId: string | undefined }; result: CheckResult }
+  runCheck: { params: { threadId: string; id: string; command: string; seconds: number; ticket: number | undefined; forCall: number | undefined }; result: CheckResult }
   serverPrompt: { params: { threadId: string; server: string; name: string; given: Record<string, string> }; result: Array<PromptMessage> }
   setBudget: { params: { threadId: string; budget: Budget }; result: void }
   settle: { params: { threadId: string; awaitGoal: boolean }; result: boolean }
   stop: { params: { threadId: string }; result: Array<Job> }
   stopJob: { params: { threadId: string; id: string }; result: void }
+  stopRun: { params: { threadId: string }; result: Array<Job> }
   summarised: { params: { threadId: string; messages: Array<number> }; result: Array<number> }
   surround: { params: { threadId: string; surroundings: Surroundings }; result: void }
-  tellModel: { params: { threadId: string; text: string }; result: void }
+  tellOfCheck: { params: { threadId: string; check: string; text: string }; result: void }
   tokens: { params: { threadId: string }; result: Tokens }
   undo: { params: { threadId: string; prompts: Array<number>; start: number; marker: string; restore: Restoration }; result: void }
   usage: { params: { threadId: string }; result: Usage | undefined }
@@ -104,6 +107,9 @@ export type FeedEvent =
   | PlanModeChanged
   | GoalChanged
   | GoalReported
+  | GoalStopped
+  | Noted
+  | MessageUnheard
   | GoalRound
   | CommandStarted
   | CommandDone
@@ -150,7 +156,6 @@ export interface Approval {
   toolName: string
   callId?: string | undefined
   reason?: string
-  folder: string
 }
 
 export interface AskWithdrawn {
@@ -202,15 +207,17 @@ export interface CallEnded {
 export interface CallProposed {
   id: number
   type: "call-proposed"
+  call: number
   agent: string
   callId: string
   name: string
   command?: string | undefined
   folder: string
-  sandbox?: string | undefined
-  wantedSandbox?: string | undefined
+  level?: string | undefined
+  wantedLevel?: string | undefined
   justification?: string | undefined
-  action?: string | undefined
+  mayEscalate?: boolean
+  goalAction?: string | undefined
 }
 
 export interface CallStarting {
@@ -220,7 +227,7 @@ export interface CallStarting {
   place: number
   name: string
   command?: string | undefined
-  sandbox?: string | undefined
+  level?: string | undefined
 }
 
 export interface Catalogue {
@@ -383,6 +390,7 @@ export interface FileWanted {
 export interface Goal {
   objective: string
   phase: string
+  activation?: string | undefined
   roundsStarted?: number
   maxGoalRounds?: number
   blockedReason?: Failure | undefined
@@ -420,10 +428,29 @@ export interface GoalRound {
   round: number
 }
 
+export interface GoalRun {
+  number: number
+  spent: Spent
+  budget: Budget
+  isRunning: boolean
+}
+
+export interface GoalStopped {
+  seq?: number
+  timeMs?: number
+  type: "goal-stopped"
+}
+
+export interface GoalTotal {
+  spent: Spent
+  createdMs: number
+}
+
 export interface Hello {
   version: string
   pid: number
   absent: Array<string>
+  lost: Array<string>
   lacking: Array<string>
   services?: Array<string>
   taps?: Record<string, string | undefined>
@@ -485,6 +512,13 @@ export interface McpStatus {
   prompts?: Array<McpPrompt>
 }
 
+export interface MessageUnheard {
+  seq?: number
+  timeMs?: number
+  type: "message-unheard"
+  text: string
+}
+
 export interface Model {
   id: string
   name: string
@@ -524,6 +558,13 @@ export interface NestedCall {
   timeMs?: number
   type: "nested-call"
   call: Block
+}
+
+export interface Noted {
+  seq?: number
+  timeMs?: number
+  type: "noted"
+  text: string
 }
 
 export interface Occupation {
@@ -691,7 +732,7 @@ export interface Route {
 
 export interface Ruling {
   denial?: string | undefined
-  mayEscalate?: boolean
+  escalation?: "allowed-once" | "rejected" | "cancelled" | undefined
 }
 
 export interface Sandbox {
@@ -720,6 +761,12 @@ export interface SignInAttempt {
   authorizeUrl?: string
 }
 
+export interface Spent {
+  rounds: number
+  seconds: number
+  tokens: number
+}
+
 export interface StepAnswer {
   notices?: Array<string>
 }
@@ -735,6 +782,7 @@ export interface StepStarting {
   id: number
   type: "step-starting"
   agent: string
+  run?: GoalRun | undefined
 }
 
 export interface StoredThread {
@@ -774,6 +822,7 @@ export interface Surroundings {
   sandbox: Sandbox
   briefing: string
   skills: Array<OfferedSkill>
+  check?: string | undefined
 }
 
 export interface Survey {

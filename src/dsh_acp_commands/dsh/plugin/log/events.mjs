@@ -5,15 +5,14 @@ import { cutShort } from '../link/text.mjs'
 import { whyUnreachable } from '../providers/connections.mjs'
 import { addressOf } from '../providers/facts.mjs'
 import { modules, service } from '../services.mjs'
-import { AWAITS_USER } from '../tools/asking.mjs'
+import { ATTACHED_FILES, AWAITS_USER } from './messages.mjs'
 import { recordIn } from './records.mjs'
 import { stillStreaming } from './streaming.mjs'
 
 /** @import { Block, FeedEvent, Job } from '../link/types.js' */
+/** @import { Logged, LoggedType } from '../services.mjs' */
 
-export const ATTACHED_FILES = 'attached-files'
-
-const tokensIn = ({ inputTokens = 0, cacheReadTokens = 0, cacheWriteTokens = 0, outputTokens = 0 } = {}) =>
+export const tokensIn = ({ inputTokens = 0, cacheReadTokens = 0, cacheWriteTokens = 0, outputTokens = 0 } = {}) =>
   inputTokens + cacheReadTokens + cacheWriteTokens + outputTokens
 
 /** What a failed or interrupted model call streamed. Its message, if there is one, leaves some of that out. */
@@ -31,6 +30,8 @@ function streamedBlocks(stream) {
 function ownRecord(event) {
   const [check, checked, facts] = [recordIn(event, 'check'), recordIn(event, 'check-end'), recordIn(event, 'goal')]
   if (facts) return { type: 'goal-reported', facts }
+  if (recordIn(event, 'goal-stopped')) return { type: 'goal-stopped' }
+  if (recordIn(event, 'note')) return { type: 'noted', text: event.data.text }
   if (check) {
     const { id, name, command } = check
     return {
@@ -109,7 +110,7 @@ export function translator(agent) {
     return { type: 'reply', turn, step, failed: true, blocks: streamedBlocks(stream ?? []) }
   }
 
-  /** @type {{ [Type in import('../services.mjs').LoggedType]?: (data: any, event: any) => FeedEvent | undefined }} */
+  /** @type {{ [Type in LoggedType]?: (data: any, event: any) => FeedEvent | undefined }} */
   const translations = {
     'turn/start': () => feedEvent({ type: 'turn-started' }),
     'plan/mode': ({ active }) => feedEvent({ type: 'plan-mode-changed', active }),
@@ -199,7 +200,7 @@ export function translator(agent) {
     'working-directory/change': ({ cwd }) => feedEvent({ type: 'moved', cwd }),
   }
 
-  return (/** @type {import('../services.mjs').Logged} */ event, liveProvider = provider) => {
+  return (/** @type {Logged} */ event, liveProvider = provider) => {
     provider = liveProvider
     focus = recordIn(event, 'focus')?.text ?? focus
     streamed = stillStreaming(streamed, event)

@@ -4,11 +4,12 @@ import { rm } from 'node:fs/promises'
 import { dirname } from 'node:path'
 import { pipeline } from 'node:stream/promises'
 import { refusal } from '../link/errors.mjs'
+import { threads } from '../live/threads.mjs'
 import { checked, load, service } from '../services.mjs'
-import { threads } from '../thread/threads.mjs'
 import { translator } from './events.mjs'
 
 /** @import { AsyncMethod, FeedEvent } from '../link/types.js' */
+/** @import { Logged } from '../services.mjs' */
 
 const CHARACTERS_A_PAGE = 256 * 1024
 
@@ -20,7 +21,7 @@ export async function findThread(id) {
 
 /**
  * Works while another process has the thread open.
- * @returns {Promise<{ events: import('../services.mjs').Logged[], inherited: number }>}
+ * @returns {Promise<{ events: Logged[], inherited: number }>}
  */
 export async function readLog(id) {
   const live = service('sessions').get(id)

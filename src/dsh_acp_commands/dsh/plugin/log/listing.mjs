@@ -1,7 +1,7 @@
 // The stored threads, each with its title and its time of last use.
 import { stat } from 'node:fs/promises'
+import { threads } from '../live/threads.mjs'
 import { service } from '../services.mjs'
-import { threads } from '../thread/threads.mjs'
 import { translator } from './events.mjs'
 import { readLog } from './history.mjs'
 import { recordIn } from './records.mjs'

@@ -4,7 +4,10 @@ import { modules } from '../services.mjs'
 const PREFIX = 'plugin:dsh-acp-commands/'
 const VERSION = 1
 
-/** @typedef {'undo' | 'redo' | 'folder' | 'focus' | 'line' | 'stop' | 'typed' | 'budget' | 'check' | 'check-end' | 'goal' | 'jobs-lost' | 'early-notice' | 'other-folders' | 'streamed'} RecordName */
+/**
+ * @typedef {'undo' | 'redo' | 'folder' | 'focus' | 'line' | 'stop' | 'typed' | 'budget' | 'check' | 'check-end' | 'goal'
+ *   | 'goal-spent' | 'goal-stopped' | 'jobs-lost' | 'early-notice' | 'note' | 'other-folders' | 'streamed'} RecordName
+ */
 
 export function appendRecord(session, /** @type {RecordName} */ name, data) {
   // dsh's log takes no undefined value.
@@ -20,3 +23,7 @@ export function recordIn(event, /** @type {RecordName} */ name) {
   const data = event.type === PREFIX + name ? modules['dsh-session'].pluginRecordOf(event)?.data : undefined
   return data?.version === VERSION ? data : undefined
 }
+
+/** The data of the latest record of this name. */
+export const lastRecord = (events, /** @type {RecordName} */ name) =>
+  events.findLast((event) => recordIn(event, name))?.data

@@ -2,6 +2,8 @@
 import { describe, refusal } from '../link/errors.mjs'
 import { service } from '../services.mjs'
 
+/** @import { Agent } from '../services.mjs' */
+
 /** A mode that was picked during a turn waits in memory for a next step, which may never come. */
 function commitPlanMode(agent) {
   const { active, pending } = service('planMode')?.get(agent) ?? {}
@@ -10,7 +12,7 @@ function commitPlanMode(agent) {
   service('planMode').set(agent, pending)
 }
 
-export async function store(/** @type {import('../services.mjs').Agent} */ agent) {
+export async function store(/** @type {Agent} */ agent) {
   commitPlanMode(agent)
   await service('sessions')
     .flush(agent.session)

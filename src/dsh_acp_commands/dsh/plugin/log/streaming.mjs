@@ -1,6 +1,8 @@
 // dsh logs a reply only once it is whole. Zed on Windows ends us and dsh at one stroke, so we log its text as it comes.
 import { appendRecord, recordIn } from './records.mjs'
 
+/** @import { Logged } from '../services.mjs' */
+
 const SAVE_MS = 1000
 
 /** One reply's text. Most replies end before the first record is due. */
@@ -20,7 +22,7 @@ export function textSaver(session) {
 }
 
 /** Folds a log into the text that was streaming at its end. */
-export function stillStreaming(text, /** @type {import('../services.mjs').Logged} */ event) {
+export function stillStreaming(text, /** @type {Logged} */ event) {
   const isSuperseded = ['assistant/message', 'assistant/attempt', 'user/message', 'turn/start'].includes(event.type)
   return isSuperseded ? '' : text + (recordIn(event, 'streamed')?.text ?? '')
 }

@@ -1,6 +1,8 @@
 // The DeepSeek account: signing in through a browser, signing out, and the balance.
 import { load, modules, mount, service } from '../services.mjs'
 
+/** @import { SignInAttempt } from '../link/types.js' */
+
 const ENDINGS = ['succeeded', 'failed', 'expired', 'cancelled']
 
 const client = () => ({
@@ -9,7 +11,7 @@ const client = () => ({
   timezoneOffsetSeconds: -60 * new Date().getTimezoneOffset(),
 })
 
-/** @type {(phases: string[]) => Promise<import('../link/types.js').SignInAttempt>} */
+/** @type {(phases: string[]) => Promise<SignInAttempt>} */
 async function attemptIn(phases) {
   for await (const { attempt } of service('deepseekAccount').watch(new AbortController().signal)) {
     if (phases.includes(attempt?.phase)) return attempt

@@ -4,6 +4,8 @@ import { isDeepStrictEqual } from 'node:util'
 import { attempt } from '../link/errors.mjs'
 import { announce, modules, overlays, rows, service } from '../services.mjs'
 
+/** @import { Method, PatchFile } from '../link/types.js' */
+
 const ROW = 'llm-pi-ai'
 
 const inHome = (...parts) => join(service('profileContext').home, ...parts, 'cordis.patch.yml')
@@ -52,12 +54,12 @@ async function reload() {
 /** In memory: no file changes. */
 export const reloadProviders = () => (reloading = reloading.then(reload).catch(console.error))
 
-/** @type {(path: string) => import('../link/types.js').PatchFile} */
+/** @type {(path: string) => PatchFile} */
 function described(path) {
   return { path, setsProviders: Boolean(configIn(patchesIn(path), ROW)) }
 }
 
-/** @type {import('../link/types.js').Method<'providerSources'>} */
+/** @type {Method<'providerSources'>} */
 function providerSources() {
   const isSetByFlag = Boolean(configIn(flagPatches(), ROW))
   return { files: ownFiles().map(described), isSetByFlag, configAtStart: applied?.atStart ?? {} }

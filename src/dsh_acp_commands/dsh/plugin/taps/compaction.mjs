@@ -1,9 +1,11 @@
 // Gives dsh's summary a focus, and lets it compact in a window smaller than the tokens that it keeps free.
 import { refusal } from '../link/errors.mjs'
+import { threads } from '../live/threads.mjs'
 import { insist, internalsOf, rows } from '../services.mjs'
 
-/** The text for each agent's compaction in progress. */
-const focuses = new WeakMap()
+/** @import { Method } from '../link/types.js' */
+/** @import { Thread } from '../live/threads.mjs' */
+
 let engine
 let usersPolicies
 
@@ -17,16 +19,17 @@ export function tapCompaction() {
   usersPolicies = engine.config.modelPolicies
   const { summarize } = engine
   engine.summarize = function (input, agent, signal) {
-    const focus = focuses.has(agent) ? [{ role: 'user', content: [{ type: 'text', text: focuses.get(agent) }] }] : []
+    const text = threads.get(agent.id)?.model.compactionFocus
+    const focus = text ? [{ role: 'user', content: [{ type: 'text', text }] }] : []
     return summarize.call(this, { ...input, messages: [...input.messages, ...focus] }, agent, signal)
   }
 }
 
-/** @type {<Result>(agent: object, text: string, compact: () => Promise<Result>) => Promise<Result>} */
-export async function withFocus(agent, text, compact) {
+/** @type {<Result>(thread: Thread, text: string, compact: () => Promise<Result>) => Promise<Result>} */
+export async function withFocus({ model }, text, compact) {
   if (!engine) throw refusal('Lacking', 'compaction.summarize')
-  focuses.set(agent, text)
-  return compact().finally(() => focuses.delete(agent))
+  model.compactionFocus = text
+  return compact().finally(() => (model.compactionFocus = undefined))
 }
 
 export function usualHeadroom() {
@@ -34,7 +37,7 @@ export function usualHeadroom() {
   return row?.config().headroomTokens === undefined ? engine?.config.headroomTokens : undefined
 }
 
-/** @type {import('../link/types.js').Method<'fitCompaction'>} */
+/** @type {Method<'fitCompaction'>} */
 export function fitCompaction({ route: { provider, model }, headroomTokens, maxTokens }) {
   const isForIt = (policy) => policy.provider === provider && policy.model === model
   if (usersPolicies.some(isForIt)) return

@@ -3,7 +3,9 @@ import { writeFile } from 'node:fs/promises'
 import { ask } from '../link/link.mjs'
 import { appendRecord } from '../log/records.mjs'
 import { insist, internalsOf, modules } from '../services.mjs'
-import { awaitEndOf, currentCall, reportFileByFile } from '../tools/calls.mjs'
+import { currentCall, reportFileByFile } from '../tools/calls.mjs'
+
+/** @import { FileAnswer } from '../link/types.js' */
 
 const FILE_TOOLS = ['read', 'write', 'edit', 'str_replace_editor']
 const WRAPPED = ['stat', 'readText', 'writeText', 'editText', 'checkedTarget', 'withLock']
@@ -13,9 +15,6 @@ const HARMLESS = [
   ...['streamText', 'readBytes', 'readByteRange', 'listDir', 'versionAfterWrite'],
 ]
 const READS = /^(read|stream|list|get|is|has)[A-Z]/
-
-/** What `stat` has fetched for each call's `readText`. */
-const fetched = new WeakMap()
 
 /** A write that went round this tap would miss unsaved text, and /undo would not know of it. */
 function unknownMethods(fs) {
@@ -35,7 +34,7 @@ function fileCall() {
   return FILE_TOOLS.includes(call?.name) ? call : undefined
 }
 
-function served(/** @type {import('../link/types.js').FileAnswer | undefined} */ answer) {
+function served(/** @type {FileAnswer | undefined} */ answer) {
   if (!answer) throw failure('stopped', 'FS_ABORTED')
   if (answer.error) throw failure(answer.error, answer.code)
   return answer
@@ -52,12 +51,12 @@ export function tapFiles() {
     if (!call?.thread.project.usesBuffers || info?.type !== 'file') return info
     const { text, version } = served(await ask(call.thread.id, 'file-wanted', { path: target.targetKey }, call.signal))
     if (text === undefined) return info
-    fetched.set(call, { ...fetched.get(call), [target.targetKey]: text })
+    call.fetched = { ...call.fetched, [target.targetKey]: text }
     return { ...info, version, size: 0 } // Or the tool might stream it from the disk.
   }
 
   fs.readText = async function (target, signal) {
-    return fetched.get(fileCall())?.[target.targetKey] ?? readText.call(this, target, signal)
+    return fileCall()?.fetched?.[target.targetKey] ?? readText.call(this, target, signal)
   }
 
   /** Writes in place, where dsh would put a new file under the name and so part it from its other names. */
@@ -75,7 +74,7 @@ export function tapFiles() {
       const target = await this.checkedTarget(wanted, policy)
       return this.withLock(`editor:${target.targetKey}`, async () => {
         const onDisk = await stat.call(this, target, signal)
-        awaitEndOf(call)
+        call.isEndAwaited = true
         const [content, edit] = field === 'content' ? [change] : [undefined, change]
         const asking = ask(
           call.thread.id,

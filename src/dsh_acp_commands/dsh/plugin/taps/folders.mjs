@@ -4,11 +4,9 @@
 import { realpathSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { attempt } from '../link/errors.mjs'
+import { holds } from '../link/paths.mjs'
+import { threadServedBy } from '../live/threads.mjs'
 import { insist, internalsOf, service } from '../services.mjs'
-import { holds } from '../thread/paths.mjs'
-import { hasMoved } from '../thread/project.mjs'
-import { surroundingsOf } from '../thread/surroundings.mjs'
-import { threadServedBy } from '../thread/threads.mjs'
 
 const seatbeltText = (path) => `"${path.replace(/[\\"]/g, '\\$&')}"`
 const GRANTS = {
@@ -37,9 +35,7 @@ function sharingTemporary(argv, { readOnly }) {
 
 function moreFolders(policy) {
   const thread = threadWriting(policy)
-  const folders = thread
-    ? [...thread.project.folders.slice(1), ...(surroundingsOf(thread)?.sandbox.writable ?? [])]
-    : []
+  const folders = thread ? [...thread.project.folders.slice(1), ...(thread.surroundings?.sandbox.writable ?? [])] : []
   // One that has been replaced by a link would open up wherever that leads.
   return folders.filter((folder) => attempt(() => realpathSync.native(folder)) === folder)
 }
@@ -54,7 +50,7 @@ export function tapFolders() {
   policies.resolve = function (request) {
     const policy = resolve.call(this, request)
     const thread = threadServedBy(request?.session)
-    const moved = hasMoved(thread) && request.session.header.cwd === thread.agent.session.header.cwd
+    const moved = thread?.hasMoved && request.session.header.cwd === thread.agent.session.header.cwd
     return moved ? { ...policy, workspaceRoot: thread.project.folders[0] } : policy
   }
 
@@ -65,14 +61,14 @@ export function tapFolders() {
   }
 
   sandbox.runnerArgv = function (runner, policy) {
-    const [own, extras] = [runnerArgv.call(this, runner, policy), surroundingsOf(threadWriting(policy))?.sandbox]
+    const [own, extras] = [runnerArgv.call(this, runner, policy), threadWriting(policy)?.surroundings?.sandbox]
     const argv = runner === 'bwrap' && extras ? sharingTemporary(own, extras) : own
     return runner in GRANTS ? moreFolders(policy).reduce(GRANTS[runner], argv) : argv
   }
 
   // The variables are set inside the sandbox, so nothing outside it ever uses those caches.
   sandbox.confine = function (argv, policy, signal) {
-    const variables = Object.entries(surroundingsOf(threadWriting(policy))?.sandbox.environment ?? {})
+    const variables = Object.entries(threadWriting(policy)?.surroundings?.sandbox.environment ?? {})
     const setting = variables.length > 0 ? ['/usr/bin/env', ...variables.map((pair) => pair.join('='))] : []
     return confine.call(this, [...setting, ...argv], policy, signal)
   }

@@ -1,21 +1,18 @@
 // What a thread is set to: mode, preset, model, and what its menu offers. Each change goes out in the feed.
 import { attempt } from '../link/errors.mjs'
 import { emit } from '../link/link.mjs'
+import { onThreadLogged, threadOf, threads } from '../live/threads.mjs'
 import { store } from '../log/storing.mjs'
-import { on, onLogged, service } from '../services.mjs'
-import { serversOf } from '../tools/mcp.mjs'
-import { skillsOf, skippedSkills } from '../tools/skills.mjs'
-import { factsOf, pickedRoute, pickRoute, refreshFacts, suggestRoute } from './model.mjs'
-import { threadOf, threads } from './threads.mjs'
+import { on, service } from '../services.mjs'
+import { pickRoute, refreshFacts, suggestRoute } from './model.mjs'
+import { listSkills, skippedSkills } from './skills.mjs'
 
-/** @import { AsyncMethod, Method, ThreadState, Usage } from '../link/types.js' */
+/** @import { AsyncMethod, McpStatus, Method, ThreadState, Usage } from '../link/types.js' */
+/** @import { Thread } from '../live/threads.mjs' */
 /** @import { LoggedType, Session } from '../services.mjs' */
-/** @import { Thread } from './threads.mjs' */
 
 /** @type {LoggedType[]} */
 const CHANGES_STATE = ['plan/mode', 'permission/preset', 'command/done', 'working-directory/change']
-
-const due = new WeakSet()
 
 export const cwdOf = (/** @type {Session} */ session) => service('workingDirectory')?.get(session) ?? session.header.cwd
 
@@ -27,6 +24,13 @@ export function usageOf(session) {
   return used === undefined ? undefined : { type: 'usage', used, size }
 }
 
+/** @type {(thread: Thread) => McpStatus[]} */
+function serversOf({ agent, servers }) {
+  const schemas = servers.length > 0 ? service('tools').schemas(agent) : []
+  const toolsOf = (prefix) => schemas.flatMap(({ name }) => (name.startsWith(prefix) ? name.slice(prefix.length) : []))
+  return servers.map(({ started, ...status }) => ({ ...status, tools: toolsOf(`mcp__${status.name}__`) }))
+}
+
 /** @type {(thread: Thread) => ThreadState} */
 function stateOf(thread) {
   const { agent, project } = thread
@@ -35,14 +39,14 @@ function stateOf(thread) {
   return {
     type: 'state',
     cwd: cwdOf(session),
-    route: pickedRoute(thread),
-    model: factsOf(thread),
+    route: thread.model.picked,
+    model: thread.model.facts,
     planning: plan && (plan.pending ?? plan.active),
     preset: service('permissionPresets')?.current(session),
     goal: service('goals')?.get(agent),
     title: service('sessionProjections').stateOf(session, 'title'),
     commands: service('commands').list(agent),
-    skills: skillsOf(thread),
+    skills: thread.skills.found,
     skippedSkills: { ...skippedSkills(cwdOf(session)), ...skippedSkills(project.folders[0]) },
     servers: serversOf(thread),
   }
@@ -50,13 +54,30 @@ function stateOf(thread) {
 
 /** Any number of changes in one tick make one event. */
 export function sendState(/** @type {Thread} */ thread) {
-  if (due.has(thread)) return
-  due.add(thread)
-  emit(thread.id, () => (due.delete(thread) && threads.get(thread.id) === thread ? stateOf(thread) : undefined))
+  if (thread.feed.isStateDue) return
+  thread.feed.isStateDue = true
+  emit(thread.id, () => {
+    thread.feed.isStateDue = false
+    return threads.get(thread.id) === thread ? stateOf(thread) : undefined
+  })
+}
+
+/** A source of skills can take any time, so nothing but the menu waits for this. */
+export async function findSkills(/** @type {Thread} */ thread) {
+  const search = (thread.skills.latestSearch = listSkills(cwdOf(thread.agent.session), thread.agent))
+  const found = await search
+  if (thread.skills.latestSearch !== search) return
+  thread.skills.found = found
+  sendState(thread)
 }
 
 export function watch() {
-  onLogged(({ id }, { type }) => threads.has(id) && CHANGES_STATE.includes(type) && sendState(threads.get(id)))
+  const findAgain = (thread) => void findSkills(thread).catch(console.error)
+  onThreadLogged((thread, { type }) => {
+    if (CHANGES_STATE.includes(type)) sendState(thread)
+    if (type === 'working-directory/change') findAgain(thread)
+  })
+  on('skills/change', () => threads.forEach(findAgain))
   on('commands/change', () => threads.forEach(sendState))
   on('llm/adapters-updated', () => threads.forEach((thread) => refreshFacts(thread).then(() => sendState(thread))))
 }

@@ -1,18 +1,14 @@
 // What the Python side last said of a thread's sandbox, of what its model should know, and of its other skills.
+import { threadOf } from '../live/threads.mjs'
 import { service } from '../services.mjs'
-import { perThread, threadOf } from './threads.mjs'
 
-/** @import { AsyncMethod, OfferedSkill, Surroundings } from '../link/types.js' */
-/** @import { Thread } from './threads.mjs' */
-
-const stateOf = perThread(() => ({ now: /** @type {Surroundings | undefined} */ (undefined), withdrawals: [] }))
-
-export const surroundingsOf = (/** @type {Thread | undefined} */ thread) => thread && stateOf(thread).now
+/** @import { AsyncMethod, OfferedSkill } from '../link/types.js' */
+/** @import { Thread } from '../live/threads.mjs' */
 
 /** For this thread's model alone. The Python side has them in the menu, and a skill of dsh's keeps its name. */
 async function offer(/** @type {Thread} */ thread, /** @type {OfferedSkill[]} */ skills) {
   const { agent, project } = thread
-  for (const withdraw of stateOf(thread).withdrawals.splice(0)) withdraw()
+  for (const withdraw of thread.skills.withdrawals.splice(0)) withdraw()
   if (skills.length === 0 || !service('skills')) return
   const taken = new Set((await service('skills').list({ cwd: project.cwd, scope: agent })).map(({ name }) => name))
   for (const { name, description, content, folder } of skills.filter((skill) => !taken.has(skill.name))) {
@@ -25,15 +21,15 @@ async function offer(/** @type {Thread} */ thread, /** @type {OfferedSkill[]} */
       source: 'project',
       resourceBase: { kind: 'directory', path: folder },
     }
-    stateOf(thread).withdrawals.push(agent.ctx.get('skills').register(skill))
+    thread.skills.withdrawals.push(agent.ctx.get('skills').register(skill))
   }
 }
 
 /** @type {AsyncMethod<'surround'>} */
 async function surround({ threadId, surroundings }) {
   const thread = threadOf(threadId)
-  const before = surroundingsOf(thread)
-  stateOf(thread).now = surroundings
+  const before = thread.surroundings
+  thread.surroundings = surroundings
   if (JSON.stringify(before?.skills ?? []) !== JSON.stringify(surroundings.skills))
     await offer(thread, surroundings.skills)
 }

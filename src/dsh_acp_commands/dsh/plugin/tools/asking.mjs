@@ -1,26 +1,18 @@
 // Approvals and questions go out in the feed, behind the tool call that they are about.
 import { ask } from '../link/link.mjs'
+import { threads } from '../live/threads.mjs'
+import { AWAITS_USER } from '../log/messages.mjs'
 import { on } from '../services.mjs'
-import { awaitUser } from '../thread/steps.mjs'
-import { threads } from '../thread/threads.mjs'
-import { currentCall, paused } from './calls.mjs'
-import { isGranted, realFolder } from './ruling.mjs'
-
-export const AWAITS_USER = 'The user did not answer, and will reply in a message.'
-
-/** An answer holds for the folder that it was given for, and that can go while the user thinks. */
-async function approval({ agent, toolName, callId, reason, signal }) {
-  const input = currentCall.getStore()?.input
-  const folder = realFolder(agent.session, input)
-  const decision = await ask(agent.id, 'approval', { toolName, callId, reason, folder }, signal)
-  const hasMoved = decision === 'allowed-once' && realFolder(agent.session, input) !== folder
-  return hasMoved ? approval({ agent, toolName, callId, reason, signal }) : (decision ?? 'cancelled')
-}
+import { awaitUser } from '../thread/goal.mjs'
+import { paused } from './calls.mjs'
+import { takeEscalation } from './ruling.mjs'
 
 export function watch() {
   on('approval/request', async (request, next) => {
-    if (!threads.has(request.agent.id)) return next()
-    return isGranted(request) ? 'allowed-once' : paused(() => approval(request))
+    const { agent, toolName, callId, reason, signal } = request
+    if (!threads.has(agent.id)) return next()
+    const asking = () => ask(agent.id, 'approval', { toolName, callId, reason }, signal)
+    return takeEscalation(request) ?? (await paused(asking)) ?? 'cancelled'
   })
 
   on('user-questions/request', async ({ agent, questions, signal }, next) => {

@@ -1,10 +1,11 @@
 // A thread's background jobs.
-import { tellModel } from '../log/messages.mjs'
+import { threadOf } from '../live/threads.mjs'
 import { appendRecord, recordIn } from '../log/records.mjs'
 import { service } from '../services.mjs'
-import { threadOf } from '../thread/threads.mjs'
+import { tellModel } from '../thread/notices.mjs'
 
 /** @import { AsyncMethod, Method } from '../link/types.js' */
+/** @import { Thread } from '../live/threads.mjs' */
 
 const END_MS = 5000
 
@@ -14,29 +15,26 @@ export const jobsOf = (agent) =>
     .filter(({ owner }) => owner) ?? []
 
 /** A job that ends with nobody waiting for it would start a turn. The model hears of this one with its next. */
-export async function endJob(agent, { id, label }) {
+export async function endJob(/** @type {Thread} */ thread, { id, label }) {
+  const { agent } = thread
   const ended = service('jobs').wait(id, END_MS, agent.id)
   service('jobs').kill(id, agent.id)
   await ended.catch(() => {})
-  return () => tellModel(agent, 'acp-commands-job', `The user stopped the background job ${id}: ${label}`)
+  return () => tellModel(thread, 'acp-commands-job', `The user stopped the background job ${id}: ${label}`)
 }
 
 /** @type {AsyncMethod<'stopJob'>} */
 async function stopJob({ threadId, id }) {
-  const { agent } = threadOf(threadId)
+  const thread = threadOf(threadId)
   const report = await endJob(
-    agent,
-    jobsOf(agent).find((job) => job.id === id),
+    thread,
+    jobsOf(thread.agent).find((job) => job.id === id),
   )
   report()
 }
 
-/**
- * The model's own cursor stays where it is.
- * @type {Method<'jobOutput'>}
- */
-function jobOutput({ threadId, id, most }) {
-  const { agent } = threadOf(threadId)
+/** The end of a job's output. The model's own cursor stays where it is. */
+export function outputOf(agent, id, most) {
   const { total } = jobsOf(agent).find((job) => job.id === id).output
   const { chunks } = service('jobs').readAt(id, Math.max(0, total - most), agent.id)
   return chunks
@@ -45,6 +43,9 @@ function jobOutput({ threadId, id, most }) {
     .slice(-most)
 }
 
+/** @type {Method<'jobOutput'>} */
+const jobOutput = ({ threadId, id, most }) => outputOf(threadOf(threadId).agent, id, most)
+
 /** @type {Method<'jobs'>} */
 const jobs = ({ threadId }) => jobsOf(threadOf(threadId).agent)
 
@@ -52,7 +53,7 @@ const jobs = ({ threadId }) => jobsOf(threadOf(threadId).agent)
 async function endJobs({ threadId, startedSinceMs }) {
   const { agent } = threadOf(threadId)
   const running = jobsOf(agent).filter(({ startedAt, finishedAt }) => !finishedAt && startedAt >= startedSinceMs)
-  await Promise.all(running.map((job) => endJob(agent, job)))
+  await Promise.all(running.map((job) => endJob(threadOf(threadId), job)))
   return running
 }
 
@@ -81,7 +82,7 @@ function reportLostJobs({ threadId }) {
   if (lost.size === 0) return []
   const labels = [...lost].map(({ id, label }) => `${id}: ${label}`).join('\n')
   tellModel(
-    agent,
+    threadOf(threadId),
     'acp-commands-job',
     `These background jobs ended when the thread was last closed, and are not running:\n${labels}`,
   )

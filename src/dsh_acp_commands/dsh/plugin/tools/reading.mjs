@@ -1,13 +1,10 @@
 // Which version of each file the model has read. dsh lets it change no other, and keeps that in memory alone.
 import { existsSync } from 'node:fs'
+import { threadOf, threads } from '../live/threads.mjs'
 import { announce, on, service } from '../services.mjs'
-import { perThread, threadOf, threads } from '../thread/threads.mjs'
 
-/** @import { Thread } from '../thread/threads.mjs' */
-
-const versionsIn = perThread(() => new Map())
-
-export const filesReadIn = (/** @type {Thread} */ thread) => Object.fromEntries(versionsIn(thread))
+/** @import { AsyncMethod } from '../link/types.js' */
+/** @import { Thread } from '../live/threads.mjs' */
 
 export function markRead(/** @type {Thread} */ { agent }, /** @type {Record<string, string>} */ versions) {
   for (const [path, version] of Object.entries(versions)) {
@@ -15,7 +12,7 @@ export function markRead(/** @type {Thread} */ { agent }, /** @type {Record<stri
   }
 }
 
-/** @type {import('../link/types.js').AsyncMethod<'markRead'>} */
+/** @type {AsyncMethod<'markRead'>} */
 async function markAttached({ threadId, versions, onDisk }) {
   const fs = service('fs')
   for (const path of fs ? onDisk : []) versions[path] = (await fs.stat(await fs.resolve(path)))?.version
@@ -26,7 +23,7 @@ export const methods = { markRead: markAttached }
 
 /** Or dsh would refuse to write afresh a file that /undo has removed. */
 export function markRemoved(/** @type {Thread} */ thread) {
-  for (const path of [...versionsIn(thread).keys()].filter((each) => !existsSync(each))) {
+  for (const path of [...thread.filesRead.keys()].filter((each) => !existsSync(each))) {
     announce('fs/observed', { targetKey: path, displayPath: path }, { kind: 'absent' }, { agent: thread.agent })
   }
 }
@@ -34,7 +31,7 @@ export function markRemoved(/** @type {Thread} */ thread) {
 export function watch() {
   on('fs/observed', ({ targetKey }, { version }, actor) => {
     const thread = threads.get(actor?.agent?.id)
-    if (thread && version) versionsIn(thread).set(targetKey, version)
-    else if (thread) versionsIn(thread).delete(targetKey)
+    if (thread && version) thread.filesRead.set(targetKey, version)
+    else if (thread) thread.filesRead.delete(targetKey)
   })
 }

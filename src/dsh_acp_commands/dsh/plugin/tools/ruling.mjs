@@ -3,61 +3,71 @@ import { realpathSync, statSync } from 'node:fs'
 import { isAbsolute, sep } from 'node:path'
 import { attempt } from '../link/errors.mjs'
 import { ask } from '../link/link.mjs'
+import { threadServedBy } from '../live/threads.mjs'
 import { on, service } from '../services.mjs'
 import { cwdOf } from '../thread/state.mjs'
-import { threadServedBy } from '../thread/threads.mjs'
-import { currentCall } from './calls.mjs'
+import { currentCall, openCall } from './calls.mjs'
 
-const proposed = new Map()
-/** By a call's arguments, the folder in which it may have the access that it asks for. */
-const grants = new WeakMap()
+/** @import { Ruling } from '../link/types.js' */
+/** @import { Call } from '../live/threads.mjs' */
+/** @import { Session } from '../services.mjs' */
 
 const text = (value) => (typeof value === 'string' ? value : undefined)
 
-export const signalOfProposed = (agentId, callId) => proposed.get(`${agentId} ${callId}`)
-
-/** Where a call would really run. If the working folder has gone, dsh falls back to the project's, and only after it asks. */
-export function realFolder(session, input) {
+/** Where a call would really run. If the working folder has gone, dsh falls back to the project's. */
+function realFolder(/** @type {Call} */ { session, input }) {
   const base = attempt(() => statSync(cwdOf(session)).isDirectory()) ? cwdOf(session) : session.header.cwd
   const workdir = text(input?.workdir) ?? ''
   const folder = isAbsolute(workdir) ? workdir : `${base}${sep}${workdir}`
   return attempt(() => realpathSync.native(folder)) ?? ''
 }
 
-/** For dsh's own question about the call that is running. A hook of the user's asks about other things. */
-export function isGranted({ callId, reason }) {
+export const levelOf = (/** @type {Session} */ session) => service('sandboxPolicy')?.resolve({ session }).mode
+
+/** Answers dsh's question about the running call's wider access with the ruling, once, and in the same folder alone. */
+export function takeEscalation({ callId }) {
   const call = currentCall.getStore()
-  if (!call || call.callId !== callId || !reason?.includes(call.input?.sandbox_permissions)) return false
-  return grants.get(call.input) === realFolder(call.session, call.input)
+  const decision = call?.callId === callId ? call.ruling?.escalation : undefined
+  if (!decision) return undefined
+  call.ruling = { ...call.ruling, escalation: undefined }
+  return realFolder(call) === call.folder ? decision : 'rejected'
+}
+
+/** @type {(call: Call) => Promise<Ruling | undefined>} */
+async function rulingOn(call) {
+  const { thread, session, number, name, input, callId, signal } = call
+  const [folder, level, wantedLevel] = [realFolder(call), levelOf(session), text(input?.sandbox_permissions)]
+  const ruling = await ask(
+    thread.id,
+    'call-proposed',
+    {
+      call: number,
+      agent: session.id,
+      callId,
+      name,
+      command: text(input?.command),
+      folder,
+      level,
+      wantedLevel,
+      justification: text(input?.justification),
+      mayEscalate: Boolean(wantedLevel) && service('approval')?.effectivePolicy(session) === 'ask',
+      goalAction: name === 'update_goal' ? text(input?.action) : undefined,
+    },
+    signal,
+  )
+  const isWidened = ruling?.escalation === 'allowed-once'
+  Object.assign(call, { folder, ruling, level: isWidened ? wantedLevel : level })
+  // An answer holds for the folder that it was given for, and that can go while the user thinks.
+  return isWidened && realFolder(call) !== folder ? rulingOn(call) : ruling
 }
 
 export function watch() {
-  on('tools/pre-execute', async ({ agent, name, arguments: input, callId, signal }, next) => {
-    const thread = threadServedBy(agent?.session)
-    if (!thread) return next()
-    const folder = realFolder(agent.session, input)
-    proposed.set(`${agent.id} ${callId}`, signal)
-    const ruling = await ask(
-      thread.id,
-      'call-proposed',
-      {
-        agent: agent.id,
-        callId,
-        name,
-        command: text(input?.command),
-        folder,
-        sandbox: service('sandboxPolicy')?.resolve({ session: agent.session }).mode,
-        wantedSandbox: text(input?.sandbox_permissions),
-        justification: text(input?.justification),
-        action: text(input?.action),
-      },
-      signal,
-    )
-    proposed.delete(`${agent.id} ${callId}`)
+  on('tools/pre-execute', async (execution, next) => {
+    const [decision, thread] = [await next(), threadServedBy(execution.agent?.session)]
+    if (!thread || decision.kind === 'deny') return decision
+    const ruling = await rulingOn(openCall(thread, execution))
     // dsh ends a call that has been stopped by itself. Any other that got no ruling must not run.
-    if (!ruling) return signal.aborted ? next() : { kind: 'deny', reason: 'The editor could not judge this call.' }
-    if (ruling.denial) return { kind: 'deny', reason: ruling.denial }
-    if (ruling.mayEscalate) grants.set(input, folder)
-    return next()
+    if (!ruling && !execution.signal.aborted) return { kind: 'deny', reason: 'The editor could not judge this call.' }
+    return ruling?.denial ? { kind: 'deny', reason: ruling.denial } : decision
   })
 }

@@ -1,12 +1,12 @@
 // Takes prompts out of what the model sees, and puts them back. The log itself only grows.
 import { emit } from '../link/link.mjs'
+import { threadOf } from '../live/threads.mjs'
+import { textMessage } from '../log/messages.mjs'
+import { appendRecord } from '../log/records.mjs'
+import { store } from '../log/storing.mjs'
 import { service } from '../services.mjs'
 import { sendState, usageOf } from '../thread/state.mjs'
-import { threadOf } from '../thread/threads.mjs'
 import { markRemoved } from '../tools/reading.mjs'
-import { textMessage } from './messages.mjs'
-import { appendRecord } from './records.mjs'
-import { store } from './storing.mjs'
 
 /** @import { AsyncMethod, Method, Restoration } from '../link/types.js' */
 /** @import { Agent, Session } from '../services.mjs' */

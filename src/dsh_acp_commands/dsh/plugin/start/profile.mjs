@@ -1,10 +1,10 @@
 // What we add to the user's rows, in memory. A patch would replace their whole config.
 import { isDeepStrictEqual } from 'node:util'
+import { atMost } from '../link/waiting.mjs'
 import { reloadProviders, userPatches } from '../providers/patches.mjs'
 import { rows } from '../services.mjs'
 import { corrections } from '../tools/environment.mjs'
-import { userServers } from '../tools/mcp.mjs'
-import { atMost } from './waiting.mjs'
+import { userServers } from '../work/mcp.mjs'
 
 const ZED_RULES = '.rules'
 const TITLES = 'session-title-llm'

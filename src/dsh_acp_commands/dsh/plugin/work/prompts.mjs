@@ -1,18 +1,18 @@
 // Gives a thread work, and waits for all of it to end.
 import { refusal } from '../link/errors.mjs'
-import { ATTACHED_FILES } from '../log/events.mjs'
-import { message, textMessage } from '../log/messages.mjs'
+import { threadOf } from '../live/threads.mjs'
+import { ATTACHED_FILES, message, textMessage } from '../log/messages.mjs'
 import { appendRecord } from '../log/records.mjs'
 import { store } from '../log/storing.mjs'
 import { on, service } from '../services.mjs'
 import { withFocus } from '../taps/compaction.mjs'
-import { abortable, admitsAnother, armedGoal, markSettled } from './stopping.mjs'
-import { threadOf } from './threads.mjs'
+import { armedGoal } from '../thread/goal.mjs'
+import { abortable, markSettled } from './stopping.mjs'
 
 /** @import { AsyncMethod, Method, Params, Result } from '../link/types.js' */
+/** @import { Thread } from '../live/threads.mjs' */
 
 const watchers = new Set()
-const waits = new WeakMap()
 
 export function watch() {
   function wakeAll() {
@@ -44,13 +44,14 @@ async function admit(/** @type {Params<'prompt'>['parts']} */ parts) {
 }
 
 async function sendMessage(/** @type {Params<'prompt'>} */ { threadId, ticket, parts, files, steer }, signal) {
-  const { agent } = threadOf(threadId)
+  const { agent, work } = threadOf(threadId)
   const content = parts.every(({ type }) => type === 'text') ? parts : await admit(parts)
   signal.throwIfAborted()
   injectFiles(agent, files)
   const typed = message('user', content)
   // In the log, a message that comes while a command runs looks like one that the command sent.
-  if (admitsAnother(threadOf(threadId), ticket)) appendRecord(agent.session, 'typed', { messageId: typed.id })
+  if ([...work.admissions.keys()].some((other) => other !== ticket))
+    appendRecord(agent.session, 'typed', { messageId: typed.id })
   agent[steer ? 'steer' : 'followup'](typed)
 }
 
@@ -91,9 +92,9 @@ const command = (request) =>
  * @type {AsyncMethod<'compact'>}
  */
 function compact({ threadId, ticket, focus, instruction }) {
-  const { agent } = threadOf(threadId)
-  return withFocus(agent, instruction, () => {
-    appendRecord(agent.session, 'focus', { text: focus })
+  const thread = threadOf(threadId)
+  return withFocus(thread, instruction, () => {
+    appendRecord(thread.agent.session, 'focus', { text: focus })
     return command({ threadId, ticket, line: '/compact', images: [], files: [] })
   })
 }
@@ -105,23 +106,20 @@ function compact({ threadId, ticket, focus, instruction }) {
 function settle({ threadId, awaitGoal }) {
   const thread = threadOf(threadId)
   if (!awaitGoal) return untilSettled(thread, false)
-  if (!waits.has(thread)) {
-    const wait = untilSettled(thread, true).finally(() => waits.delete(thread))
-    waits.set(thread, wait)
-  }
-  return waits.get(thread)
+  return (thread.work.settling ??= untilSettled(thread, true).finally(() => (thread.work.settling = undefined)))
 }
 
-async function untilSettled(/** @type {import('./threads.mjs').Thread} */ thread, awaitGoal) {
-  const { agent } = thread
+async function untilSettled(/** @type {Thread} */ thread, awaitGoal) {
+  const { agent, work } = thread
   for (;;) {
+    await Promise.allSettled(work.stops)
     await agent.whenIdle()
     if (!awaitGoal && armedGoal(agent)) return store(agent).then(() => true)
     const { seq } = agent.session
     const waited = await service('subagents')?.waitForChildren(agent)
     if (waited || agent.status !== 'idle' || agent.session.seq !== seq) continue
     await (armedGoal(agent) ? new Promise((wake) => watchers.add(wake)) : store(agent))
-    if (agent.status === 'idle' && !armedGoal(agent) && agent.session.seq === seq) break
+    if (agent.status === 'idle' && !armedGoal(agent) && agent.session.seq === seq && work.stops.size === 0) break
   }
   markSettled(thread)
   return false

@@ -1,10 +1,12 @@
 // What `doctor` asks without a thread.
+import { describe } from '../link/errors.mjs'
 import { service } from '../services.mjs'
-import { describe } from './errors.mjs'
+
+/** @import { AsyncMethod } from '../link/types.js' */
 
 /**
  * Why a shell command fails in the sandbox here, or nothing.
- * @type {import('./types.js').AsyncMethod<'sandboxFault'>}
+ * @type {AsyncMethod<'sandboxFault'>}
  */
 async function sandboxFault({ folder }) {
   try {

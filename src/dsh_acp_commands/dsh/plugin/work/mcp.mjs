@@ -1,38 +1,20 @@
 // A thread's MCP servers: the editor's, which we start, and those of the user's dsh configuration.
 import { describe } from '../link/errors.mjs'
 import { briefly } from '../link/waiting.mjs'
-import { load, rows, service } from '../services.mjs'
+import { threadOf } from '../live/threads.mjs'
+import { load, rows } from '../services.mjs'
 import { clientOf } from '../taps/mcp.mjs'
 import { sendState } from '../thread/state.mjs'
-import { perThread, threadOf } from '../thread/threads.mjs'
-import { corrections, NO_EDITOR } from './environment.mjs'
+import { corrections, NO_EDITOR } from '../tools/environment.mjs'
 
-/** @import { AsyncMethod, McpStatus } from '../link/types.js' */
-/** @import { Thread } from '../thread/threads.mjs' */
+/** @import { AsyncMethod } from '../link/types.js' */
+/** @import { Thread } from '../live/threads.mjs' */
 
 const PING_MS = 2000
 const PROMPT_MS = 30_000
 
-const serversIn = perThread(() => /** @type {(McpStatus & { started?: Promise<void> })[]} */ ([]))
-
 const isUnauthorised = (error) =>
   Boolean(error) && (error.status === 401 || error.name === 'UnauthorizedError' || isUnauthorised(error.cause))
-
-/** @type {(thread: Thread) => McpStatus[]} */
-export function serversOf(thread) {
-  const tools =
-    serversIn(thread).length > 0
-      ? service('tools')
-          .schemas(thread.agent)
-          .map((tool) => tool.name)
-      : []
-  const toolsOf = (prefix) => tools.filter((tool) => tool.startsWith(prefix)).map((tool) => tool.slice(prefix.length))
-  return serversIn(thread).map(({ name, label, state, error, wantsSignIn, prompts }) => {
-    /** @type {McpStatus} */
-    const status = { name, label, state, error, wantsSignIn, prompts, tools: toolsOf(`mcp__${name}__`) }
-    return status
-  })
-}
 
 export const userServers = () =>
   rows().filter(({ name, entry }) => name === '@deepseek-ai/dsh-mcp-client' && entry.fiber)
@@ -55,8 +37,8 @@ export function connectServers(/** @type {Thread} */ thread, agentCtx) {
     await agentCtx.plugin(mcp, mcp.Config({ ...config, ...env, failOnStartupError: true }))
   }
   function add(name, label, starting) {
-    serversIn(thread).push({ name, label, state: 'connecting' })
-    const server = serversIn(thread).at(-1)
+    thread.servers.push({ name, label, state: 'connecting' })
+    const server = thread.servers.at(-1)
     server.started = starting
       .then(() => refreshPrompts(thread, server))
       .then(
@@ -74,7 +56,7 @@ export function connectServers(/** @type {Thread} */ thread, agentCtx) {
 
 /** @type {AsyncMethod<'awaitServers'>} */
 async function awaitServers({ threadId, names }) {
-  await Promise.all(serversIn(threadOf(threadId)).map(({ name, started }) => names.includes(name) && started))
+  await Promise.all(threadOf(threadId).servers.map(({ name, started }) => names.includes(name) && started))
 }
 
 /**
@@ -95,11 +77,7 @@ async function probeServers({ threadId }) {
       Object.assign(server, { state: 'failed', error: server.error ?? describe(error) })
     }
   }
-  await Promise.all(
-    serversIn(thread)
-      .filter(({ state }) => state !== 'connecting')
-      .map(probe),
-  )
+  await Promise.all(thread.servers.filter(({ state }) => state !== 'connecting').map(probe))
   sendState(thread)
 }
 

@@ -2,28 +2,27 @@
 import { refusal } from '../link/errors.mjs'
 import { emit } from '../link/link.mjs'
 import { briefly } from '../link/waiting.mjs'
+import { Thread, threadOf, threads } from '../live/threads.mjs'
 import { findThread, readLog } from '../log/history.mjs'
-import { tellModel } from '../log/messages.mjs'
+import { NOTICE } from '../log/messages.mjs'
 import { isOld, migrate } from '../log/migration.mjs'
 import { store } from '../log/storing.mjs'
 import { stillStreaming } from '../log/streaming.mjs'
 import { catalogueSent, modelFacts } from '../providers/catalogue.mjs'
 import { reloadProviders } from '../providers/patches.mjs'
 import { checked, modules, service } from '../services.mjs'
-import { toolsCalled } from '../tools/calls.mjs'
+import { recallGoal } from '../thread/goal.mjs'
+import { installRoute, loggedRoute, refreshFacts } from '../thread/model.mjs'
+import { recallNotices, tellModel } from '../thread/notices.mjs'
+import { findInFolder, followProject, recordOtherFolders } from '../thread/project.mjs'
+import { listSkills } from '../thread/skills.mjs'
+import { findSkills, sendState } from '../thread/state.mjs'
 import { markJobsLost } from '../tools/jobs.mjs'
-import { connectServers } from '../tools/mcp.mjs'
-import { filesReadIn, markRead } from '../tools/reading.mjs'
-import { findSkills, listSkills } from '../tools/skills.mjs'
-import { installRoute, loggedRoute, refreshFacts } from './model.mjs'
-import { findInFolder, followProject, recordOtherFolders } from './project.mjs'
-import { sendState } from './state.mjs'
+import { markRead } from '../tools/reading.mjs'
+import { connectServers } from './mcp.mjs'
 import { halt, occupation } from './stopping.mjs'
-import { threadOf, threads } from './threads.mjs'
 
 /** @import { AsyncMethod, Method, Params } from '../link/types.js' */
-
-const handles = new WeakMap()
 
 async function creation(/** @type {Params<'open'>} */ { threadId, how, source, mayMigrate, project: { cwd } }) {
   if (how === 'new') return { sessionId: threadId, meta: { cwd } }
@@ -43,22 +42,25 @@ async function creation(/** @type {Params<'open'>} */ { threadId, how, source, m
 async function open(request) {
   const { threadId: id, how, route, project, filesRead } = request
   const [options] = await Promise.all([creation(request), reloadProviders()])
-  /** @type {import('./threads.mjs').Thread} */
+  /** @type {Thread} */
   let thread
   function setup(agentCtx, agent) {
     checked('session', checked('agent', agent).session)
-    thread = Object.freeze({ id, agent, project })
+    thread = new Thread(agent, project)
     installRoute(thread, agentCtx, route)
     connectServers(thread, agentCtx)
   }
   const agentOptions = { provider: route.provider, model: route.model }
   const handle = await service('agents')[how === 'resume' ? 'resume' : 'create']({ ...options, agentOptions, setup })
-  handles.set(thread, checked('agentHandle', handle))
+  thread.handle = checked('agentHandle', handle)
   if (how !== 'new') await followProject(thread)
   recordOtherFolders(thread)
-  const cutShort = thread.agent.session.snapshotEvents().reduce(stillStreaming, '')
-  if (cutShort)
-    tellModel(thread.agent, 'acp-commands-notice', `Your last reply was cut off. The user saw this of it:\n${cutShort}`)
+  const events = thread.agent.session.snapshotEvents()
+  thread.hasCalledTools = events.some(({ type }) => type === 'tool/call')
+  recallGoal(thread, events)
+  recallNotices(thread, events)
+  const lastWords = events.reduce(stillStreaming, '')
+  if (lastWords) tellModel(thread, NOTICE, `Your last reply was cut off. The user saw this of it:\n${lastWords}`)
   await Promise.all([refreshFacts(thread), briefly(findSkills(thread)), catalogueSent()])
   threads.set(id, thread)
   markRead(thread, filesRead)
@@ -94,7 +96,7 @@ async function read({ threadId, cwd, route: fallback }) {
 }
 
 /** @type {AsyncMethod<'close'>} */
-export async function close({ threadId }) {
+async function close({ threadId }) {
   const thread = threads.get(threadId)
   if (!thread) return
   try {
@@ -106,9 +108,11 @@ export async function close({ threadId }) {
     await service('sessionProjectionCache')?.write(thread.agent.session).catch(console.error)
   } finally {
     threads.delete(threadId)
-    await handles.get(thread).dispose()
+    await thread.handle.dispose()
   }
 }
+
+export const closeAll = () => Promise.allSettled([...threads.keys()].map((threadId) => close({ threadId })))
 
 /** @type {AsyncMethod<'release'>} */
 async function release({ threadId }) {
@@ -118,7 +122,11 @@ async function release({ threadId }) {
 /** @type {Method<'activity'>} */
 function activity({ threadId }) {
   const thread = threadOf(threadId)
-  return { occupation: occupation(thread), toolsCalled: toolsCalled(thread), filesRead: filesReadIn(thread) }
+  return {
+    occupation: occupation(thread),
+    toolsCalled: [...thread.toolsCalled],
+    filesRead: Object.fromEntries(thread.filesRead),
+  }
 }
 
 export const methods = { open, read, close, release, activity }

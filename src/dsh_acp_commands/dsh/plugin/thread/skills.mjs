@@ -2,34 +2,13 @@
 import { statSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { attempt } from '../link/errors.mjs'
-import { on, onLogged, onWarning, service } from '../services.mjs'
-import { holds } from '../thread/paths.mjs'
-import { cwdOf, sendState } from '../thread/state.mjs'
-import { perThread, threads } from '../thread/threads.mjs'
+import { holds } from '../link/paths.mjs'
+import { onWarning, service } from '../services.mjs'
 
-/** @import { Thread } from '../thread/threads.mjs' */
-
-const searchOf = perThread(() => ({ found: [], latest: undefined }))
 const skipped = new Map()
 const stampOf = (path) => attempt(() => statSync(path).mtimeMs)
 
-export const skillsOf = (/** @type {Thread} */ thread) => searchOf(thread).found
-
-/** A source of skills can take any time, so nothing but the menu waits for this. */
-export async function findSkills(/** @type {Thread} */ thread) {
-  const search = (searchOf(thread).latest = listSkills(cwdOf(thread.agent.session), thread.agent))
-  const found = await search
-  if (searchOf(thread).latest !== search) return
-  searchOf(thread).found = found
-  sendState(thread)
-}
-
 export function watch() {
-  const findAgain = (thread) => findSkills(thread).catch(console.error)
-  on('skills/change', () => threads.forEach(findAgain))
-  onLogged(
-    ({ id }, { type }) => void (type === 'working-directory/change' && threads.has(id) && findAgain(threads.get(id))),
-  )
   onWarning((text) => {
     const [, path, reason] = /^skill (?:file|entry) (.+?) ignored: (.*)/.exec(text) ?? []
     if (path) skipped.set(path, { reason, stamp: stampOf(path) })

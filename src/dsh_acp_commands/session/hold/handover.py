@@ -6,7 +6,6 @@ too, so there is no port or socket. docs/formats.md has the format.
 
 import asyncio
 import contextlib
-import hashlib
 import shutil
 import time
 import uuid
@@ -43,7 +42,6 @@ class HeldElsewhere(Exception):
 
 class _Answer(Record):
     kept_for: Occupation | None = None
-    can_stop: bool = False
 
 
 class Handover:
@@ -54,20 +52,20 @@ class Handover:
         self._is_listening, self._dropped_at = False, 0.0
 
     def hold(self, thread_id: str, give_up: GiveUp) -> None:
-        self._held[_name(thread_id)] = give_up
+        self._held[folders.file_name_for(thread_id)] = give_up
         with contextlib.suppress(OSError):  # Others then take us for another program.
             self._own.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._own.mkdir(mode=0o700, exist_ok=True)
-            (self._own / f"{_name(thread_id)}.held").touch()
+            (self._own / f"{folders.file_name_for(thread_id)}.held").touch()
         if not self._is_listening:
             self._is_listening = True
             self._tasks.spawn(self._listen())
 
     def drop(self, thread_id: str) -> None:
-        if self._held.pop(_name(thread_id), None):
+        if self._held.pop(folders.file_name_for(thread_id), None):
             self._dropped_at = time.monotonic()
             with contextlib.suppress(OSError):
-                (self._own / f"{_name(thread_id)}.held").unlink()
+                (self._own / f"{folders.file_name_for(thread_id)}.held").unlink()
 
     def close(self) -> None:
         self._tasks.cancel()
@@ -93,7 +91,7 @@ class Handover:
                 )
 
     def _holder_of(self, thread_id: str) -> Path | None:
-        holders = (held.parent for held in self._own.parent.glob(f"*/{_name(thread_id)}.held"))
+        holders = (held.parent for held in self._own.parent.glob(f"*/{folders.file_name_for(thread_id)}.held"))
         return next((folder for folder in holders if folder != self._own and _still_runs(folder)), None)
 
     async def _listen(self) -> None:
@@ -126,14 +124,14 @@ class Handover:
 
     async def _answer(self, request: Path) -> None:
         give_up = self._held.get(request.name.partition(".")[0])
-        answer = _Answer(kept_for=await give_up(request.stem.endswith(_INSISTS)) if give_up else None, can_stop=True)
+        answer = _Answer(kept_for=await give_up(request.stem.endswith(_INSISTS)) if give_up else None)
         with contextlib.suppress(OSError):
             request.with_suffix(".draft").write_text(answer.model_dump_json(), encoding="utf-8")
             request.with_suffix(".draft").rename(request.with_suffix(".answer"))
 
 
 async def _ask(holder: Path, thread_id: str, *, insist: bool) -> None:
-    request = holder / f"{_name(thread_id)}.{uuid.uuid4().hex}{_INSISTS * insist}.ask"
+    request = holder / f"{folders.file_name_for(thread_id)}.{uuid.uuid4().hex}{_INSISTS * insist}.ask"
     reply, who = request.with_suffix(".answer"), f"another window (process {holder.name.partition('-')[0]})"
     try:
         request.touch()
@@ -160,7 +158,7 @@ async def _ask(holder: Path, thread_id: str, *, insist: bool) -> None:
     else:
         state, advice = f"This thread is working in {who}.", "Wait for it, or stop it there, then try again."
     doing = f"{state} It is at {code(headline(kept_for.work))}." if kept_for.work else state
-    raise HeldElsewhere(f"{state} Nothing was changed. {advice}", doing if answer.can_stop and not insist else None)
+    raise HeldElsewhere(f"{state} Nothing was changed. {advice}", None if insist else doing)
 
 
 def _still_runs(folder: Path) -> bool:
@@ -169,7 +167,3 @@ def _still_runs(folder: Path) -> bool:
         return True
     shutil.rmtree(folder, ignore_errors=True)
     return False
-
-
-def _name(thread_id: str) -> str:
-    return hashlib.sha256(thread_id.encode(errors="replace")).hexdigest()[:32]

@@ -1,16 +1,14 @@
-// What the Python side needs to hold a goal to its check and its budget.
+// Runs the project's check in a thread's sandbox, on a card of its own.
 import { describe } from '../link/errors.mjs'
 import { emit, isBackedUp } from '../link/link.mjs'
-import { tellModel } from '../log/messages.mjs'
-import { appendRecord, recordIn } from '../log/records.mjs'
-import { store } from '../log/storing.mjs'
+import { threadOf } from '../live/threads.mjs'
+import { appendRecord } from '../log/records.mjs'
 import { service } from '../services.mjs'
-import { asCall } from '../tools/calls.mjs'
-import { signalOfProposed } from '../tools/ruling.mjs'
+import { closeCall, openCall, runCall } from '../tools/calls.mjs'
+import { levelOf } from '../tools/ruling.mjs'
 import { abortable } from './stopping.mjs'
-import { threadOf } from './threads.mjs'
 
-/** @import { AsyncMethod, CheckResult, Method, Params } from '../link/types.js' */
+/** @import { AsyncMethod, CheckResult, Params } from '../link/types.js' */
 
 const POLL_MS = 100
 const KEPT_CHARACTERS = 32_000
@@ -56,37 +54,19 @@ async function execute({ threadId, id, command, seconds }, signal) {
 
 /** @type {AsyncMethod<'runCheck'>} */
 function runCheck(request) {
-  const { threadId, id, command, ticket, callId } = request
+  const { threadId, id, command, ticket, forCall } = request
   const thread = threadOf(threadId)
   const name = process.platform === 'win32' ? 'pwsh' : 'bash'
   // A Stop waits for what is abortable. The model's call has no ticket, so the check's own id stands in.
   return abortable(thread, ticket ?? id, async (stopped) => {
-    const signal = AbortSignal.any([stopped, signalOfProposed(threadId, callId) ?? stopped])
+    const signal = AbortSignal.any([stopped, thread.calls.get(forCall)?.signal ?? stopped])
     appendRecord(thread.agent.session, 'check', { id, name, command })
-    const call = { agent: thread.agent, name, arguments: { command }, callId: id, signal }
-    const result = await asCall(thread, call, () => execute(request, signal))
+    const call = openCall(thread, { agent: thread.agent, name, arguments: { command }, callId: id, signal })
+    call.level = levelOf(call.session)
+    const result = await runCall(call, () => execute(request, signal)).finally(() => closeCall(call))
     appendRecord(thread.agent.session, 'check-end', { id, ...result })
     return result
   })
 }
 
-/** @type {Method<'budget'>} */
-function budget({ threadId }) {
-  const events = threadOf(threadId).agent.session.snapshotEvents()
-  const { tokens, seconds } = events.findLast((event) => recordIn(event, 'budget'))?.data ?? {}
-  return { tokens, seconds }
-}
-
-/** @type {AsyncMethod<'setBudget'>} */
-function setBudget({ threadId, budget: { tokens, seconds } }) {
-  appendRecord(threadOf(threadId).agent.session, 'budget', { tokens, seconds })
-  return store(threadOf(threadId).agent)
-}
-
-/** @type {Method<'recordGoal'>} */
-const recordGoal = ({ threadId, facts }) => appendRecord(threadOf(threadId).agent.session, 'goal', facts)
-
-/** @type {Method<'tellModel'>} */
-const tell = ({ threadId, text }) => tellModel(threadOf(threadId).agent, 'acp-commands-notice', text)
-
-export const methods = { runCheck, budget, setBudget, recordGoal, tellModel: tell }
+export const methods = { runCheck }

@@ -1,15 +1,13 @@
-"""Reads the snapshots that 0.2.0 kept for each thread.
-
-They stay as they are, so a window of 0.2.0 can go on with them.
-"""
+"""Moves the snapshots that 0.2.0 kept for one thread into its project's store, when that thread is next used."""
 
 import contextlib
 import json
 from pathlib import Path
 
 from dsh_acp_commands.disk import folders
+from dsh_acp_commands.disk.atomic import write_atomically
 from dsh_acp_commands.undo.record import Author, Change, Entry, Off, Operation
-from dsh_acp_commands.undo.store import version_in
+from dsh_acp_commands.undo.store import Store, version_in
 
 
 def folder_of(thread: str) -> Path:
@@ -24,14 +22,23 @@ def operation_key(first_prompt: int | str) -> str:
     return f"undo {first_prompt}"
 
 
-def entries(thread: str, root: Path) -> list[Entry]:
-    ledger, by_id = folder_of(thread) / "ledger.jsonl", {}
-    if not ledger.exists():
-        return []
+def migrate(thread: str, root: Path, store: Store) -> None:
+    """Copies them. That can be repeated, so a crash before the old folder is removed loses nothing."""
+    folder = folder_of(thread)
+    if not (folder / "ledger.jsonl").exists():
+        return
+    for old in filter(Path.is_file, [*folder.glob("git/objects/??/*"), *folder.glob("git/objects/pack/*")]):
+        if not (new := store.folder / old.relative_to(folder)).exists():
+            write_atomically(new, old.read_bytes())
+    for entry in _entries(folder / "ledger.jsonl", root):
+        store.add(thread, entry._replace(id=f"{thread} {entry.id}"))
+
+
+def _entries(ledger: Path, root: Path) -> list[Entry]:
+    by_id = {}
     header, *lines = ledger.read_bytes().split(b"\n")
     if header.strip() != b'{"version": 1}':
         raise Off(f"{ledger.parent} is damaged. Delete that folder")
-    ledger.touch()  # Its time is that of the last use.
     for line in lines:
         with contextlib.suppress(ValueError, TypeError, KeyError):  # A crash can cut a line short.
             fields = json.loads(line)

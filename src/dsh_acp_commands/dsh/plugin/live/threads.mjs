@@ -1,0 +1,104 @@
+// The threads that this process holds. All that is true of one right now is in its record, and nowhere else.
+import { onLogged, service } from '../services.mjs'
+
+/** @import { Budget, McpStatus, ModelFacts, Project, Route, Ruling, Spent, Surroundings } from '../link/types.js' */
+/** @import { Agent, Logged, Session } from '../services.mjs' */
+
+/**
+ * One tool call, from its proposal to its result. `place` is where the thread's turn starts in its log, and `session`
+ * can be a subagent's.
+ * @typedef {{
+ *   thread: Thread, session: Session, execution: any, number: number, place: number,
+ *   name: string, input: any, callId: string, signal: AbortSignal,
+ *   folder?: string, level?: string, ruling?: Ruling,
+ *   isEndAwaited?: boolean, fetched?: Record<string, string>, printed?: string,
+ * }} Call
+ */
+/**
+ * A job that still runs. dsh makes one of every command, so it is in the foreground for as long as its call is open.
+ * @typedef {{ id: string, call: Call, offset: number, sampledMs: number, onEnd?: () => void }} RunningJob
+ */
+
+/** @type {() => Spent} */
+export const nothingSpent = () => ({ rounds: 0, seconds: 0, tokens: 0 })
+
+export class Thread {
+  /** @type {{ dispose(): Promise<void> }} */
+  handle
+  /** Whether the project's main folder is no longer the one that the thread was made in. */
+  hasMoved = false
+  /** @type {Surroundings | undefined} What the Python side last said of its sandbox and of what the model should know. */
+  surroundings
+  model = /** @type {{ picked: Route, facts: ModelFacts, ofLastTurn?: Route, compactionFocus?: string }} */ ({})
+  skills = { found: [], latestSearch: undefined, withdrawals: [] }
+  /** @type {(McpStatus & { started?: Promise<void> })[]} */
+  servers = []
+
+  /** @type {Map<number, Call>} */
+  calls = new Map()
+  /** @type {Map<string, RunningJob>} */
+  jobs = new Map()
+  toolsCalled = new Set()
+  /** Also in an earlier process. */
+  hasCalledTools = false
+  /** @type {Map<string, string>} The version in which the model last saw each file. */
+  filesRead = new Map()
+  /** @type {{ kind: string, text: string, check?: string }[]} What the model is to hear with its next step. */
+  waitingNotices = []
+
+  turn = { start: /** @type {number | undefined} */ (undefined), isOpen: false, isUsers: false, awaitsUser: false }
+  /** All that a Stop has to end. `busySince` is when the work of the open prompt began. */
+  work = {
+    admissions: /** @type {Map<number | string, { controller: AbortController, done: Promise<any> }>} */ (new Map()),
+    children: new Set(),
+    busySince: /** @type {number | undefined} */ (undefined),
+    isCompacting: false,
+    stops: /** @type {Set<Promise<any>>} */ (new Set()),
+    settling: /** @type {Promise<boolean> | undefined} */ (undefined),
+    /** The user's messages that dsh has taken and the model has not yet been given. */
+    unheard: new Map(),
+  }
+  /** A run lasts from a goal's start or resumption until it stops. Its subagents can outlast it, and stay in it. */
+  goal = {
+    isRunning: false,
+    hasTurn: false,
+    subagents: new Set(),
+    runNumber: 0,
+    run: nothingSpent(),
+    total: nothingSpent(),
+    createdMs: 0,
+    budget: /** @type {Budget} */ ({}),
+    clock: /** @type {{ timer: NodeJS.Timeout, readMs: number } | undefined} */ (undefined),
+  }
+  feed = { translators: new WeakMap(), stream: undefined, isStateDue: false }
+
+  constructor(/** @type {Agent} */ agent, /** @type {Readonly<Project>} */ project) {
+    this.id = /** @type {string} */ (agent.id)
+    this.agent = agent
+    this.project = project
+  }
+}
+
+/** @type {Map<string, Thread>} */
+export const threads = new Map()
+
+export function threadOf(id) {
+  if (!threads.has(id)) throw new Error(`thread ${id} is not open`)
+  return threads.get(id)
+}
+
+/**
+ * The thread of this session, or the one whose subagent it is, at any depth.
+ * @returns {Thread | undefined}
+ */
+export function threadServedBy(session) {
+  if (session?.header.origin !== 'subagent') return threads.get(session?.id)
+  return threadServedBy(service('sessions').get(session.header.parentSession))
+}
+
+/**
+ * Follows the log of every open thread, without its subagents'.
+ * @type {(listener: (thread: Thread, event: Logged) => void) => void}
+ */
+export const onThreadLogged = (listener) =>
+  onLogged(({ id }, event) => threads.has(id) && listener(threads.get(id), event))

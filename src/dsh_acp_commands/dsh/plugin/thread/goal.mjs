@@ -1,0 +1,133 @@
+// Whether a thread's goal runs, who works for it, and what it has spent. The Python side judges these figures.
+import { attempt } from '../link/errors.mjs'
+import { nothingSpent, threadOf, threads, threadServedBy } from '../live/threads.mjs'
+import { tokensIn } from '../log/events.mjs'
+import { appendRecord, lastRecord } from '../log/records.mjs'
+import { store } from '../log/storing.mjs'
+import { on, onLogged, service } from '../services.mjs'
+import { sendState } from './state.mjs'
+
+/** @import { AsyncMethod, GoalRun, Method, Spent } from '../link/types.js' */
+/** @import { Thread } from '../live/threads.mjs' */
+/** @import { Agent, Logged, Session } from '../services.mjs' */
+
+const TICK_MS = 1000
+// A longer gap between two ticks means that the machine slept, which is no working time.
+const LONGEST_TICK_MS = 3000
+
+export function armedGoal(/** @type {Agent} */ agent) {
+  const goal = service('goals')?.get(agent)
+  return goal?.phase === 'active' && goal.activation === 'armed' ? goal : undefined
+}
+
+/** The user wants to type, so neither the turn nor a goal may go on. */
+export function awaitUser(/** @type {Thread} */ { agent, turn }) {
+  turn.awaitsUser = true
+  if (armedGoal(agent)) service('goals').disarm(agent)
+}
+
+function spend(/** @type {Thread} */ { goal }, /** @type {keyof Spent} */ what, amount) {
+  goal.run[what] += amount
+  goal.total[what] += amount
+}
+
+function readClock(/** @type {Thread} */ thread) {
+  const [{ clock }, nowMs] = [thread.goal, performance.now()]
+  if (!clock) return
+  spend(thread, 'seconds', Math.min(nowMs - clock.readMs, LONGEST_TICK_MS) / 1000)
+  clock.readMs = nowMs
+}
+
+/** The log has the total, because a goal can go on in another process. */
+function saveTotal(/** @type {Thread} */ thread) {
+  readClock(thread)
+  appendRecord(thread.agent.session, 'goal-spent', thread.goal.total)
+}
+
+/** For when all of the thread's work has ended. */
+export function endRun(/** @type {Thread} */ thread) {
+  const { goal } = thread
+  if (!goal.clock || goal.isRunning) return
+  saveTotal(thread)
+  clearInterval(goal.clock.timer)
+  goal.clock = undefined
+  goal.subagents.clear()
+}
+
+/**
+ * The run that this agent works for, if any.
+ * @type {(thread: Thread, agentId: string) => GoalRun | undefined}
+ */
+export function runOf(thread, agentId) {
+  const { isRunning, subagents, runNumber: number, run: spent, budget } = thread.goal
+  if (!isRunning && !subagents.has(agentId)) return undefined
+  readClock(thread)
+  return { number, spent, budget, isRunning }
+}
+
+export function recallGoal(/** @type {Thread} */ { goal }, /** @type {Logged[]} */ events) {
+  const created = events.findLast(({ type, data }) => type === 'goal/change' && data.operation === 'create')
+  goal.createdMs = created?.time ?? 0
+  goal.total = { ...nothingSpent(), ...lastRecord(events.slice(created?.seq ?? events.length), 'goal-spent') }
+  goal.budget = lastRecord(events, 'budget') ?? {}
+}
+
+function followActivation(/** @type {Thread} */ thread, isArmed) {
+  const { agent, goal } = thread
+  if (goal.isRunning === isArmed) return
+  goal.isRunning = isArmed
+  sendState(thread)
+  if (isArmed) {
+    Object.assign(goal, { run: nothingSpent(), runNumber: goal.runNumber + 1, hasTurn: thread.turn.isOpen })
+    goal.clock ??= { timer: setInterval(readClock, TICK_MS, thread).unref(), readMs: performance.now() }
+    return
+  }
+  // dsh logs nothing when it stops driving a goal that is still active, and takes no event while it tells of one.
+  queueMicrotask(() =>
+    attempt(() => service('goals').get(agent)?.phase === 'active' && appendRecord(agent.session, 'goal-stopped', {})),
+  )
+}
+
+function followLog(/** @type {Thread} */ thread, /** @type {Session} */ session, /** @type {Logged} */ event) {
+  const [{ goal }, { type, data, time }, isOwn] = [thread, event, session.id === thread.id]
+  if (!isOwn && (goal.isRunning || goal.subagents.has(session.header.parentSession))) goal.subagents.add(session.id)
+  if (isOwn && type === 'goal/change' && data.operation === 'create')
+    Object.assign(goal, { total: nothingSpent(), createdMs: time })
+  // The model's closing words come after the goal has ended, and count too.
+  if (isOwn && (type === 'turn/start' || type === 'turn/end')) goal.hasTurn = goal.isRunning
+  if (!(isOwn ? goal.isRunning || goal.hasTurn : goal.subagents.has(session.id))) return
+  if (isOwn && type === 'user/message' && data.source.kind === 'goal' && data.source.round > 0)
+    spend(thread, 'rounds', 1)
+  if (type !== 'assistant/message' && type !== 'compaction/summary') return
+  spend(thread, 'tokens', tokensIn(data.usage))
+  queueMicrotask(() => attempt(() => saveTotal(thread)))
+}
+
+export function watch() {
+  on('goal/activation-changed', ({ sessionId, goal }) => {
+    if (threads.has(sessionId)) followActivation(threads.get(sessionId), goal?.activation === 'armed')
+  })
+  onLogged((session, event) => threadServedBy(session) && followLog(threadServedBy(session), session, event))
+}
+
+/** @type {Method<'budget'>} */
+const budget = ({ threadId }) => threadOf(threadId).goal.budget
+
+/** @type {AsyncMethod<'setBudget'>} */
+function setBudget({ threadId, budget }) {
+  const { agent, goal } = threadOf(threadId)
+  appendRecord(agent.session, 'budget', (goal.budget = budget))
+  return store(agent)
+}
+
+/** @type {Method<'goalTotal'>} */
+function goalTotal({ threadId }) {
+  const thread = threadOf(threadId)
+  readClock(thread)
+  return { spent: thread.goal.total, createdMs: thread.goal.createdMs }
+}
+
+/** @type {Method<'recordGoal'>} */
+const recordGoal = ({ threadId, facts }) => appendRecord(threadOf(threadId).agent.session, 'goal', facts)
+
+export const methods = { budget, setBudget, goalTotal, recordGoal }

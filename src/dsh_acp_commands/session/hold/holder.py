@@ -1,0 +1,35 @@
+"""Owns the state of a session's hold on its thread."""
+
+import asyncio
+
+from dsh_acp_commands.dsh.thread import Thread
+from dsh_acp_commands.dsh.values import ThreadState
+from dsh_acp_commands.session.hold import states
+from dsh_acp_commands.session.hold.handover import GiveUp, Handover
+from dsh_acp_commands.session.hold.states import Cause, Hold
+
+
+class Holder:
+    def __init__(self, thread: Thread, handover: Handover, give_up: GiveUp) -> None:
+        self.thread, self.handover, self._give_up = thread, handover, give_up
+        self.hold = Hold.WAITING
+        self.order = asyncio.Lock()
+        """Prompts, picks and releases take turns under it."""
+        self.shown: ThreadState | None = None
+        """What the pickers show while dsh's state is not yet the one that counts."""
+        self.files_read: dict[str, str] = {}
+        """dsh keeps these in memory alone, and would have the model read each file again after a sleep."""
+
+    @property
+    def state(self) -> ThreadState:
+        return self.shown or self.thread.state
+
+    def step(self, cause: Cause) -> None:
+        if self.hold is Hold.OWNED:
+            self.shown = self.thread.state
+        self.hold = states.after(self.hold, cause)
+        if self.hold is Hold.OWNED:
+            self.shown = None
+            self.handover.hold(self.thread.id, self._give_up)
+        else:
+            self.handover.drop(self.thread.id)
