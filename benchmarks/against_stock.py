@@ -5,7 +5,7 @@ import statistics
 import time
 
 import dsh_acp_commands
-from benchmarks.meters import Figures, chat, first_token, flood, megabytes, milliseconds
+from benchmarks.meters import Figures, chat, first_token, flood, megabytes, milliseconds, tool_turns
 
 from rig.client import Client, Thread, eventually
 from rig.project import repository
