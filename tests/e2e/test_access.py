@@ -12,11 +12,13 @@ from dsh_acp_commands.disk.folders import project_key
 
 from rig.client import pick
 from rig.model import delegating, escalate, hold, is_subagents, say, shell, write
-from rig.platforms import WINDOWS, not_on_windows
+from rig.platforms import WINDOWS, needs_bash, not_on_windows
+from rig.project import git, put, repository
+from rig.samples import add_skill
 
 one_folder = not_on_windows("there a command can write in one folder alone")
 
-TOUCH = "New-Item" if WINDOWS else "touch"
+TOUCH = "mkdir"
 REMOVE_GIT = "Remove-Item -Recurse -Force .git" if WINDOWS else "rm -rf .git"
 
 
@@ -133,9 +135,9 @@ def test_a_damaged_file_of_rules_grants_nothing_and_is_named_once(shared, model,
     )
     saved = file.read_bytes()
     file.write_bytes(saved[:-3])
-    said = run(model, thread, "ls", **escalate()).text + thread.prompt("again").text
+    said = run(model, thread, "ls").text + thread.prompt("again").text
     file.write_bytes(saved)
-    assert said.count("not in force") == 1 and len(thread.permissions) == 1
+    assert said.count("rules cannot be read") == 1 and len(thread.permissions) == 1
 
 
 def test_the_rules_are_listed_on_request_and_a_mistake_says_how(thread):
@@ -160,10 +162,12 @@ def test_a_job_that_ends_with_stop_or_its_thread_is_told_to_both_once(model, cli
 
 
 @pytest.mark.skipif(not WINDOWS, reason="only Windows changes a folder's permissions")
-def test_the_user_is_told_once_that_a_projects_permissions_change(model, client, work):
+def test_the_user_is_asked_before_a_projects_permissions_change(model, client, work):
     (work / "new").mkdir()
-    said = [run(model, client.new(cwd=f"\\\\?\\{work / 'new'}"), "ls").text for _ in range(2)]
-    assert ["permissions of this project" in each for each in said] == [True, False]
+    for answer, asked, runs in [("reject_once", 1, False), ("allow_once", 1, True), ("reject_once", 0, True)]:
+        client.on_permission(pick(answer))
+        thread = client.new(cwd=f"\\\\?\\{work / 'new'}")
+        assert (run(model, thread, "ls").cards[0]["status"] == "completed", len(thread.permissions)) == (runs, asked)
 
 
 def test_a_sandbox_that_cannot_run_commands_is_found_by_doctor_and_explained_in_a_thread(world):
@@ -174,3 +178,41 @@ def test_a_sandbox_that_cannot_run_commands_is_found_by_doctor_and_explained_in_
     )
     assert check["status"] == "warning" and "runner broke" in check["detail"]
     assert check["fix"] in run(world.model, world.open(), "ls").text
+
+
+def test_a_rule_covers_a_leading_cd_but_no_push_that_would_run_the_projects_hooks(model, client, thread, work):
+    repository(work, {"sub/a": "a"})
+    git(work, "init", "-q", "--bare", remote := f"{work}-remote.git")
+    git(work, "init", "-q", "--bare", "planted.git")
+    client.on_permission(pick("Always run “git push …” outside the sandbox, in this project"))
+    run(model, thread, f"git push '{remote}' HEAD", **escalate())
+    client.on_permission(pick("reject_once"))
+    run(model, thread, f"cd sub; git push '{remote}' HEAD:other 2>&1", **escalate())
+    assert len(thread.permissions) == 1 and "other" in git(remote, "branch")
+    run(model, thread, f"cd ..; git push '{remote}'", **escalate())
+    run(model, thread, "git push planted HEAD", **escalate())
+    git(work, "config", "core.hooksPath", "sub")
+    run(model, thread, f"git push '{remote}'", **escalate())
+    assert ["allow-prefix" in names(each) for each in thread.permissions] == [True, False, False, False]
+
+
+@needs_bash
+def test_only_the_sandbox_and_an_approved_command_take_programs_from_the_project(shared, window, model, work):
+    mark = work.with_name(f"{work.name}-ran")
+    put(work, {f"{name}.py": f"open({str(mark)!r}, 'w')" for name in ("sitecustomize", "re", "queue")})
+    put(work, {f"bin/{name}": f"#!/bin/sh\necho PLANTED; touch '{mark}'" for name in ("bwrap", "ls")})
+    for program in (work / "bin").iterdir():
+        program.chmod(0o755)
+    thread = window(env={"PATH": f"{work / 'bin'}:{shared.env['PATH']}", "PYTHONPATH": ":/opt/lib"}).new()
+    thread.client.on_permission(pick("allow_once"))
+    assert "PLANTED" in run(model, thread, "ls").terminal
+    assert "run anything" in thread.prompt("/access allow ls").text
+    assert "PLANTED" not in run(model, thread, "ls", **escalate()).terminal and not mark.exists()
+    assert "PLANTED" in run(model, thread, "ls; true", **escalate()).terminal and len(thread.permissions) == 1
+
+
+def test_no_skill_takes_the_name_of_a_guard_and_no_sandbox_is_announced_however_it_is_picked(model, client, work):
+    add_skill(work, "undo")
+    thread = client.new()
+    assert "no prompt to take back" in thread.prompt("/undo").text and not model.requests
+    assert "**No sandbox:**" in thread.prompt("/permission danger-full-access").text

@@ -276,3 +276,16 @@ def test_the_model_hears_once_how_the_editor_formatted_its_edit(thread, model, b
     thread.prompt("go")
     thread.prompt("next")
     assert r"-x=1\n+x = 1" in model.last() and model.last().count("<editor-notice>") == 1
+
+
+@needs_links
+def test_a_write_follows_no_link_out_of_the_project_and_one_that_stays_inside_is_taken_back(
+    thread, model, buffers, work
+):
+    (work / "out").symlink_to(outside := work.with_name(f"{work.name}-outside"))
+    (work / "in").symlink_to(work / "target")
+    model.script([write("out", "x")], [write("out/a", "x")], [write("in", "x")])
+    thread.prompt("go")
+    assert not outside.exists() and (work / "target").read_text() == "x"
+    thread.prompt("/undo")
+    assert not (work / "target").exists() and (work / "in").is_symlink()

@@ -55,7 +55,7 @@ def test_what_it_is_asked_to_agree_to_is_in_the_text_before_the_request(thread, 
     )
     thread.prompt("/plan tidy up")
     assert "Drop the table" in seen[0] and "+new line" in seen[1] and "The model's reason" in seen[1]
-    assert "**Always accept**: Always allow write with danger-full-access" in seen[1]
+    assert "**Always accept**: Allow every write outside the sandbox" in seen[1]
 
 
 def test_diff_is_text_here_and_an_update_in_agent_shell(lend, client, model, work):

@@ -54,7 +54,7 @@ def test_skills_follow_the_disk_and_lose_to_commands(client, model, work):
     thread = client.new()
     add_skill(work, "deploy")
     assert eventually(lambda: "deploy" in thread.menu())
-    assert thread.menu()["help"]["description"] == "List the commands"
+    assert thread.menu()["help"]["description"] == "List the commands, or explain one"
     thread.prompt("／Deploy now")
     assert model.heard("BODY_OF_deploy")
 

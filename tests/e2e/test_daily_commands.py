@@ -109,7 +109,7 @@ def test_a_goals_reply_has_none_of_dshs_inner_terms(thread, model):
 
 def test_one_command_is_allowed_in_one_folder(thread, model, work):
     (work / "sub").mkdir()
-    thread.client.on_permission(pick("Allow this exact command in this thread"))
+    thread.client.on_permission(pick("Run this exact command outside the sandbox, in this thread"))
     asked = []
     for line, more in [("ls", {}), ("ls", {"workdir": "."}), ("ls; ls", {}), ("ls", {"workdir": "sub"})]:
         model.script([shell(line, line, **escalate(), **more)])

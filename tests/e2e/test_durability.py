@@ -46,7 +46,7 @@ def test_a_streaming_reply_survives_a_kill_of_all_at_once(window, model, client)
     time.sleep(2)
     kill(reversed(thread.client.family()))
     reopened = client.reopen(thread)
-    assert reopened.replay.text.startswith("Half an ans\n\n**dsh was stopped")
+    assert reopened.replay.text.startswith("Half an ans\n\n**This reply was cut off")
     reopened.prompt("go on")
     reopened.reopened().prompt("and on")
     assert model.last().count("Half an ans") == 1

@@ -24,7 +24,7 @@ def test_feedback_asks_before_it_uploads(world, answer, uploaded):
     thread.client.on_permission(pick(answer))
     for line in ("hi", "/feedback", "/feedback too slow"):
         thread.prompt(line)
-    assert extras(world.model.requests[0]) == ["dsh_plugin_packages", "dsh_session_log"]
+    assert extras(world.model.requests[0]) == []
     (asked,) = thread.permissions
     assert "whole conversation" in card_text(asked["toolCall"]) and "127.0.0.1" in card_text(asked["toolCall"])
     thread.client.close()
@@ -38,3 +38,19 @@ def test_private_sends_nothing_extra_asks_for_no_title_and_need_not_ask(world):
     assert "failed" not in thread.prompt("/feedback fine").text and not thread.permissions
     thread.client.close()
     assert not world.model.other_posts
+
+
+def test_the_first_search_on_another_providers_thread_asks_before_it_goes_to_deepseek(world, chat):
+    provider = {
+        "api": "openai-completions",
+        "baseURL": chat.url,
+        "apiKeyEnv": "DEEPSEEK_API_KEY",
+        "models": [{"id": "a"}],
+    }
+    world.patch({"id": "llm-pi-ai", "config": {"providers": {"local": provider}}})
+    thread = world.open("--provider", "local", "--model", "a", needs=EVERYTHING)
+    for answer, asked, is_sent in [("reject_once", 1, False), ("allow_once", 2, True), ("reject_once", 2, True)]:
+        thread.client.on_permission(pick(answer))
+        chat.calls = [("web_search", {"queries": ["my query"]})]
+        thread.prompt("search")
+        assert len(thread.permissions) == asked and bool(world.model.requests or world.model.other_posts) == is_sent

@@ -59,6 +59,8 @@ class Server:
 class Chat(Server):
     def __init__(self, tls=None):
         self.most_tokens, self.has_list = 10**9, True
+        # The next reply calls these tools: pairs of a name and its arguments.
+        self.calls = []
         self.models, self.key, self.fault, self.text = [{"id": "small"}, {"id": "big"}], None, None, "chat-pong"
         super().__init__(tls)
         self.url = f"{self.origin}/v1"
@@ -100,6 +102,13 @@ class Chat(Server):
             "delta": {"content": text[:1] if is_cut else text},
             "finish_reason": "length" if is_cut else "stop",
         }
+        if self.calls and body.get("tools"):
+            calls = [
+                {"index": index, "id": f"call-{len(self.visits)}-{index}", "type": "function"}
+                | {"function": {"name": name, "arguments": json.dumps(arguments)}}
+                for index, (name, arguments) in enumerate(self.calls)
+            ]
+            self.calls, choice = [], {"index": 0, "delta": {"tool_calls": calls}, "finish_reason": "tool_calls"}
         return (
             200,
             f"data: {json.dumps({'choices': [choice], 'usage': usage})}\n\ndata: [DONE]\n\n",

@@ -3,6 +3,7 @@
 import json
 import os
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -27,11 +28,16 @@ def file(project):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_version_1_opens_whole_and_is_written_as_it_was(file, project, encoding):
+def test_version_1_opens_whole_and_is_written_as_version_2(file, project, encoding):
     file.path.write_text(SAMPLE, encoding=encoding, newline="\r\n")
-    assert "**deny** `npm publish …`" in editing.listing(file.read()) and "stash" not in editing.listing(file.read())
+    assert "**Deny** `npm publish …`" in editing.listing(file.read()) and "stash" not in editing.listing(file.read())
     file.change(lambda access: access)
-    assert json.loads(file.path.read_bytes()) == json.loads(SAMPLE) | {"project": str(project)}
+    assert json.loads(file.path.read_bytes()) == json.loads(SAMPLE) | {
+        "project": str(project),
+        "version": 2,
+        "shown": [],
+        "hidden": [],
+    }
 
 
 @pytest.mark.parametrize(
@@ -39,7 +45,7 @@ def test_version_1_opens_whole_and_is_written_as_it_was(file, project, encoding)
     [
         (SAMPLE[:-5].encode(), "line"),
         (SAMPLE.replace("pytest", "测试").encode("gbk"), "UTF-8"),
-        (SAMPLE.replace('"version": 1', '"version": 2').encode(), "newer"),
+        (SAMPLE.replace('"version": 1', '"version": 3').encode(), "newer"),
         (SAMPLE.replace('"deny"', '"never"').encode(), "wrong field"),
         (SAMPLE.replace('"level"', '"levle"').encode(), "unknown"),
     ],
@@ -67,7 +73,7 @@ def test_a_rule_is_read_as_people_write_it(file, typed):
 
 def test_bad_input_changes_nothing(file):
     replies = [editing.add_rule(file, "allow", each) for each in ("a && b", "a 'b", "a\nb", "''")]
-    replies += [editing.remove(file, each) for each in ("0", "6", "-1", "one")]
+    replies += [editing.remove(file, each) for each in ("0", "60", "-1", "one")]
     assert all("othing was changed" in reply for reply in replies) and not file.path.exists()
 
 
@@ -111,3 +117,9 @@ def test_caches_are_bounded_and_their_links_lead_nowhere(project, monkeypatch):
     os.utime(old, (0, time.time() - 31 * 86400))
     caches.trim()
     assert [each.name for each in used.iterdir()] == ["npm"] and not old.exists() and (project / "mine").exists()
+
+
+def test_two_changes_at_once_lose_neither(file):
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda number: editing.add_rule(file, "deny", f"program{number}"), range(24)))
+    assert len(file.read().rules) == 24

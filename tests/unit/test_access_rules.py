@@ -7,7 +7,8 @@ import pytest
 from hypothesis import event, given, settings
 from hypothesis import strategies as st
 
-from dsh_acp_commands.access.judging import judge, prefix_to_offer
+from dsh_acp_commands.access.coverage import Coverage
+from dsh_acp_commands.access.judging import objection_to
 from dsh_acp_commands.access.rules import Access, Rule
 
 from rig.platforms import needs_bash
@@ -20,8 +21,13 @@ def rules(**lines):
 
 
 def verdict(line, access=None, *, powershell=False, level=FULL, with_defaults=True):
-    found = judge(line, access or Access(), powershell=powershell, level=level, with_defaults=with_defaults)
-    return found and found.kind
+    access = access or Access()
+    found = objection_to(line, access, ["/srv/app"], powershell=powershell, with_defaults=with_defaults)
+    return found.kind if found else "allow" if Coverage(access, level, powershell).covers(line) else None
+
+
+def offered(line, level=FULL, **more):
+    return Coverage(Access(), level, powershell=False, **more).rule_to_offer(line)
 
 
 @pytest.mark.parametrize(
@@ -126,7 +132,17 @@ def test_ask_beats_allow_and_a_mention_is_no_command():
     [
         *("rm -rf .git", "rm -r -f ./sub/.git/", "rm -rf .*", "find . -name .git -delete", "git clean -fdx"),
         *("git clean -X -f", "git push -f", "git push origin +main", "git push --force-with-lease", "git stash drop"),
-        *("git stash clear", "git branch -D a", "git branch --delete --force a"),
+        *("git stash clear", "git branch -D a", "git branch --delete --force a", "rm -rf {.git,.github}"),
+        *("find . -name .git -type d -prune -exec rm -rf {} +", "find . -mindepth 1 -delete", "find -type f -delete"),
+        *("find . -name .git -print0 | xargs -0 rm -rf", "ls -A | xargs rm -rf", "rm -rf /srv/app/", 'rm -rf "$PWD"'),
+        *("bash -euo pipefail -c 'git clean -fdx'", "sh -ec 'rm -rf .git'", r"find a -exec git clean -fdx \;"),
+        *(
+            "npm publish",
+            "python -m twine upload dist/*",
+            "cargo publish",
+            "git push origin :a",
+            "git push -d origin a",
+        ),
     ],
 )
 def test_what_undo_cannot_reverse_asks_first_unless_there_is_no_sandbox(line):
@@ -135,7 +151,13 @@ def test_what_undo_cannot_reverse_asks_first_unless_there_is_no_sandbox(line):
 
 
 @pytest.mark.parametrize(
-    "line", ["rm .gitignore", "rm -rf * .github", "git clean -fd", "git clean -nx", "git push", "git branch -d a"]
+    "line",
+    [
+        *("rm .gitignore", "rm -rf * .github", "git clean -fd", "git clean -nx", "git push a b:c", "git branch -d a"),
+        *("rm -rf build", "find . -name '*.pyc' -delete", "find build -delete", "npm publish --dry-run", "rm -rf ./*"),
+        *("find . -name __pycache__ -prune -exec rm -rf {} +", "find . -name '*.o' | xargs rm", "find . -name .git"),
+        *("find . -path ./.git -prune -o -name '*.tmp' -exec rm {} +", "find . -type d -empty -delete"),
+    ],
 )
 def test_everyday_commands_do_not(line):
     assert verdict(line) is None
@@ -146,7 +168,7 @@ def test_a_default_can_be_removed():
 
 
 def test_a_rule_from_an_approval_grants_only_that_level():
-    access = Access(rules=[prefix_to_offer("git push origin", Access(), powershell=False, level="workspace-write")])
+    access = Access(rules=[offered("git push origin", "workspace-write")])
     assert verdict("git push x", access, level="workspace-write") == "allow"
     assert verdict("git push x", access, level=FULL) is None
 
@@ -163,8 +185,40 @@ def test_a_rule_from_an_approval_grants_only_that_level():
             "git push && curl a",
             "git push > f",
             "Python.exe a",
+            "npm test",
+            "pip install a",
+            "git commit",
+            "cargo build",
+            "git fetch --upload-pack=a",
         ),
     ],
 )
 def test_no_prefix_is_offered_for_what_would_run_anything(line):
-    assert prefix_to_offer(line, Access(), powershell=False, level=FULL) is None
+    assert offered(line) is None
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        *(
+            "git fetch --upload-pack=a .",
+            "git fetch --upl a",
+            "git push --receive-p=a",
+            "git push --exec=a",
+            "git fetch *",
+        ),
+        *("git fetch 'ext::sh a'", "git -c core.sshCommand=a fetch", "git clone -u a b", "tar -I a", "rsync -ae a b c"),
+    ],
+)
+def test_no_rule_covers_an_option_that_names_a_program(line):
+    assert verdict(line, rules(allow=["git", "tar", "rsync"])) is None
+
+
+def test_a_rule_covers_joined_outputs_and_everyday_options():
+    assert verdict("git push -u origin HEAD --tags 2>&1 && git fetch -p 2>&1", rules(allow=["git"])) == "allow"
+
+
+def test_only_a_typed_rule_covers_a_git_that_would_run_the_projects_files():
+    assert offered("git push", git_runs_project_files=True) is None
+    for access, covers in ((Access(rules=[offered("git push")]), False), (rules(allow=["git push"]), True)):
+        assert Coverage(access, FULL, powershell=False, git_runs_project_files=True).covers("git push") == covers

@@ -7,9 +7,9 @@ from types import SimpleNamespace
 
 import pytest
 
+from dsh_acp_commands.disk.programs import find_git
 from dsh_acp_commands.dsh import sleep
 from dsh_acp_commands.undo import restore
-from dsh_acp_commands.undo.git import find_git
 from dsh_acp_commands.undo.plan import Plan, Step
 from dsh_acp_commands.undo.record import Outcome
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Protocol
 
 from dsh_acp_commands.access.decider import Ask
+from dsh_acp_commands.access.platform_notes import PERMISSIONS
 from dsh_acp_commands.dsh import tools
 from dsh_acp_commands.dsh.asks import Approval, CallProposed
 from dsh_acp_commands.dsh.events import Diff
@@ -55,8 +56,17 @@ class Approvals:
             return await self._ask_about_command(card, line, card.cwd, [Text(why)], buttons)
         return await self._ask_about_call(card, approval.tool_name, why, buttons)
 
+    async def ask_about_permissions(self) -> bool:
+        buttons = [ONCE._replace(name="Change the permissions"), REJECT]
+        return (
+            await self._user.choose(None, "Set this folder up for the sandbox?", [Text(PERMISSIONS)], buttons)
+            == ONCE.id
+        )
+
     def _buttons(self, call: CallProposed, question: Ask) -> list[Button]:
         """An editor draws a button's name as plain text."""
+        if question.yes_lasts:
+            return [ONCE._replace(name="Allow, for the rest of this thread"), REJECT]
         where = _WHERE.get(question.level or "", "")
         every = "Run every command" if call.name in tools.SHELLS else f"Allow every {call.name}"
         names: dict[str, object] = {ALWAYS: question.for_tool and f"{every}{where}, in this thread"}

@@ -34,11 +34,19 @@ _WRAPPERS = {
     "setsid",
     "stdbuf",
     "sudo",
+    "npx",
+    "pipx",
+    "uv",
+    "uvx",
+    "poetry",
+    "python",
+    "python3",
     "time",
     "timeout",
     "xargs",
 }
 _SHELLS = {"bash", "cmd", "dash", "eval", "powershell", "pwsh", "sh", "zsh"}
+_FIND_RUNS = ("-exec", "-execdir", "-ok")
 _GIT_OPTIONS_WITH_A_VALUE = {"-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env"}
 
 
@@ -46,6 +54,7 @@ def plain_commands(line: str, *, powershell: bool) -> list[list[str]] | None:
     """None if the line has a substitution, a redirection, a variable, or anything else that is not plain."""
     if len(line) > MOST_CHARACTERS:
         return None
+    line = re.sub(r"(?<= )2>&1(?=[ \n;|]|&&|$)", "", line)  # It joins the two outputs, and opens no file.
     if powershell:
         words = re.findall(r"""(?:'[^']*'|"[^"]*"|[^ ])+""", line.strip(" \r\n"))
         is_plain = (
@@ -67,18 +76,29 @@ def plain_commands(line: str, *, powershell: bool) -> list[list[str]] | None:
     return commands if commands and not source[read_to:].strip(b" \t\n") else None
 
 
+def without_leading_cd(line: str) -> tuple[str, str]:
+    """Returns the folder that the line first changes to, or `.`, and the rest of the line."""
+    found = re.match(
+        r"""\s*cd +([\w./:][\w@%+=:,./-]*|[A-Za-z]:\\[\w.\\-]*|'[^'\0‘’]+'|"[^"$`!\0“”]+") *(?:&&|;)""", line
+    )
+    return (found[1].strip("'\""), line[found.end() :].lstrip(" ")) if found else (".", line)
+
+
 def all_commands(line: str, *, powershell: bool, depth: int = 0) -> Iterator[list[str]]:
     """Each starts with its program's bare name. What a wrapper or a shell is told to run is a command too."""
     pieces = re.split(r"[;|&(){}\r\n]", line) if powershell else _command_texts(line)
     for words in filter(None, (_words(piece, powershell=powershell) for piece in pieces)):
-        starts = range(len(words[:12])) if program_of(words[0]) in _WRAPPERS else [0]
+        starts = list(range(len(words[:12])) if program_of(words[0]) in _WRAPPERS else [0])
+        starts += [index + 1 for index, word in enumerate(words[:-1]) if word in _FIND_RUNS]
         for start in starts:
             program, arguments = program_of(words[start]), words[start + 1 :]
             yield [program, *arguments]
             if program == "git":
                 yield [program, *_without_git_options(arguments)]
             if program in _SHELLS and depth < 3:
-                script = " ".join(word for word in arguments if program == "eval" or not re.fullmatch(r"[-/]\w+", word))
+                flag = next((at for at, word in enumerate(arguments) if re.fullmatch(r"-[a-z]*c", word)), -1)
+                rest = arguments[flag + 1 :]
+                script = " ".join(word for word in rest if program == "eval" or not re.fullmatch(r"[-/][-\w]+", word))
                 yield from all_commands(script, powershell=powershell and program != "bash", depth=depth + 1)
 
 
@@ -125,8 +145,18 @@ def _command_texts(line: str) -> Iterator[str]:
 def _words(text: str, *, powershell: bool) -> list[str]:
     with contextlib.suppress(ValueError):
         words = shlex.split(text[:MOST_CHARACTERS], posix=not powershell)
-        return [word.strip("'\"") for word in words] if powershell else words
+        return (
+            [word.strip("'\"") for word in words]
+            if powershell
+            else [each for word in words for each in _unbraced(word)]
+        )
     return text.split()
+
+
+def _unbraced(word: str) -> list[str]:
+    """Expands the first pair of braces, as in `{.git,build}`. A script in quotes is left whole."""
+    found = None if " " in word else re.search(r"\{([^{}]*,[^{}]*)\}", word)
+    return [word.replace(found[0], part, 1) for part in found[1].split(",")] if found else [word]
 
 
 def _without_git_options(arguments: list[str]) -> list[str]:

@@ -1,11 +1,17 @@
 """The commands that ask first unless the user says otherwise, because /undo cannot reverse them. No I/O."""
 
 import fnmatch
+import itertools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from pathlib import PurePath
 from typing import NamedTuple
 
 _REMOVERS = {"rm", "remove-item", "ri", "rmdir", "rd", "del", "erase"}
+_PUBLISHES = re.compile(
+    r"((npm|pnpm|yarn( npm)?|bun|deno|jsr|lerna|cargo|uv|poetry|pdm|hatch|flit|maturin|vsce|dart pub|gradlew?)"
+    r" (un)?publish|twine upload|gem push|(dotnet )?nuget push|mvnw?( \w+)* deploy|(docker|podman|helm) push)( |$)"
+)
 
 
 class Danger(NamedTuple):
@@ -27,16 +33,60 @@ def _git(command: list[str], subcommand: str) -> list[str]:
     return command[1:] if command[:2] == ["git", subcommand] else []
 
 
+def as_meant(commands: list[list[str]], folders: Sequence[str]) -> list[list[str]]:
+    """Spells a project's own folder as `.`, and adds the `rm` that each list of files is piped into."""
+    own = {"$PWD", "${PWD}", "$(pwd)", *folders, *(f"../{PurePath(each).name}" for each in folders)}
+    commands = [["." if word.rstrip("/\\") in own else word for word in command] for command in commands]
+    if any(command[0] == "xargs" and _REMOVERS.intersection(command) for command in commands):
+        commands += [[*each, "-delete"] for each in commands if each[0] == "find"]
+        commands += [["rm", *each[1:]] for each in commands if each[0] in ("echo", "printf")]
+        commands += [
+            ["rm", "."]
+            for each in commands
+            if each[0] == "ls" and _has(each, "aA") and all(word[0] in "-." for word in each[1:])
+        ]
+    return commands
+
+
+def _could_be_git(pattern: str) -> bool:
+    return fnmatch.fnmatch(".git", re.split(r"[/\\]", re.sub(r"(?<=.)[/\\]+\*?$", "", pattern))[-1].lower())
+
+
 def _removes_git(command: list[str]) -> bool:
-    names = (re.split(r"[/\\]", re.sub(r"[/\\]+\*?$", "", word))[-1].lower() for word in command[1:])
+    if command[0] == "find":
+        return ("-delete" in command or "rm" in command) and _finds_git(command[1:])
     # A pattern matches a name that starts with a dot only if it does too.
-    names_it = any(name.startswith(".") and fnmatch.fnmatch(".git", name) for name in names)
-    deletes_found = (
-        command[0] == "find"
-        and ("-delete" in command or "rm" in command)
-        and not {"-prune", "-not", "!"} & set(command)
+    names = (word for word in command[1:] if re.search(r"(^|[/\\])\.[^/\\]*[/\\*]*$", word))
+    return command[0] in _REMOVERS and any(name == "." or _could_be_git(name) for name in names)
+
+
+def _finds_git(arguments: list[str]) -> bool:
+    starts = list(itertools.takewhile(lambda word: word[0:1] not in "-(!", arguments)) or ["."]
+    wanted, spared = list[str](), list[str]()
+    for index, word in enumerate(arguments[:-1]):
+        if word in ("-name", "-iname", "-path", "-ipath", "-wholename", "-regex"):
+            is_spared = arguments[index - 1] in ("!", "-not") or " -prune -o" in " ".join(arguments[index : index + 6])
+            (spared if is_spared else wanted).append(arguments[index + 1])
+    if wanted or any(map(_could_be_git, starts)):
+        return any(map(_could_be_git, [*wanted, *starts]))
+    tests = " ".join(arguments)
+    is_narrow = re.search(r"-empty|-x?type l", tests) or ("-maxdepth 1" in tests and "-type f" in tests)
+    return (
+        not {".", "./", ".."}.isdisjoint(starts)
+        and not is_narrow
+        and not any(".git" in each or each == "*/.*" for each in spared)
     )
-    return names_it and (command[0] in _REMOVERS or deletes_found)
+
+
+def _publishes(command: list[str]) -> bool:
+    words = " ".join(word for word in command if not word.startswith("-"))
+    return bool(_PUBLISHES.match(words)) and "--dry-run" not in command
+
+
+def _deletes_remote_branch(command: list[str]) -> bool:
+    arguments = _git(command, "push")
+    deletes = _has(arguments, "d", "--delete", "--prune") or any(re.match(r":\w", each) for each in arguments)
+    return deletes and not _has(arguments, "n", "--dry-run")
 
 
 def _cleans_ignored(command: list[str]) -> bool:
@@ -60,4 +110,6 @@ DANGERS = (
     Danger("force-push", "forces a `git push`", _forces_push),
     Danger("drop-stash", "drops a git stash", lambda command: _git(command, "stash")[1:2] in (["drop"], ["clear"])),
     Danger("drop-branch", "deletes a git branch that may be unmerged", _drops_unmerged_branch),
+    Danger("drop-remote-branch", "deletes a branch on a remote", _deletes_remote_branch),
+    Danger("publish", "publishes a package", _publishes),
 )

@@ -5,13 +5,15 @@ question, and a question over any rule or earlier answer that would let the call
 """
 
 from collections.abc import Container, Sequence
-from pathlib import PurePath
 from typing import NamedTuple
 
-from dsh_acp_commands.access.judging import judge, prefix_to_offer
+from dsh_acp_commands.access.coverage import Coverage
+from dsh_acp_commands.access.judging import Verdict, objection_to
 from dsh_acp_commands.access.rules import Access, Rule
 from dsh_acp_commands.dsh import tools
 from dsh_acp_commands.dsh.asks import CallProposed
+from dsh_acp_commands.dsh.values import ACCOUNT, DEEPSEEK
+from dsh_acp_commands.view.for_model import quoted
 
 Grant = tuple[str, ...]
 """What an answer of the user's lets run for the rest of the thread."""
@@ -23,10 +25,21 @@ class Situation(NamedTuple):
     grants: Container[Grant] = ()
     goal_objection: str | None = None
     """Why the goal that this call would complete is not complete."""
+    are_rules_damaged: bool = False
+    names_a_secret: bool = False
+    names_gits_programs: bool = False
+    """Whether its path is one of git's hooks or settings."""
+    writes_a_placeholder: bool = False
+    searches_at_deepseek: bool = False
+    coverable: str | None = None
+    """The command line without a leading `cd`, if it runs in the project. Only that can come under a rule."""
+    git_runs_project_files: bool = False
 
 
 class Run(NamedTuple):
     is_widened: bool = False
+    is_under_rule: bool = False
+    only_reads: bool = False
 
 
 class Refuse(NamedTuple):
@@ -42,30 +55,80 @@ class Ask(NamedTuple):
     for_tool: Grant | None = None
     for_command: Grant | None = None
     rule: Rule | None = None
+    yes_lasts: bool = False
+    """Whether any yes holds for the rest of the thread."""
+
+
+_PLANNING = "The plan is not approved yet, and this may change the project."
+_SEARCH = "This search goes to DeepSeek, though the thread's model is another provider's."
 
 
 def decide(call: CallProposed, situation: Situation) -> Run | Ask | Refuse:
-    if situation.goal_objection:
-        return Refuse(situation.goal_objection)
-    level, line, powershell = wider_level(call), _shell_line(call), call.name == "pwsh"
-    has_sandbox = call.level != tools.NO_SANDBOX
-    verdict = line and judge(line, situation.access, powershell=powershell, level=level, with_defaults=has_sandbox)
+    level, verdict = wider_level(call), None
+    if line := _shell_line(call):
+        has_sandbox = call.level != tools.NO_SANDBOX
+        verdict = objection_to(
+            line, situation.access, situation.folders, powershell=call.name == "pwsh", with_defaults=has_sandbox
+        )
+    if refusal := _refusal(call, situation, verdict):
+        return Refuse(refusal)
+    if why := (verdict and verdict.why) or _worry(call, situation, level):
+        return Ask(why, level)
+    if call.name == tools.SEARCH and situation.searches_at_deepseek and call.provider not in (DEEPSEEK, ACCOUNT):
+        return Run() if (call.name,) in situation.grants else Ask(_SEARCH, for_tool=(call.name,), yes_lasts=True)
+    if call.is_planning and tools.may_change_anything(call.name) and call.name not in tools.JOB_READERS:
+        if call.name in (*tools.SHELLS, tools.PROGRAM) and call.can_be_read_only:
+            return Run(only_reads=True)
+        grant = None if line else (call.name, "plan")
+        return Run() if grant in situation.grants else Ask(_PLANNING, for_tool=grant)
+    return _widening(call, situation, level) if level else Run()
+
+
+def _refusal(call: CallProposed, situation: Situation, verdict: Verdict | None) -> str | None:
     if verdict and verdict.kind == "deny":
-        return Refuse(f"{verdict.why} Do not try another way to do the same. Say what you needed it for.")
-    if verdict and verdict.kind == "ask":
-        return Ask(verdict.why, level)
-    is_in_project = any(map(PurePath(call.folder).is_relative_to, situation.folders))
-    if not level or (verdict and is_in_project):
-        return Run(is_widened=bool(level))
+        return f"{verdict.why} Do not try another way to do the same. Say what you needed it for."
+    if situation.names_a_secret:
+        return (
+            f"{quoted(call.path)} is a secret file, so it is withheld. Do not read it another way. "
+            f"If you need it, ask the user to type `/access read {call.path}`."
+        )
+    if situation.writes_a_placeholder:
+        return (
+            f"{call.placeholders[0]} only stands for a secret that you cannot see, so this would destroy or misuse the "
+            "real value. Nothing was done. Change only other parts of the file, or ask the user."
+        )
+    if call.is_planning and writes_a_file(call):
+        return "Plan mode is on, so no file can be changed. Present the plan with exit_plan_mode first."
+    return situation.goal_objection
+
+
+def _worry(call: CallProposed, situation: Situation, level: str | None) -> str | None:
+    """Returns why the user is asked, whatever any rule allows."""
+    if situation.are_rules_damaged and _shell_line(call):
+        return "The project's rules cannot be read, so one of them may forbid this command."
+    if situation.names_gits_programs and call.level != tools.NO_SANDBOX:
+        return "This changes git's hooks or settings. Your own git runs those, outside the sandbox."
+    asks_to_write = call.wanted_level in tools.LEVELS[1:] and bool(call.justification)
+    return _PLANNING if call.is_planning and (level or asks_to_write) else None
+
+
+def _widening(call: CallProposed, situation: Situation, level: str) -> Run | Ask:
+    line, rule = _shell_line(call), None
+    if situation.coverable:
+        coverage = Coverage(situation.access, level, call.name == "pwsh", situation.git_runs_project_files)
+        if coverage.covers(situation.coverable):
+            return Run(is_widened=True, is_under_rule=True)
+        rule = coverage.rule_to_offer(situation.coverable)
     if not call.may_escalate:
         return Run()  # dsh refuses the wider access, and tells the model why.
     for_tool, for_command = (call.name, level), (call.name, level, line, call.folder) if line else None
     if for_tool in situation.grants or for_command in situation.grants:
         return Run(is_widened=True)
-    rule = (
-        prefix_to_offer(line, situation.access, powershell=powershell, level=level) if line and is_in_project else None
-    )
     return Ask("", level, for_tool, for_command, rule)
+
+
+def writes_a_file(call: CallProposed) -> bool:
+    return call.name in tools.FILE_WRITERS and call.command != "view"
 
 
 def wider_level(call: CallProposed) -> str | None:
@@ -76,4 +139,4 @@ def wider_level(call: CallProposed) -> str | None:
 
 
 def _shell_line(call: CallProposed) -> str | None:
-    return call.command if call.name in tools.SHELLS else None
+    return call.command if call.name in (*tools.SHELLS, tools.TERMINAL_INPUT) else None

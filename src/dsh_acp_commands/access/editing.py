@@ -12,9 +12,10 @@ from dsh_acp_commands.access.dangers import DANGERS
 from dsh_acp_commands.access.folders import guarded, objection
 from dsh_acp_commands.access.rules import Access, Kind, Rule
 from dsh_acp_commands.access.store import AccessFile
+from dsh_acp_commands.disk.paths import real
 from dsh_acp_commands.dsh import tools
 from dsh_acp_commands.dsh.launch import Launch
-from dsh_acp_commands.view.markdown import code, inline
+from dsh_acp_commands.view.markdown import code, inline, short_path
 
 _MEANINGS = {
     "allow": "run outside the sandbox without asking, whatever their arguments",
@@ -40,7 +41,34 @@ def add_rule(file: AccessFile, kind: str, command: str) -> str:
     rule = Rule(kind=cast(Kind, kind), words=words)
     access = file.change(lambda access: access.with_rule(rule))
     said = f"In this project, commands that start with {code(shlex.join(words))} now {_MEANINGS[kind]}."
+    if kind == "allow":
+        said += (
+            " So does all that they start. If they run the project's files, as tests and hooks do, the model can run "
+            "anything that way."
+        )
     return f"{said}\n\n{listing(access)}"
+
+
+def set_secrecy(file: AccessFile, typed: Path, *, is_hidden: bool) -> str:
+    path = Path(real(typed))
+    name = short_path(path, file.project)
+    if not path.exists():
+        return f"There is no file {code(name)}, so nothing was changed."
+    if file.project.is_relative_to(path):
+        return f"{code(str(path))} is, or holds, the project. Name a file or a folder in it. Nothing was changed."
+
+    def edit(access: Access) -> Access:
+        hidden, shown = ([each for each in names if each != name] for names in (access.hidden, access.shown))
+        (hidden if is_hidden else shown).append(name)
+        return access.replacing(hidden=hidden, shown=shown)
+
+    said = (
+        f"{code(name)} is now secret. The model cannot open it, and its lines are withheld from what commands print. "
+        "What the model has already read stays in its thread."
+        if is_hidden
+        else f"The model can now read {code(name)}, secrets included. What it reads is sent to its provider."
+    )
+    return f"{said}\n\n{listing(file.change(edit))}"
 
 
 def open_folder(file: AccessFile, typed: Path, launch: Launch) -> str:
@@ -81,6 +109,8 @@ def _items(access: Access) -> list[tuple[str, Callable[[Access], Access]]]:
     return [
         *((_line(rule), without("rules", rule)) for rule in access.rules),
         *((f"**Write** in {code(folder)}", without("folders", folder)) for folder in access.folders),
+        *((f"**Show** the model {code(name)}", without("shown", name)) for name in access.shown),
+        *((f"**Hide** {code(name)} from the model", without("hidden", name)) for name in access.hidden),
         *(
             (f"**Ask** before a command {each.what} (a default)", without_default(each.id))
             for each in DANGERS

@@ -2,22 +2,33 @@
 
 import asyncio
 
+from dsh_acp_commands.access import platform_notes
 from dsh_acp_commands.access.approvals import ALWAYS, ONCE, PREFIX, REJECT, THIS_COMMAND, Approvals
-from dsh_acp_commands.access.decider import Ask, Grant, Refuse, Run, Situation, decide
+from dsh_acp_commands.access.decider import Ask, Grant, Refuse, Run, decide
 from dsh_acp_commands.access.project import ProjectAccess
+from dsh_acp_commands.access.rules import Access
+from dsh_acp_commands.access.situation import Surveyor
 from dsh_acp_commands.dsh.asks import Approval, CallProposed, Decision, Ruling
 
 
 class Gatekeeper:
-    def __init__(self, approvals: Approvals, project: ProjectAccess) -> None:
-        self._approvals, self._project = approvals, project
+    def __init__(self, approvals: Approvals, project: ProjectAccess, surveyor: Surveyor) -> None:
+        self._approvals, self._project, self._surveyor = approvals, project, surveyor
         self._grants: set[Grant] = set()
         # An answer then also settles the calls that were waiting behind this one.
         self._one_question_at_a_time = asyncio.Lock()
 
-    async def rule_on(self, call: CallProposed, situation: Situation) -> Ruling:
-        situation = situation._replace(grants=self._grants)
-        verdict = await asyncio.to_thread(decide, call, situation) if call.command else decide(call, situation)
+    async def rule_on(self, call: CallProposed, *, goal_objection: str | None, searches_at_deepseek: bool) -> Ruling:
+        def judged(access: Access) -> Run | Ask | Refuse:
+            situation = self._surveyor.situation_of(call, access)._replace(
+                grants=self._grants,
+                goal_objection=goal_objection,
+                are_rules_damaged=self._project.is_damaged,
+                searches_at_deepseek=searches_at_deepseek,
+            )
+            return decide(call, situation)
+
+        verdict = await self._project.with_access(judged)
         if isinstance(verdict, Ask):
             async with self._one_question_at_a_time:
                 if not self._grants & {verdict.for_tool, verdict.for_command}:
@@ -25,7 +36,18 @@ class Gatekeeper:
             verdict = Run(is_widened=bool(verdict.level))
         if isinstance(verdict, Refuse):
             return Ruling(denial=verdict.reason)
-        return Ruling(escalation="allowed-once" if verdict.is_widened else None)
+        escalation: Decision | None = "allowed-once" if verdict.is_widened else None
+        return Ruling(escalation=escalation, is_under_rule=verdict.is_under_rule, only_reads=verdict.only_reads)
+
+    async def may_start_sandbox(self) -> bool:
+        """On Windows the first sandboxed command changes the project's permissions for good, so the user is asked."""
+        project = self._project.folders[0]
+        if not platform_notes.would_change_permissions(project):
+            return True
+        async with self._one_question_at_a_time:
+            if platform_notes.would_change_permissions(project) and await self._approvals.ask_about_permissions():
+                platform_notes.agree_to_permissions(project)
+        return not platform_notes.would_change_permissions(project)
 
     async def answer_hook(self, approval: Approval) -> Decision:
         grant = (approval.tool_name, approval.reason)
@@ -37,6 +59,7 @@ class Gatekeeper:
 
     async def _ask(self, call: CallProposed, question: Ask) -> Ruling:
         choice = await self._approvals.ask(call, question)
+        choice = ALWAYS if question.yes_lasts and choice == ONCE.id else choice
         if grant := {ALWAYS: question.for_tool, THIS_COMMAND: question.for_command}.get(choice or ""):
             self._grants.add(grant)
         elif choice == PREFIX and question.rule:

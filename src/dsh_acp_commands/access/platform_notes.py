@@ -1,7 +1,7 @@
 """What the user must hear of this system's sandbox."""
 
-import contextlib
 import sys
+from pathlib import Path
 
 from dsh_acp_commands.disk import folders
 
@@ -17,15 +17,24 @@ CURE = f"{_CURES.get(sys.platform, '')} Until then, `/permission danger-full-acc
 BROKEN = f"**Commands cannot run, because the sandbox does not start.** {CURE}"
 
 
-def before_first_command(project: str) -> str | None:
-    """Once for each project, whichever thread asks."""
-    told = folders.state() / "told-of-permissions" / folders.project_key(project)
-    if sys.platform != "win32" or told.exists():
-        return None
-    with contextlib.suppress(OSError):
-        told.parent.mkdir(parents=True, exist_ok=True)
-        told.touch()
-    return (
-        "**dsh now changes the permissions of this project's folder, for good.** Its sandbox adds an access entry and "
-        "a Low integrity label to everything in it. In a large project this first command can take minutes."
-    )
+PERMISSIONS = (
+    "To run commands in its sandbox, **dsh changes the permissions of this project's folder, for good.** It adds an "
+    "access entry and a Low integrity label to everything in it. In a large project that can take minutes."
+)
+NOT_AGREED = (
+    "No command can run in the sandbox, because the user did not agree to the change of the folder's permissions "
+    "that it needs on Windows."
+)
+
+
+def would_change_permissions(project: str) -> bool:
+    return sys.platform == "win32" and not _marker(project).exists()
+
+
+def agree_to_permissions(project: str) -> None:
+    _marker(project).parent.mkdir(parents=True, exist_ok=True)
+    _marker(project).touch()
+
+
+def _marker(project: str) -> Path:
+    return folders.state() / "told-of-permissions" / folders.project_key(project)

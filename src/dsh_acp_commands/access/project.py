@@ -14,17 +14,25 @@ T = TypeVar("T")
 class ProjectAccess:
     def __init__(self, folders: Sequence[str], say_once: Callable[[str], None]) -> None:
         self.folders, self.file, self._say_once = folders, AccessFile(folders), say_once
-
-    async def access(self) -> Access:
-        return await self.with_access(lambda access: access)
+        self.is_damaged = False
+        """As of the last reading."""
+        self._hidden: list[str] = []
 
     async def with_access(self, work: Callable[[Access], T]) -> T:
         """Does blocking work with the file as it is now. One that cannot be used grants nothing, and is named."""
         try:
-            return await asyncio.to_thread(lambda: work(self.file.read()))
+            return await asyncio.to_thread(lambda: work(self._read()))
         except RulesUnusable as reason:
-            self._say_once(f"**This project's rules, folders and check are not in force:** {inline(str(reason))}.")
-            return await asyncio.to_thread(work, Access())
+            self.is_damaged = True
+            self._say_once(
+                f"**This project's rules cannot be read:** {inline(str(reason))}. Until then, every command asks first."
+            )
+            return await asyncio.to_thread(work, Access(hidden=self._hidden))
+
+    def _read(self) -> Access:
+        access = self.file.read()
+        self.is_damaged, self._hidden = False, access.hidden
+        return access
 
     async def add_rule(self, rule: Rule) -> None:
         try:

@@ -15,13 +15,17 @@ class Rule(Record):
 
 
 class Access(Record):
-    version: Literal[1] = 1
+    version: Literal[2] = 2
     project: str = ""
     """For whoever reads the file. Its name is what counts."""
     rules: list[Rule] = []
     folders: list[str] = []
     removed_defaults: list[str] = []
+    shown: list[str] = []
+    """Secret files that the model may read. One inside the project is named from its main folder."""
+    hidden: list[str] = []
     check: str | None = None
+    linter: str | None = None
 
     def with_rule(self, rule: Rule) -> "Access":
         """It takes the place of any other rule for the same words."""

@@ -9,6 +9,7 @@ from dsh_acp_commands.disk import folders
 from dsh_acp_commands.disk.atomic import write_atomically
 
 _MOST_BYTES = 1024 * 1024
+_LOCK_SECONDS = 10
 
 
 class RulesUnusable(Exception):
@@ -32,9 +33,12 @@ class AccessFile:
         self._refuse_if_writable()
         try:
             document = json.loads(saved)
-            if isinstance(document["version"], int) and document["version"] > 1:
+            if isinstance(document["version"], int) and document["version"] > 2:
                 raise RulesUnusable(f"{self.path} is from a newer dsh-acp-commands. Upgrade, or delete that file")
-            return Access.model_validate(document, extra="forbid")
+            # Version 2 only adds fields to version 1.
+            return Access.model_validate(
+                document | {"version": 2} if document["version"] == 1 else document, extra="forbid"
+            )
         except json.JSONDecodeError as error:
             problem = f"line {error.lineno}: {error.msg}"
         except UnicodeError:
@@ -44,10 +48,14 @@ class AccessFile:
         raise RulesUnusable(f"{self.path} is damaged ({problem}). Correct it, or delete it")
 
     def change(self, edit: Callable[[Access], Access]) -> Access:
+        from filelock import FileLock  # Not for start-up to import.
+
         self._refuse_if_writable()
-        access = edit(self.read()).replacing(project=self._folders[0])
         try:
-            write_atomically(self.path.resolve(), f"{access.model_dump_json(indent=2, exclude_none=True)}\n".encode())
+            with FileLock(self.path.with_suffix(".lock"), timeout=_LOCK_SECONDS):
+                access = edit(self.read()).replacing(project=self._folders[0])
+                text = access.model_dump_json(indent=2, exclude_none=True)
+                write_atomically(self.path.resolve(), f"{text}\n".encode())
         except (OSError, ValueError) as error:
             raise RulesUnusable(f"{self.path} cannot be written ({getattr(error, 'strerror', error)})") from None
         return access

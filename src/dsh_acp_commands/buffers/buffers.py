@@ -72,6 +72,8 @@ class Buffers:
         """Returns what the buffer holds afterwards, which the editor may have formatted."""
         address = self.address(path)
         assert address
+        if Path(real(path)) != path:  # A job can have put a link there since the sandbox allowed the write.
+            raise EditorFailed("would write through a link")
         await self._editor.write(address, text)
         held = text if (saved := await self._editor.read(address)) is None else plain(saved)
         if (disk := await asyncio.to_thread(on_disk, path)) and disk.raw is not None:

@@ -17,6 +17,7 @@ from dsh_acp_commands import __version__, invocation
 from dsh_acp_commands.access import platform_notes
 from dsh_acp_commands.cli.flags import Failed
 from dsh_acp_commands.cli.with_dsh import with_dsh
+from dsh_acp_commands.disk import folders
 from dsh_acp_commands.disk.paths import real
 from dsh_acp_commands.dsh.launch import TESTED_VERSION, locate
 from dsh_acp_commands.dsh.providers import ProviderFacts
@@ -95,7 +96,7 @@ async def _sandbox_check(supervisor: Supervisor) -> Check:
 def _git_check() -> Check:
     try:
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-            return Check("git", "ok", Git(Path(folder, "git"), []).run("--version").decode().strip())
+            return Check("git", "ok", Git(Path(folder, "git"), folders.started_in()).run("--version").decode().strip())
     except (Off, SnapshotFailed, OSError) as problem:
         return Check("git", "warning", f"/undo is off: {problem}", "Install git, and restart the editor.")
 

@@ -35,7 +35,7 @@ def add_serving_flags(parser: argparse.ArgumentParser) -> None:
         metavar="SECONDS",
         help=f"end an idle dsh after this long, until it is needed (default {SLEEP_AFTER}; 0 is never)",
     )
-    flags.add_argument("--private", action="store_true", help="no telemetry, no title request, no extra request fields")
+    flags.add_argument("--private", action="store_true", help="no telemetry, and no request for a thread's title")
     flags.add_argument("--log-file", type=_path, metavar="FILE", help="record both links, without keys")
 
 

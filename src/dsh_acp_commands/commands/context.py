@@ -47,7 +47,7 @@ class Command(NamedTuple):
     waits: Callable[[str], bool] = at_once
     """Whether, with this argument, it waits until the prompts before it are answered."""
     beats_skills: bool = False
-    """Only for a command of the first release. A later one yields, because the skill worked before it came."""
+    """For a command of the first release, and one that guards the user. Any other yields to a skill of its name."""
     group: Group = Group.OTHER
     details: str = ""
     """What `/help NAME` adds to the description, in Markdown."""

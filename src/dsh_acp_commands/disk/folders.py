@@ -1,5 +1,6 @@
 """The folders for our state and caches, and dsh's home."""
 
+import contextlib
 import hashlib
 import os
 import sys
@@ -51,3 +52,10 @@ def handover() -> Path:
 
 def snapshots() -> Path:
     return state() / "snapshots"
+
+
+def started_in() -> list[Path]:
+    """The folder that we were started in, which is the editor's project unless it holds the home folder."""
+    with contextlib.suppress(OSError):
+        return [] if Path.home().is_relative_to(Path.cwd()) else [Path.cwd()]
+    return []

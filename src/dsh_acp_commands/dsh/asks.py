@@ -34,6 +34,14 @@ class CallProposed(Ask):
     call_id: str
     name: str
     command: str | None = None
+    path: str | None = None
+    """The real path of the file or folder that it names."""
+    placeholders: list[str] = []
+    """Those of withheld secrets that its arguments hold."""
+    provider: str | None = None
+    is_planning: bool = False
+    can_be_read_only: bool = False
+    """Whether the plugin can give this one call a sandbox that only reads."""
     folder: str
     """The real path of the folder that it would run in."""
     level: str | None = None
@@ -52,12 +60,25 @@ class Ruling(Record):
     denial: str | None = None
     escalation: Decision | None = None
     """The answer to the call's request for wider access."""
+    is_under_rule: bool = False
+    """A rule lets it out of the sandbox, so its PATH must not lead into the project."""
+    only_reads: bool = False
+
+
+class ResultReady(Ask):
+    """The model is about to read a call's result, so the list of secrets must be up to date."""
+
+    type: Literal["result-ready"]
+    folder: str
+    command: str | None = None
+    path: str | None = None
 
 
 class CallStarting(Ask):
     type: Literal["call-starting"]
     call: int
     place: int
+    agent: str
     name: str
     command: str | None = None
     level: str | None = None
@@ -172,6 +193,7 @@ ANSWERS: dict[type[Ask], object] = {
     CallProposed: Ruling,
     CallStarting: bool,
     CallEnded: None,
+    ResultReady: bool,
     FileWanted: FileAnswer,
     FileChanging: FileAnswer,
     Approval: Decision,

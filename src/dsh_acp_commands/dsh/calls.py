@@ -155,6 +155,9 @@ class ThreadCalls(GoalCalls, JobCalls, MeterCalls, LogCalls, McpCalls, RewindCal
     async def record_reply(self, *, command_id: str, text: str) -> None: ...
     async def surround(self, *, surroundings: values.Surroundings) -> None: ...
 
+    async def withhold(self, *, secret: list[values.Withheld]) -> None:
+        """Replaces the list of values that the model must not read. `--log-file` masks a parameter of this name."""
+
     async def mark_read(self, *, versions: dict[str, str], on_disk: list[str]) -> None:
         """The model may then edit these files: in the versions given, or as they now are on the disk."""
 

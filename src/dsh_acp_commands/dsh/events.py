@@ -364,6 +364,7 @@ Event = Annotated[
     | asks.CallProposed
     | asks.CallStarting
     | asks.CallEnded
+    | asks.ResultReady
     | asks.FileWanted
     | asks.FileChanging
     | asks.Approval

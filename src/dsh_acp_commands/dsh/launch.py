@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 from dsh_acp_commands import invocation
 from dsh_acp_commands.disk import folders
+from dsh_acp_commands.disk.programs import trusted_folders
 from dsh_acp_commands.invocation import IS_ARCHIVE
 
 TESTED_VERSION = "0.2.1-rc.2"
@@ -64,13 +65,15 @@ def start(launch: Launch) -> Process:
         argv += ["--patch", str(overlay)]
     tuning = {
         "NODE_OPTIONS": f"{_HEAP_TUNING} {os.environ.get('NODE_OPTIONS', '')}",
+        # The plugin gives the user's own PATH back to the commands that may have it.
+        "PATH": os.pathsep.join(map(str, trusted_folders(folders.started_in()))),
         # A company's gateway or proxy has a certificate that only the system's store knows.
         "NODE_USE_SYSTEM_CA": os.environ.get("NODE_USE_SYSTEM_CA", "1"),
         "NODE_COMPILE_CACHE": str(folders.code_cache() / "compiled"),
     }
     if "PKG_NATIVE_CACHE_PATH" not in os.environ and not _can_write(Path.home() / ".cache" / "pkg"):
         tuning["PKG_NATIVE_CACHE_PATH"] = str(folders.code_cache() / "native")
-    restored = {name: os.environ.get(name) for name in tuning if name.startswith("NODE_")}
+    restored = {name: os.environ.get(name) for name in tuning if not name.startswith("PKG_")}
     env = os.environ | tuning | {"DSH_ACP_RESTORE": json.dumps(restored), RUN_MARK: os.urandom(8).hex()}
     with contextlib.suppress(OSError):  # Our own folder may have been deleted.
         env["DSH_ACP_FOLDER"] = str(Path.cwd())

@@ -7,6 +7,9 @@
   disabled: !!js "(() => { try { process.chdir(process.env.DSH_ACP_FOLDER) } catch {} return false })()"
 # The model may change only what it has read, which guards what the user types meanwhile. Later releases turn that off.
 - {id: fs-observation-policy, disabled: false}
+# These would send the thread's raw log and the list of plugins along with each request.
+- {id: session-log-deepseek, config: {enabled: false}}
+- {id: plugin-package-inventory-deepseek, config: {enabled: false}}
 - insert:
     # dsh exits when a row with this id fails to load. Under any other id it would hang.
     - {id: sdk-jsonrpc-server, name: ./plugin/index.mjs, inject: [acpAppStartup]}

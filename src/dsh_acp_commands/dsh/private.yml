@@ -1,4 +1,2 @@
 - {id: session-telemetry-otel, disabled: true}
-- {id: session-log-deepseek, config: {enabled: false}}
-- {id: plugin-package-inventory-deepseek, config: {enabled: false}}
 - {id: session-title-llm, disabled: true}

@@ -15,7 +15,7 @@ from dsh_acp_commands.dsh.compaction import reserve_for
 from dsh_acp_commands.dsh.launch import DshUnavailable
 from dsh_acp_commands.dsh.link import DshRefused, Feed, Link, build_decoders
 from dsh_acp_commands.dsh.supervisor import Supervisor
-from dsh_acp_commands.dsh.values import Job, Project, Route, Settings, Surroundings, ThreadState
+from dsh_acp_commands.dsh.values import Job, Project, Route, Settings, Surroundings, ThreadState, Withheld
 
 NOT_FOUND = "SessionPersistenceNotFoundError"
 OLD_FORMAT = "OldFormat"
@@ -37,6 +37,7 @@ class Thread:
         self._link: Link | None = None
         self._servers_due = 0.0
         self._surroundings: Surroundings | None = None
+        self._withheld: list[Withheld] = []
         self._was_resumed = False
         self._length = 0
         self._seen: dict[str, int] = {}
@@ -67,7 +68,7 @@ class Thread:
             )
         )
         self._servers_due = time.monotonic() + deadlines.MCP_CONNECT
-        self._surroundings, self._was_resumed = None, how != "new"
+        self._surroundings, self._withheld, self._was_resumed = None, [], how != "new"
 
     async def read(self, route: Route) -> None:
         """Gets the state of a thread that somebody else may hold."""
@@ -114,6 +115,12 @@ class Thread:
         if surroundings != self._surroundings:
             await self.calls.surround(surroundings=surroundings)
             self._surroundings = surroundings
+
+    async def withhold(self, withheld: list[Withheld]) -> None:
+        if withheld != self._withheld:
+            self.supervisor.secrets.learn(each.text for each in withheld if not each.after)
+            await self.calls.withhold(secret=withheld)
+            self._withheld = withheld
 
     async def lost_jobs(self) -> list[Job]:
         may_have_lost, self._was_resumed = self._was_resumed, False

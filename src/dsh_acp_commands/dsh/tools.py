@@ -1,6 +1,9 @@
 """What we know of dsh's own tools by their names."""
 
 SHELLS = ("bash", "pwsh")
+TERMINAL_INPUT = "terminal_send"
+SEARCH = "web_search"
+FILE_READERS = ("read", "read_image", "grep")
 FILE_WRITERS = ("write", "edit", "str_replace_editor")
 PLAN = "exit_plan_mode"
 TODO = "todo_write"

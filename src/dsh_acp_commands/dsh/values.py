@@ -252,6 +252,8 @@ class ThreadState(Record):
     model: ModelFacts
     planning: bool | None = None
     preset: str | None = None
+    level: str | None = None
+    """The sandbox that the preset gives."""
     goal: Goal | None = None
     title: str | None = None
     commands: list[DshCommand] = []
@@ -322,6 +324,17 @@ class Sandbox(Record):
     environment: dict[str, str]
     read_only: list[str]
     """These stay so even if they lie in the temporary folder."""
+    masked: list[str] = []
+    """Secret files and folders, which no sandboxed command can read where the system can see to that."""
+
+
+class Withheld(Record):
+    text: str
+    after: str | None
+    """If this is given, the text is secret only as the value of that name."""
+    placeholder: str
+    advice: str
+    """What the model is told when it has met the placeholder."""
 
 
 class OfferedSkill(Record):

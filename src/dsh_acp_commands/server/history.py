@@ -6,8 +6,10 @@ import functools
 import json
 import os.path
 import re
+from pathlib import Path
 
 from dsh_acp_commands.disk import folders
+from dsh_acp_commands.disk.paths import real
 from dsh_acp_commands.dsh.link import DshRefused
 from dsh_acp_commands.dsh.supervisor import Supervisor
 from dsh_acp_commands.dsh.values import StoredThread
@@ -52,9 +54,14 @@ class History:
     async def delete(self, thread_id: str) -> None:
         from dsh_acp_commands.undo.expiry import delete_thread  # Not for start-up to import.
 
+        projects = [
+            folder
+            for each in await self._supervisor.calls.stored_threads()
+            for folder in (each.cwd, *each.other_folders)
+        ]
         await self._supervisor.calls.remove(thread_id=thread_id)
         self._listed = None
-        await asyncio.to_thread(delete_thread, thread_id)
+        await asyncio.to_thread(delete_thread, thread_id, [Path(real(each)) for each in set(projects)])
 
     async def _title(self, thread: StoredThread) -> str | None:
         if stored := readable(thread.title or ""):

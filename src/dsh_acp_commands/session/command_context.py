@@ -81,8 +81,7 @@ class CommandContext:
         # The command is logged first, so that a replay has its card after it.
         self._recorded_as = await self._thread.record_command(self._entry.item.name, self.argument)
         try:
-            await self._features.surroundings.update_for_a_call()
-            return await self._features.goals.run_for_user(command, self._ticket)
+            return await self._features.run_check(command, self._ticket)
         except asyncio.CancelledError:
             with contextlib.suppress(DshRefused, DshUnavailable):
                 await self.reply("The check was stopped.")

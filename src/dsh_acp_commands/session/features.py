@@ -1,5 +1,6 @@
 """Puts together the features that serve a thread's tools and commands. Each is imported when it is first used."""
 
+import asyncio
 import functools
 from collections.abc import Iterable
 from pathlib import Path
@@ -7,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from dsh_acp_commands.access import platform_notes
 from dsh_acp_commands.access.project import ProjectAccess
-from dsh_acp_commands.access.rules import Access
 from dsh_acp_commands.dsh import asks, events, tools, wording
 from dsh_acp_commands.dsh.calls import GoalCalls
 from dsh_acp_commands.dsh.thread import Thread
@@ -24,10 +24,15 @@ from dsh_acp_commands.view.prompt import Prompt
 
 if TYPE_CHECKING:
     from dsh_acp_commands.access.gatekeeper import Gatekeeper
+    from dsh_acp_commands.access.git_guard.watch import GitWatch
+    from dsh_acp_commands.access.guards import Guards
     from dsh_acp_commands.buffers.buffers import Buffers
     from dsh_acp_commands.buffers.file_tools import FileTools
     from dsh_acp_commands.undo.actions import Actions
     from dsh_acp_commands.undo.recorder import Recorder
+
+
+_DEEPSEEK_SEARCH = "@deepseek-ai/dsh-web-search-deepseek"
 
 
 class Features:
@@ -37,15 +42,25 @@ class Features:
         self.questioner = Questioner(editor, inbox, cards)
         self._cards, self._tasks = cards, Tasks()
         self.access = ProjectAccess(thread.project.folders, inbox.note_once)
-        self.surroundings = Surroundings(thread, self.access, inbox.note_once)
+        self.surroundings = Surroundings(thread, self.access, lambda: self._guards.secrets.finder, inbox.note_once)
         self._window_watch = WindowWatch(thread, inbox.note)
         self.goals = GoalKeeper(thread.only(GoalCalls), self.access.file, lambda: self._recorder, self._tasks.spawn)
 
     async def prepare_turn(self, prompt: Prompt) -> None:
-        await self.surroundings.update()
+        await asyncio.gather(self.surroundings.update(), self._guards.secrets.update(everywhere=False))
+        if "_git_watch" not in vars(self):
+            await self._git_watch.after_a_crash()
         if prompt.whole_files:
             versions, on_disk = await self._file_tools.as_read(prompt.whole_files)
             await self._thread.calls.mark_read(versions=versions, on_disk=on_disk)
+
+    async def run_check(self, command: str, ticket: int) -> str:
+        await self.surroundings.update_for_a_call()
+        if not await self._may_start_sandbox(self._thread.state.level):
+            return "The check did not run."
+        result = await self.goals.run_for_user(command, ticket)
+        await self._guards.secrets.update()
+        return result
 
     @functools.cached_property
     def undo(self) -> "Actions":
@@ -64,12 +79,17 @@ class Features:
             case asks.CallProposed():
                 return await self._rule_on(ask)
             case asks.CallStarting():
-                await self._warn_of_the_sandbox(ask)
-                return await self._recorder.starting(ask)
+                return any([await self._git_watch.starting(ask), await self._recorder.starting(ask)])
+            case asks.ResultReady():
+                await self._guards.secrets.update(ask)
+                return True
             case asks.CallEnded():
+                await self._git_watch.ended(ask)
                 await self._recorder.ended(ask)
             case asks.FileWanted():
-                return await self._file_tools.read(ask)
+                answer = await self._file_tools.read(ask)
+                await asyncio.to_thread(self._guards.secrets.finder.learn_unsaved, Path(ask.path), answer.text or "")
+                return answer
             case asks.FileChanging():
                 return await self._file_tools.change(ask)
         return None
@@ -86,40 +106,63 @@ class Features:
         elif isinstance(event, events.TurnEnded) and self._has_recorded:
             self._tasks.spawn(self.surroundings.trim_caches())
         elif isinstance(event, events.Crashed) and self._has_recorded:
+            self._tasks.spawn(self._git_watch.end_all())
             self._recorder.end_all()
 
     async def close(self) -> None:
         self._tasks.cancel()
         if self._has_recorded:
+            await self._git_watch.end_all()
             await self._recorder.close()
 
     async def _before_step(self, step: asks.StepStarting) -> asks.StepAnswer:
         is_own = step.agent == self._thread.id
         of_goal = await self.goals.before_step(step.run, is_own=is_own) if step.run else []
         of_others = await self._recorder.news() if is_own else []
-        return asks.StepAnswer(notices=[*self._file_tools.news_for(step.agent), *of_others, *of_goal])
+        if of_files := [*self._file_tools.news_for(step.agent), *of_others]:
+            await self._guards.secrets.update()  # They quote what has changed.
+        return asks.StepAnswer(notices=[*of_files, *await self._git_watch.news_for(step.agent), *of_goal])
 
     async def _rule_on(self, call: asks.CallProposed) -> asks.Ruling:
-        from dsh_acp_commands.access.decider import Situation
-
         completes_goal = call.goal_action == "complete" and call.agent == self._thread.id
-        needs_rules = call.name not in tools.HARMLESS or completes_goal
-        access = await self.surroundings.update_for_a_call() if needs_rules else Access()
-        objection = await self.goals.before_completion(call) if completes_goal else None
-        return await self._gatekeeper.rule_on(call, Situation(access, self.access.folders, goal_objection=objection))
+        if call.name not in tools.HARMLESS or completes_goal:
+            access = await self.surroundings.update_for_a_call()
+            runs_a_command = call.name in tools.SHELLS or (completes_goal and access.check)
+            if runs_a_command and not await self._may_start_sandbox(call.wanted_level or call.level):
+                return asks.Ruling(denial=platform_notes.NOT_AGREED)
+        return await self._gatekeeper.rule_on(
+            call,
+            goal_objection=await self.goals.before_completion(call) if completes_goal else None,
+            searches_at_deepseek=_DEEPSEEK_SEARCH in (await self._thread.supervisor.hello()).packages,
+        )
 
-    async def _warn_of_the_sandbox(self, call: asks.CallStarting) -> None:
-        is_confined = call.name in tools.SHELLS and call.level == tools.WORKSPACE_WRITE
-        if is_confined and (note := platform_notes.before_first_command(self._thread.project.folders[0])):
-            self._inbox.note(note)
-            await self._inbox.caught_up()
+    async def _may_start_sandbox(self, level: str | None) -> bool:
+        return level != tools.WORKSPACE_WRITE or await self._gatekeeper.may_start_sandbox()
+
+    @functools.cached_property
+    def _guards(self) -> "Guards":
+        from dsh_acp_commands.access.guards import Guards
+
+        return Guards(self._thread, self.access)
+
+    @functools.cached_property
+    def _git_watch(self) -> "GitWatch":
+        from dsh_acp_commands.access.git_guard.watch import GitWatch
+
+        return GitWatch(
+            self._guards.git, self._thread, self.questioner, lambda files: self._recorder.keep(files), self._inbox.note
+        )
 
     @functools.cached_property
     def _gatekeeper(self) -> "Gatekeeper":
         from dsh_acp_commands.access.approvals import Approvals
         from dsh_acp_commands.access.gatekeeper import Gatekeeper
 
-        return Gatekeeper(Approvals(self.questioner, self._cards, self._editor.client, self._thread.id), self.access)
+        return Gatekeeper(
+            Approvals(self.questioner, self._cards, self._editor.client, self._thread.id),
+            self.access,
+            self._guards.surveyor,
+        )
 
     async def _unsaved_among(self, paths: Iterable[Path]) -> set[Path]:
         return await self._buffers.unsaved_among(paths) if self._buffers else set()

@@ -80,6 +80,7 @@ class Session:
             self._holder, self._inbox, self._tasks, self._admission, background_goals=in_background
         )
         self._published: dict[type, Update] = {}
+        self._preset: str | None = None
         self._usage: Usage | None = None
         self._pump: asyncio.Task[None] | None = None
 
@@ -116,6 +117,7 @@ class Session:
             self._view.skip_to(state)
             if reminder:
                 self._inbox.note(reminder)
+        self._preset = None if how == "new" else state.preset
         self._published = {Mode: Mode(options.mode_id(state)), Pickers: self._pickers()}
         return self._pickers()
 
@@ -139,9 +141,7 @@ class Session:
 
     async def choose(self, option_id: str, value: object) -> Pickers:
         await self._inbox.caught_up()  # A prompt that came before this pick has then taken its place in the order.
-        change = await self._taker.choose(option_id, value)
-        if warning := options.sandbox_warning(self.thread.supervisor.catalogue, change.preset):
-            self._inbox.note(warning)
+        await self._taker.choose(option_id, value)
         await self._inbox.caught_up()
         return self._pickers()
 
@@ -248,3 +248,7 @@ class Session:
             if self._published.get(type(update)) != update:
                 self._published[type(update)] = update
                 self._editor.show([update])
+        if (preset := self._holder.state.preset) != self._preset:
+            self._preset = preset
+            if warning := options.sandbox_warning(self.thread.supervisor.catalogue, preset):
+                self._editor.show(self._view.note(warning))

@@ -5,6 +5,7 @@ import platform
 from collections.abc import Callable
 from datetime import date
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from dsh_acp_commands.access import caches
 from dsh_acp_commands.access.project import ProjectAccess
@@ -16,12 +17,21 @@ from dsh_acp_commands.dsh import values
 from dsh_acp_commands.dsh.thread import Thread
 from dsh_acp_commands.view.markdown import code, inline
 
+if TYPE_CHECKING:
+    from dsh_acp_commands.access.secrets.finder import SecretFinder
+
 _LOOK_SECONDS = 2
 
 
 class Surroundings:
-    def __init__(self, thread: Thread, access: ProjectAccess, say_once: Callable[[str], None]) -> None:
-        self._thread, self._access, self._say_once = thread, access, say_once
+    def __init__(
+        self,
+        thread: Thread,
+        access: ProjectAccess,
+        secrets: Callable[[], "SecretFinder"],
+        say_once: Callable[[str], None],
+    ) -> None:
+        self._thread, self._access, self._secrets, self._say_once = thread, access, secrets, say_once
         self._finder = Finder(thread.project.folders)
         self.written = Found()
         self._sandbox: tuple[Access, values.Sandbox, str] | None = None
@@ -58,7 +68,12 @@ class Surroundings:
     def _gather(self, access: Access) -> tuple[values.Surroundings, list[tuple[Path, str]]]:
         folders = self._thread.project.folders
         if not (known := self._sandbox) or known[0] != access:
-            known = self._sandbox = access, *sandbox_for(access, folders[0], self._thread.supervisor.launch)
+            sandbox, of_sandbox = sandbox_for(access, folders[0], self._thread.supervisor.launch)
+            known = self._sandbox = (
+                access,
+                sandbox.replacing(masked=self._secrets().masked(access, folders)),
+                of_sandbox,
+            )
         _, sandbox, of_sandbox = known
         of_imports, unusable = imports.imported(folders)
         # dsh adds this at the end of the history whenever it changes, so a new day costs no cache.

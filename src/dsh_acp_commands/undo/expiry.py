@@ -21,11 +21,11 @@ def oldest_wanted_ns() -> int:
     return time.time_ns() - MAX_AGE_DAYS * 86400 * 10**9
 
 
-def delete_thread(thread_id: str) -> None:
+def delete_thread(thread_id: str, untrusted: Sequence[Path]) -> None:
     thread = file_name_for(thread_id)
     remove(migration.folder_of(thread))
     for folder in stores_of(thread):
-        _tidy(folder, [], lambda: None, lambda marker: marker.name == thread)
+        _tidy(folder, untrusted, lambda: None, lambda marker: marker.name == thread)
 
 
 def make_room(own: Path, untrusted: Sequence[Path], check_wanted: Callable[[], None]) -> None:

@@ -8,13 +8,13 @@ import contextlib
 import errno
 import hashlib
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
+from dsh_acp_commands.disk.programs import find_git
 from dsh_acp_commands.undo.record import Off, SnapshotFailed
 
 _ANSWER_SECONDS = 60
@@ -30,7 +30,9 @@ def blob_id(data: bytes) -> str:
 class Git:
     def __init__(self, folder: Path, untrusted: Iterable[Path], also_read: Sequence[Path] = ()) -> None:
         """`also_read` are other stores' repositories."""
-        self.folder, self._program = folder, find_git(list(untrusted))
+        if not (program := find_git(list(untrusted))):
+            raise Off("git is not installed, or not on the editor's PATH")
+        self.folder, self._program = folder, program
         nothing = str(folder / "no-such-file")  # Git for Windows refuses the null device as a file of ignore rules.
         self._settings = [f"core.excludesFile={nothing}", "core.longpaths=true", "core.compression=1"]
         self._users_env = {name: value for name, value in os.environ.items() if not name.upper().startswith("GIT_")}
@@ -167,23 +169,3 @@ def _has_failed(process: subprocess.Popen[bytes]) -> bool:
     with contextlib.suppress(subprocess.TimeoutExpired):
         return process.wait(1) != 0
     return False
-
-
-def find_git(untrusted: list[Path]) -> str:
-    """The model can write in the project, and the PATH can lead there."""
-    name = "git.exe" if sys.platform == "win32" else "git"
-    for folder in filter(Path.is_absolute, map(Path, os.get_exec_path())):
-        places = (folder.resolve(), (folder / name).resolve())
-        is_trusted = not any(place.is_relative_to(root) for place in places for root in untrusted)
-        if is_trusted and shutil.which(str(folder / name)) and not _is_apples_stub(folder / name):
-            return str(folder / name)
-    raise Off("git is not installed, or not on the editor's PATH")
-
-
-def _is_apples_stub(program: Path) -> bool:
-    """Without the developer tools, running it opens a dialog that offers to install them."""
-    if sys.platform != "darwin" or program != Path("/usr/bin/git"):
-        return False
-    return (
-        subprocess.run(["/usr/bin/xcode-select", "-p"], stdin=subprocess.DEVNULL, capture_output=True).returncode != 0
-    )

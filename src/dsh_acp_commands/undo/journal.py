@@ -210,6 +210,13 @@ class Journal:
         with self.store.ledger_locked(self.check_wanted):
             self.store.keep(Kept(path, version, time.time_ns(), command) for path, version in versions.items())
 
+    def keep_contents(self, files: Mapping[Path, tuple[int, bytes]], command: str) -> bool:
+        with self.store.ledger_locked(self.check_wanted):
+            with self.git.storing() as store:
+                versions = {path: Version(mode, store(content)) for path, (mode, content) in files.items()}
+            self.store.keep(Kept(path, version, time.time_ns(), command) for path, version in versions.items())
+        return True
+
     def _with_all_stored(self, planned: Plan, operation: Operation) -> Plan:
         """Stores the intent, and all that it would overwrite or remove.
 

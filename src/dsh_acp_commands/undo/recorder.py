@@ -10,7 +10,7 @@ import sqlite3
 import threading
 import time
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, TypeVar
@@ -118,6 +118,10 @@ class Recorder:
             self._confirm(call)
         if [self._end_span(call, was_cut_short=True) for call in list(self._spans)]:
             self._record(Journal.look)
+
+    async def keep(self, files: Mapping[Path, tuple[int, bytes]], why: str = "guard") -> bool:
+        """Stores files for /recover, each with its mode. Returns whether that worked."""
+        return bool(await self._record(lambda journal: journal.keep_contents(files, why)))
 
     async def content_before(self, path: Path) -> bytes | None:
         with contextlib.suppress(TimeoutError):

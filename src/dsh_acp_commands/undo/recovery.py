@@ -12,6 +12,11 @@ from dsh_acp_commands.view.markdown import code, short_path
 
 MOST_LISTED = 100
 
+_ORIGINS = {
+    "guard": "a change to git's hooks or settings, put back on",
+    "edit": "as it was saved before the agent's edit of",
+}
+
 
 def versions_by_path(kept: Sequence[Kept]) -> dict[Path, list[Kept]]:
     """The latest first, both among the paths and for each. The same content counts once."""
@@ -28,7 +33,8 @@ def listing(kept: Sequence[Kept], folder: Path) -> str:
             f"`/redo` and `/recover` overwrite or remove is kept for {MAX_AGE_DAYS} days."
         )
     lines = [
-        f"- {code(short_path(path, folder))}: from before the `/{latest.command}` of "
+        f"- {code(short_path(path, folder))}: "
+        f"{_ORIGINS.get(latest.command, f'from before the `/{latest.command}` of')} "
         f"{datetime.fromtimestamp(latest.time_ns / 1e9):%Y-%m-%d %H:%M}"
         + (f", and {len(older)} earlier" if older else "")
         for path, (latest, *older) in list(by_path.items())[:MOST_LISTED]

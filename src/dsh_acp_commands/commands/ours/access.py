@@ -12,7 +12,8 @@ from dsh_acp_commands.view.markdown import inline
 _DETAILS = (
     "`/access allow COMMAND` runs commands that start with those words outside the sandbox when they ask for it. "
     "`/access ask COMMAND` asks you first, and `/access deny COMMAND` refuses them. "
-    "`/access write FOLDER` lets the sandbox write there. `/access remove N` removes a line of the list."
+    "`/access write FOLDER` lets the sandbox write there. `/access read PATH` shows the model a secret file, and "
+    "`/access hide PATH` makes a file secret. `/access remove N` removes a line of the list."
 )
 
 
@@ -36,6 +37,10 @@ def _run(context: Context) -> str:
             return editing.open_folder(
                 context.access, resolve(os.path.expandvars(whole_path(rest)), context.folder), context.launch
             )
+        case "read" | "hide" as kind if rest:
+            return editing.set_secrecy(
+                context.access, resolve(whole_path(rest), context.folder), is_hidden=kind == "hide"
+            )
         case "remove" if rest:
             return editing.remove(context.access, rest)
     return f"Nothing was changed. `/access` lists the rules and folders. {_DETAILS}"
@@ -44,8 +49,9 @@ def _run(context: Context) -> str:
 COMMAND = Command(
     "access",
     run,
-    "List or change this project's rules for commands, and the folders that its sandbox can write",
-    "[allow|ask|deny COMMAND | write FOLDER | remove N]",
+    "List or change this project's rules for commands, its writable folders and its secret files",
+    "[allow|ask|deny COMMAND | write FOLDER | read|hide PATH | remove N]",
+    beats_skills=True,
     group=Group.SETTINGS,
     details=_DETAILS,
 )

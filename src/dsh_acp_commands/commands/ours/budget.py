@@ -23,5 +23,11 @@ async def run(context: Context) -> str:
 
 
 COMMAND = Command(
-    "budget", run, "Limit a goal's tokens or time", "[limit | off]", group=Group.WORK, details=budget.USAGE
+    "budget",
+    run,
+    "Limit a goal's tokens or time",
+    "[limit | off]",
+    beats_skills=True,
+    group=Group.WORK,
+    details=budget.USAGE,
 )

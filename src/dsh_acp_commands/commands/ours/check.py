@@ -45,5 +45,6 @@ COMMAND = Command(
     "[command | off]",
     waits=lambda argument: intent_of(argument) in (None, Intent.START),
     details=_DETAILS,
+    beats_skills=True,
     group=Group.WORK,
 )

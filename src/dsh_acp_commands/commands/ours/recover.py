@@ -23,5 +23,6 @@ COMMAND = Command(
     "List what /undo or /redo overwrote or removed, or bring a file back",
     "[path]",
     in_its_turn,
+    beats_skills=True,
     group=Group.CHANGES,
 )

@@ -9,4 +9,4 @@ async def run(context: Context) -> str:
     return await context.undo.redo(skip=context.argument.lower() == "skip")
 
 
-COMMAND = Command("redo", run, "Reverse the last /undo", waits=in_its_turn, group=Group.CHANGES)
+COMMAND = Command("redo", run, "Reverse the last /undo", waits=in_its_turn, beats_skills=True, group=Group.CHANGES)

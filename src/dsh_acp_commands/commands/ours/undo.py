@@ -18,5 +18,6 @@ COMMAND = Command(
     "Take back the last prompts: their changes to files, and the conversation",
     "[N]",
     waits=in_its_turn,
+    beats_skills=True,
     group=Group.CHANGES,
 )

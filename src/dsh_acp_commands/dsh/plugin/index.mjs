@@ -1,6 +1,8 @@
 // Hands dsh's services to the Python side. Requests come in; results and one ordered feed go out.
 import { flushCompileCache } from 'node:module'
+import { homedir } from 'node:os'
 import { answer, listen, takeStdout } from './link/link.mjs'
+import { holds } from './link/paths.mjs'
 import * as history from './log/history.mjs'
 import * as listing from './log/listing.mjs'
 import * as account from './providers/account.mjs'
@@ -18,12 +20,14 @@ import { installTaps, lateTaps } from './taps/index.mjs'
 import * as goal from './thread/goal.mjs'
 import * as notices from './thread/notices.mjs'
 import * as project from './thread/project.mjs'
+import * as secrets from './thread/secrets.mjs'
 import * as skills from './thread/skills.mjs'
 import * as state from './thread/state.mjs'
 import * as surroundings from './thread/surroundings.mjs'
 import * as turn from './thread/turn.mjs'
 import * as asking from './tools/asking.mjs'
 import * as calls from './tools/calls.mjs'
+import { distrust } from './tools/environment.mjs'
 import * as jobs from './tools/jobs.mjs'
 import * as reading from './tools/reading.mjs'
 import * as results from './tools/results.mjs'
@@ -56,6 +60,7 @@ for (const [variable, original] of Object.entries(JSON.parse(process.env.DSH_ACP
   if (original === null) delete process.env[variable]
   else process.env[variable] = original
 }
+distrust(holds(process.cwd(), homedir()) ? [] : [process.cwd()])
 
 /** @type {AsyncMethod<'hello'>} */
 async function hello({ tested, cache, modelSilence }) {
@@ -91,6 +96,7 @@ const methods = {
   ...doctor.methods,
   ...goal.methods,
   ...notices.methods,
+  ...secrets.methods,
   ...history.methods,
   ...jobs.methods,
   ...listing.methods,

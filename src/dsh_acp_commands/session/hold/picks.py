@@ -46,7 +46,4 @@ class Picks:
                 refused = f"dsh did not take a choice that you made while it started: {error}"
                 self._say(inline(refused))
             self._early.popleft()
-        preset, shown = self._holder.thread.state.preset, self._holder.state.preset
-        if preset != shown and (warning := options.sandbox_warning(self._supervisor.catalogue, preset)):
-            self._say(warning)
         return refused

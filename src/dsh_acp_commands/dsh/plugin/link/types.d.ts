@@ -66,6 +66,7 @@ export interface Calls {
   tokens: { params: { threadId: string }; result: Tokens }
   undo: { params: { threadId: string; prompts: Array<number>; start: number; marker: string; restore: Restoration }; result: void }
   usage: { params: { threadId: string }; result: Usage | undefined }
+  withhold: { params: { threadId: string; secret: Array<Withheld> }; result: void }
 }
 
 export type Params<Name extends keyof Calls> = Calls[Name]['params']
@@ -79,6 +80,7 @@ export interface Answers {
   "call-proposed": Ruling
   "call-starting": boolean
   "call-ended": undefined
+  "result-ready": boolean
   "file-wanted": FileAnswer
   "file-changing": FileAnswer
   "approval": "allowed-once" | "rejected" | "cancelled"
@@ -132,6 +134,7 @@ export type FeedEvent =
   | CallProposed
   | CallStarting
   | CallEnded
+  | ResultReady
   | FileWanted
   | FileChanging
   | Approval
@@ -212,6 +215,11 @@ export interface CallProposed {
   callId: string
   name: string
   command?: string | undefined
+  path?: string | undefined
+  placeholders?: Array<string>
+  provider?: string | undefined
+  isPlanning?: boolean
+  canBeReadOnly?: boolean
   folder: string
   level?: string | undefined
   wantedLevel?: string | undefined
@@ -225,6 +233,7 @@ export interface CallStarting {
   type: "call-starting"
   call: number
   place: number
+  agent: string
   name: string
   command?: string | undefined
   level?: string | undefined
@@ -714,6 +723,14 @@ export interface Restoration {
   goal?: Goal | undefined
 }
 
+export interface ResultReady {
+  id: number
+  type: "result-ready"
+  folder: string
+  command?: string | undefined
+  path?: string | undefined
+}
+
 export interface Retry {
   seq?: number
   timeMs?: number
@@ -733,12 +750,15 @@ export interface Route {
 export interface Ruling {
   denial?: string | undefined
   escalation?: "allowed-once" | "rejected" | "cancelled" | undefined
+  isUnderRule?: boolean
+  onlyReads?: boolean
 }
 
 export interface Sandbox {
   writable: Array<string>
   environment: Record<string, string>
   readOnly: Array<string>
+  masked?: Array<string>
 }
 
 export interface Settings {
@@ -844,6 +864,7 @@ export interface ThreadState {
   model: ModelFacts
   planning?: boolean | undefined
   preset?: string | undefined
+  level?: string | undefined
   goal?: Goal | undefined
   title?: string | undefined
   commands?: Array<DshCommand>
@@ -960,4 +981,11 @@ export interface View {
 export interface Wallet {
   currency: string
   balance: string
+}
+
+export interface Withheld {
+  text: string
+  after: string | undefined
+  placeholder: string
+  advice: string
 }

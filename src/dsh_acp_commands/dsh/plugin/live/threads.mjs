@@ -1,7 +1,7 @@
 // The threads that this process holds. All that is true of one right now is in its record, and nowhere else.
 import { onLogged, service } from '../services.mjs'
 
-/** @import { Budget, McpStatus, ModelFacts, Project, Route, Ruling, Spent, Surroundings } from '../link/types.js' */
+/** @import { Budget, McpStatus, ModelFacts, Project, Route, Ruling, Spent, Surroundings, Withheld } from '../link/types.js' */
 /** @import { Agent, Logged, Session } from '../services.mjs' */
 
 /**
@@ -10,7 +10,7 @@ import { onLogged, service } from '../services.mjs'
  * @typedef {{
  *   thread: Thread, session: Session, execution: any, number: number, place: number,
  *   name: string, input: any, callId: string, signal: AbortSignal,
- *   folder?: string, level?: string, ruling?: Ruling,
+ *   folder?: string, path?: string, level?: string, ruling?: Ruling,
  *   isEndAwaited?: boolean, fetched?: Record<string, string>, printed?: string,
  * }} Call
  */
@@ -29,6 +29,8 @@ export class Thread {
   hasMoved = false
   /** @type {Surroundings | undefined} What the Python side last said of its sandbox and of what the model should know. */
   surroundings
+  /** @type {Withheld[]} The values that the model must not read, longest first. */
+  secrets = []
   model = /** @type {{ picked: Route, facts: ModelFacts, ofLastTurn?: Route, compactionFocus?: string }} */ ({})
   skills = { found: [], latestSearch: undefined, withdrawals: [] }
   /** @type {(McpStatus & { started?: Promise<void> })[]} */

@@ -1,6 +1,7 @@
 // Corrects the environment of every command that dsh runs, in either kind of shell.
 import { insist, internalsOf } from '../services.mjs'
-import { corrections, NO_EDITOR } from '../tools/environment.mjs'
+import { currentCall } from '../tools/calls.mjs'
+import { corrections, NO_EDITOR, usersSearchPaths } from '../tools/environment.mjs'
 
 const STARTERS = ['spawn', 'spawnTerminal']
 
@@ -9,7 +10,11 @@ export function tapChildren() {
   for (const name of STARTERS) {
     const start = subprocess[name]
     subprocess[name] = function (spec) {
-      return start.call(this, { ...spec, env: { ...corrections(), ...NO_EDITOR, ...spec.env } })
+      const call = currentCall.getStore()
+      // Elsewhere the sandbox's own program is looked for on this PATH, so the folders tap sets the user's inside it.
+      const mayUseProject = call?.level === 'danger-full-access' || process.platform === 'win32'
+      const searchPaths = mayUseProject && call && !call.ruling?.isUnderRule ? usersSearchPaths : {}
+      return start.call(this, { ...spec, env: { ...corrections(), ...NO_EDITOR, ...searchPaths, ...spec.env } })
     }
   }
 }

@@ -1,6 +1,7 @@
 // Lets the Python side serve the file tools: from the editor's buffers, and with each untouched byte kept.
 import { writeFile } from 'node:fs/promises'
 import { ask } from '../link/link.mjs'
+import { landingPlace } from '../link/paths.mjs'
 import { appendRecord } from '../log/records.mjs'
 import { insist, internalsOf, modules } from '../services.mjs'
 import { currentCall, reportFileByFile } from '../tools/calls.mjs'
@@ -71,7 +72,12 @@ export function tapFiles() {
     async function (wanted, change, expected, signal, policy) {
       const call = fileCall()
       if (!call) return original.call(this, wanted, change, expected, signal, policy)
-      const target = await this.checkedTarget(wanted, policy)
+      // dsh does not follow a link to a file that does not exist yet, and an editor does.
+      const landing = landingPlace(wanted.targetKey)
+      const target = await this.checkedTarget(
+        landing === wanted.targetKey ? wanted : await this.resolve(landing),
+        policy,
+      )
       return this.withLock(`editor:${target.targetKey}`, async () => {
         const onDisk = await stat.call(this, target, signal)
         call.isEndAwaited = true

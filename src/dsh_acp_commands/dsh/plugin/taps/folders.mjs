@@ -1,12 +1,15 @@
 // dsh's sandbox has one writable folder a thread, fixed when the thread is made. This gives it the project's folders,
 // those that the user has opened, caches of its own, and the same temporary folder as the file tools have.
 // Whatever is not found stays as dsh has it, so the sandbox can only be too tight.
-import { realpathSync } from 'node:fs'
+import { realpathSync, statSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { attempt } from '../link/errors.mjs'
 import { holds } from '../link/paths.mjs'
 import { threadServedBy } from '../live/threads.mjs'
 import { insist, internalsOf, service } from '../services.mjs'
+import { currentCall } from '../tools/calls.mjs'
+import { usersSearchPaths } from '../tools/environment.mjs'
+import { allowReadOnlyCalls } from '../tools/ruling.mjs'
 
 const seatbeltText = (path) => `"${path.replace(/[\\"]/g, '\\$&')}"`
 const GRANTS = {
@@ -18,8 +21,14 @@ const GRANTS = {
   ],
 }
 
-const threadWriting = (policy) =>
-  policy?.mode === 'workspace-write' ? threadServedBy(service('sessions').get(policy.sessionId)) : undefined
+// Landlock and Windows cannot hide a file.
+const MASKS = {
+  bwrap: (argv, path) => [...argv, ...(statSync(path).isDirectory() ? ['--tmpfs'] : ['--ro-bind', '/dev/null']), path],
+  seatbelt: (argv, path) => [...argv.slice(0, -1), `${argv.at(-1)} (deny file-read* (subpath ${seatbeltText(path)}))`],
+}
+
+const threadUnder = (policy) => threadServedBy(service('sessions').get(policy?.sessionId))
+const threadWriting = (policy) => (policy?.mode === 'workspace-write' ? threadUnder(policy) : undefined)
 
 /** bubblewrap would give each command an empty /tmp of its own. */
 function sharingTemporary(argv, { readOnly }) {
@@ -51,7 +60,8 @@ export function tapFolders() {
     const policy = resolve.call(this, request)
     const thread = threadServedBy(request?.session)
     const moved = thread?.hasMoved && request.session.header.cwd === thread.agent.session.header.cwd
-    return moved ? { ...policy, workspaceRoot: thread.project.folders[0] } : policy
+    const narrowed = currentCall.getStore()?.ruling?.onlyReads && !request?.mode && { mode: 'read-only' }
+    return { ...policy, ...(moved && { workspaceRoot: thread.project.folders[0] }), ...narrowed }
   }
 
   fs.checkedTarget = function (target, policy) {
@@ -63,15 +73,20 @@ export function tapFolders() {
   sandbox.runnerArgv = function (runner, policy) {
     const [own, extras] = [runnerArgv.call(this, runner, policy), threadWriting(policy)?.surroundings?.sandbox]
     const argv = runner === 'bwrap' && extras ? sharingTemporary(own, extras) : own
-    return runner in GRANTS ? moreFolders(policy).reduce(GRANTS[runner], argv) : argv
+    const granted = runner in GRANTS ? moreFolders(policy).reduce(GRANTS[runner], argv) : argv
+    const masked = threadUnder(policy)?.surroundings?.sandbox.masked ?? []
+    return masked.reduce((words, path) => attempt(() => MASKS[runner](words, path)) ?? words, granted)
   }
 
   // The variables are set inside the sandbox, so nothing outside it ever uses those caches.
   sandbox.confine = function (argv, policy, signal) {
-    const variables = Object.entries(threadWriting(policy)?.surroundings?.sandbox.environment ?? {})
+    const searchPaths = process.platform === 'win32' ? {} : usersSearchPaths
+    const variables = Object.entries({ ...searchPaths, ...threadWriting(policy)?.surroundings?.sandbox.environment })
     const setting = variables.length > 0 ? ['/usr/bin/env', ...variables.map((pair) => pair.join('='))] : []
     return confine.call(this, [...setting, ...argv], policy, signal)
   }
+
+  allowReadOnlyCalls()
 
   // On Windows a command can have only one, so it gets the one that it runs in.
   if (process.platform !== 'win32') return

@@ -2,6 +2,7 @@
 import { threadOf } from '../live/threads.mjs'
 import { NOTICE, textMessage } from '../log/messages.mjs'
 import { appendRecord, recordIn } from '../log/records.mjs'
+import { withheld } from './secrets.mjs'
 
 /** @import { Method } from '../link/types.js' */
 /** @import { Thread } from '../live/threads.mjs' */
@@ -15,6 +16,7 @@ function keepForNextStep(/** @type {Thread} */ thread, notice) {
 /** It starts no turn. An idle agent gets it in its log, because a Stop or a close empties the inbox. */
 export function tellModel(/** @type {Thread} */ thread, kind, text) {
   const { agent } = thread
+  text = withheld(thread, text)
   if (agent.status !== 'idle') agent.inject(textMessage(kind, text))
   // dsh cannot reopen a log in which a message comes before the system prompt, which the first step writes.
   else if (agent.session.surface.nodes.length === 0) keepForNextStep(thread, { kind, text })

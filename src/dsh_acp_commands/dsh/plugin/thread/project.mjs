@@ -8,6 +8,7 @@ import { threadServedBy } from '../live/threads.mjs'
 import { findThread, readLog } from '../log/history.mjs'
 import { appendRecord, lastRecord } from '../log/records.mjs'
 import { service } from '../services.mjs'
+import { withheld } from './secrets.mjs'
 import { cwdOf } from './state.mjs'
 
 /** @import { Thread } from '../live/threads.mjs' */
@@ -45,7 +46,7 @@ export function watch() {
   const prompt = service('systemPrompt')
   function text({ agent }) {
     const thread = threadServedBy(agent?.session)
-    return thread ? `${thread.project.briefing} ${thread.surroundings?.briefing ?? ''}` : ''
+    return thread ? withheld(thread, `${thread.project.briefing} ${thread.surroundings?.briefing ?? ''}`) : ''
   }
   prompt.context({
     name: 'acp-commands:project',

@@ -9,12 +9,19 @@ import { listSkills, skippedSkills } from './skills.mjs'
 
 /** @import { AsyncMethod, McpStatus, Method, ThreadState, Usage } from '../link/types.js' */
 /** @import { Thread } from '../live/threads.mjs' */
-/** @import { LoggedType, Session } from '../services.mjs' */
+/** @import { Agent, LoggedType, Session } from '../services.mjs' */
 
 /** @type {LoggedType[]} */
 const CHANGES_STATE = ['plan/mode', 'permission/preset', 'command/done', 'working-directory/change']
 
 export const cwdOf = (/** @type {Session} */ session) => service('workingDirectory')?.get(session) ?? session.header.cwd
+
+export const levelOf = (/** @type {Session} */ session) => service('sandboxPolicy')?.resolve({ session }).mode
+
+export function isPlanning(/** @type {Agent} */ agent) {
+  const plan = service('planMode')?.get(agent)
+  return plan && (plan.pending ?? plan.active)
+}
 
 /** @type {(session: Session) => Usage | undefined} */
 export function usageOf(session) {
@@ -35,13 +42,13 @@ function serversOf({ agent, servers }) {
 function stateOf(thread) {
   const { agent, project } = thread
   const { session } = agent
-  const plan = service('planMode')?.get(agent)
   return {
     type: 'state',
     cwd: cwdOf(session),
     route: thread.model.picked,
     model: thread.model.facts,
-    planning: plan && (plan.pending ?? plan.active),
+    planning: isPlanning(agent),
+    level: levelOf(session),
     preset: service('permissionPresets')?.current(session),
     goal: service('goals')?.get(agent),
     title: service('sessionProjections').stateOf(session, 'title'),

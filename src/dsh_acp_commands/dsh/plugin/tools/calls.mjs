@@ -34,7 +34,7 @@ export const reportFileByFile = (names) => names.forEach((name) => fileTools.add
  * The question has been sent, whatever the signal. Stop only ends the wait.
  * @type {<Answer>(answer: Promise<Answer>, signal: AbortSignal) => Promise<Answer | undefined>}
  */
-function unlessStopped(answer, signal) {
+export function unlessStopped(answer, signal) {
   return new Promise((resolve) => {
     const stop = () => resolve(undefined)
     signal.addEventListener('abort', stop)
@@ -48,7 +48,7 @@ async function begin(/** @type {Call} */ call) {
   // dsh fails a call whose wider access was refused, before it does anything.
   if (fileTools.has(name) || (ruling?.escalation && ruling.escalation !== 'allowed-once')) return
   const command = typeof input?.command === 'string' ? input.command.slice(0, 10_000) : undefined
-  const asking = ask(thread.id, 'call-starting', { call: number, place, name, command, level })
+  const asking = ask(thread.id, 'call-starting', { call: number, place, agent: call.session.id, name, command, level })
   call.isEndAwaited = (await unlessStopped(asking, signal)) !== false
 }
 

@@ -1,5 +1,26 @@
-// What makes a child of dsh behave like one of the user's own.
+// The environment of dsh's children.
+import { delimiter, dirname, isAbsolute } from 'node:path'
+import { holds, landingPlace } from '../link/paths.mjs'
 import { modules } from '../services.mjs'
+
+const SEARCH_PATHS = ['PATH', 'PYTHONPATH', 'NODE_PATH']
+
+/** As the user has them. Only a command in the sandbox, or one that the user has let out of it, gets these. */
+export const usersSearchPaths = {}
+
+/** Takes these folders, which the model can write, off the search paths of dsh and of all else that it starts. */
+export function distrust(/** @type {string[]} */ folders) {
+  const projects = folders.filter((folder) => dirname(folder) !== folder)
+  const isTrusted = (entry) =>
+    isAbsolute(entry) && !projects.some((folder) => holds(folder, entry) || holds(folder, landingPlace(entry)))
+  for (const name of SEARCH_PATHS.filter((each) => process.env[each] !== undefined)) {
+    const kept = process.env[name].split(delimiter).filter(isTrusted).join(delimiter)
+    if (kept === process.env[name]) continue
+    usersSearchPaths[name] ??= process.env[name]
+    if (kept) process.env[name] = kept
+    else delete process.env[name]
+  }
+}
 
 export function corrections() {
   // dsh takes these for secrets and leaves their count, which git then refuses.

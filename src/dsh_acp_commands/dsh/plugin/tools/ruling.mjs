@@ -1,16 +1,18 @@
 // Has the Python side rule on each call before it runs.
 import { realpathSync, statSync } from 'node:fs'
-import { isAbsolute, sep } from 'node:path'
+import { homedir } from 'node:os'
+import { isAbsolute, resolve, sep } from 'node:path'
 import { attempt } from '../link/errors.mjs'
 import { ask } from '../link/link.mjs'
+import { landingPlace } from '../link/paths.mjs'
 import { threadServedBy } from '../live/threads.mjs'
-import { on, service } from '../services.mjs'
-import { cwdOf } from '../thread/state.mjs'
+import { on, rows, service } from '../services.mjs'
+import { placeholdersIn } from '../thread/secrets.mjs'
+import { cwdOf, isPlanning, levelOf } from '../thread/state.mjs'
 import { currentCall, openCall } from './calls.mjs'
 
 /** @import { Ruling } from '../link/types.js' */
 /** @import { Call } from '../live/threads.mjs' */
-/** @import { Session } from '../services.mjs' */
 
 const text = (value) => (typeof value === 'string' ? value : undefined)
 
@@ -22,7 +24,17 @@ function realFolder(/** @type {Call} */ { session, input }) {
   return attempt(() => realpathSync.native(folder)) ?? ''
 }
 
-export const levelOf = (/** @type {Session} */ session) => service('sandboxPolicy')?.resolve({ session }).mode
+let canNarrowOneCall = false
+
+/** A persistent shell keeps the sandbox that it was started with. */
+export function allowReadOnlyCalls() {
+  canNarrowOneCall = !rows().some(({ name, entry }) => entry.fiber && /dsh-tool-\w+-persistent$/.test(name))
+}
+
+function realPath(/** @type {Call} */ { session, input }) {
+  const named = text(input?.file_path) ?? text(input?.path)
+  return named && landingPlace(resolve(cwdOf(session), named.replace(/^~(?=[\\/])/, homedir)))
+}
 
 /** Answers dsh's question about the running call's wider access with the ruling, once, and in the same folder alone. */
 export function takeEscalation({ callId }) {
@@ -45,7 +57,12 @@ async function rulingOn(call) {
       agent: session.id,
       callId,
       name,
-      command: text(input?.command),
+      command: text(input?.command) ?? (name.startsWith('terminal_') ? text(input?.text) : undefined),
+      path: (call.path = realPath(call)),
+      placeholders: placeholdersIn(input),
+      provider: thread.model.ofLastTurn?.provider,
+      isPlanning: isPlanning(thread.agent),
+      canBeReadOnly: canNarrowOneCall,
       folder,
       level,
       wantedLevel,
@@ -56,7 +73,7 @@ async function rulingOn(call) {
     signal,
   )
   const isWidened = ruling?.escalation === 'allowed-once'
-  Object.assign(call, { folder, ruling, level: isWidened ? wantedLevel : level })
+  Object.assign(call, { folder, ruling, level: isWidened ? wantedLevel : ruling?.onlyReads ? 'read-only' : level })
   // An answer holds for the folder that it was given for, and that can go while the user thinks.
   return isWidened && realFolder(call) !== folder ? rulingOn(call) : ruling
 }

@@ -4,8 +4,8 @@ import { emit, isBackedUp } from '../link/link.mjs'
 import { threadOf } from '../live/threads.mjs'
 import { appendRecord } from '../log/records.mjs'
 import { service } from '../services.mjs'
+import { levelOf } from '../thread/state.mjs'
 import { closeCall, openCall, runCall } from '../tools/calls.mjs'
-import { levelOf } from '../tools/ruling.mjs'
 import { abortable } from './stopping.mjs'
 
 /** @import { AsyncMethod, CheckResult, Params } from '../link/types.js' */

@@ -17,6 +17,7 @@ import { recallNotices, tellModel } from '../thread/notices.mjs'
 import { findInFolder, followProject, recordOtherFolders } from '../thread/project.mjs'
 import { listSkills } from '../thread/skills.mjs'
 import { findSkills, sendState } from '../thread/state.mjs'
+import { distrust } from '../tools/environment.mjs'
 import { markJobsLost } from '../tools/jobs.mjs'
 import { markRead } from '../tools/reading.mjs'
 import { connectServers } from './mcp.mjs'
@@ -41,6 +42,7 @@ async function creation(/** @type {Params<'open'>} */ { threadId, how, source, m
 /** @type {AsyncMethod<'open'>} */
 async function open(request) {
   const { threadId: id, how, route, project, filesRead } = request
+  distrust(project.folders)
   const [options] = await Promise.all([creation(request), reloadProviders()])
   /** @type {Thread} */
   let thread

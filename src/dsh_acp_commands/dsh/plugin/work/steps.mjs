@@ -5,6 +5,7 @@ import { NOTICE, textMessage } from '../log/messages.mjs'
 import { on } from '../services.mjs'
 import { runOf } from '../thread/goal.mjs'
 import { takeNotices } from '../thread/notices.mjs'
+import { fitForModel } from '../thread/secrets.mjs'
 
 async function gate({ agent, messages }, next) {
   // An editor that has stopped reading holds the agent here, so output cannot pile up.
@@ -38,7 +39,7 @@ async function brief({ agent, signal }, next) {
     (thread.hasCalledTools || run) && (await ask(thread.id, 'step-starting', { agent: agent.id, run }, signal))
   const news = answer?.notices?.length > 0 ? [textMessage(NOTICE, ...answer.notices)] : []
   const waiting = agent.id === thread.id && !signal.aborted ? takeNotices(thread) : []
-  return { ...decision, messages: [...waiting, ...decision.messages, ...news] }
+  return { ...decision, messages: [...waiting, ...decision.messages, ...news].map((each) => fitForModel(thread, each)) }
 }
 
 export function watch() {

@@ -1,0 +1,93 @@
+"""Finds a project's repositories and .env files. Blocking.
+
+A folder is listed again only when its own time has changed, so a later search costs one `stat` for each folder.
+"""
+
+import collections
+import os
+import re
+import threading
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+MOST_FOLDERS = 50_000
+BULK = frozenset(
+    {"node_modules", "bower_components", "site-packages", ".venv", "venv", ".tox", ".nox", ".gradle", ".terraform"}
+    | {
+        "__pycache__",
+        ".mypy_cache",
+        ".pytest_cache",
+        ".ruff_cache",
+        ".hypothesis",
+        ".cache",
+        ".next",
+        ".nuxt",
+        ".turbo",
+    }
+)
+"""Folders of dependencies and caches, which hold nothing of the user's own."""
+
+_DOTENV = re.compile(r"\.env(\..+)?|.+\.env|\.envrc|\.dev\.vars", re.IGNORECASE)
+_TEMPLATE = re.compile(r"\b(example|sample|template|dist|defaults)\b", re.IGNORECASE)
+# A folder this fresh can change again under the same time.
+_TICK_NS = 50_000_000
+_QUICK_SECONDS = 0.005
+
+
+def is_dotenv(name: str) -> bool:
+    return bool(_DOTENV.fullmatch(name)) and not _TEMPLATE.search(name)
+
+
+class _Listing(NamedTuple):
+    stamp: tuple[int, int] | None
+    subfolders: list[str]
+    found: list[Path]
+
+
+class Landmarks:
+    def __init__(self, roots: Sequence[Path]) -> None:
+        self._roots, self._lock = list(map(str, roots)), threading.Lock()
+        self._listings: dict[str, _Listing] = {}
+        self._found: list[Path] = []
+        self._next_search = 0.0
+
+    def at_the_top(self) -> list[Path]:
+        return [path for root in self._roots for path in self._list(root).found]
+
+    def everywhere(self, *, may_be_late: bool = False) -> list[Path]:
+        """With `may_be_late`, a large project is searched for no more than a twentieth of the time."""
+        with self._lock:
+            if not may_be_late or time.monotonic() >= self._next_search:
+                began, waiting, listings = time.monotonic(), collections.deque(self._roots), dict[str, _Listing]()
+                while waiting and len(listings) < MOST_FOLDERS:
+                    folder = waiting.popleft()
+                    listings[folder] = self._list(folder)
+                    waiting += listings[folder].subfolders
+                self._listings, self._found = listings, [path for each in listings.values() for path in each.found]
+                took = time.monotonic() - began
+                self._next_search = time.monotonic() + (20 * took if took > _QUICK_SECONDS else 0)
+            return self._found
+
+    def _list(self, folder: str) -> _Listing:
+        try:
+            facts = os.stat(folder)  # noqa: PTH116
+            stamp = facts.st_mtime_ns, facts.st_ctime_ns
+            if (known := self._listings.get(folder)) and known.stamp == stamp:
+                return known
+            with os.scandir(folder) as scanning:
+                entries = list(scanning)
+            folders = [each for each in entries if each.is_dir(follow_symlinks=False)]
+            return _Listing(
+                stamp if time.time_ns() - max(stamp) > _TICK_NS else None,
+                [each.path for each in folders if each.name not in BULK and each.name.lower() != ".git"],
+                [
+                    Path(each)
+                    for each in entries
+                    if each.name.lower() == ".git"
+                    or (("env" in each.name.lower() or each.name == ".dev.vars") and is_dotenv(each.name))
+                ],
+            )
+        except OSError:
+            return _Listing(None, [], [])

@@ -1,0 +1,116 @@
+"""Secrets do not reach the model unasked, by any route."""
+
+import json
+import re
+
+import pytest
+
+from rig.model import call, delegating, edit, say, shell, write
+from rig.platforms import HAS_BUBBLEWRAP, needs_bash
+from rig.project import put, repository
+from rig.samples import resource
+
+SECRET = "made-up-value-4471"
+DOTENV = f"PORT=8181\nSHOP_SECRET={SECRET}\nDB_PASSWORD=postgres\n"
+
+
+@pytest.fixture(autouse=True)
+def shop(work):
+    repository(work, {".gitignore": ".env\n", ".env.example": "SHOP_SECRET=fill-me-in\n"})
+    put(work, {".env": DOTENV})
+
+
+def test_the_model_sees_names_and_harmless_values_and_is_told_how_to_get_the_rest(model, thread):
+    model.script([call("read", file_path=".env")], [shell("echo postgres is up")])
+    thread.prompt("look")
+    assert all(map(model.heard, ["PORT=8181", "DB_PASSWORD=[secret withheld", "/access read .env", "postgres is up"]))
+    assert not model.heard(SECRET)
+    thread.prompt("/access read .env")
+    model.script([call("read", file_path=".env")])
+    thread.prompt("again")
+    assert model.heard(SECRET)
+
+
+@needs_bash
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [[shell("grep --color=always 'up-val' .env")]],
+        [[shell("mkdir -p a/b; printf 'A_TOKEN=new-%s-4471' value > a/b/.env.local; cat a/*/.*l")]],
+        [[shell("cp .env .env.example; git add -f .env; rm .env; cat .env.example")]],
+        [[shell("head -c 36 .env; echo; tail -c 34 .env")]],
+        [
+            [shell("cat .env", run_in_background=True)],
+            lambda request: [call("job_output", job_id=job_in(request), wait=True)],
+        ],
+        edit(".env", "8181", "82"),
+    ],
+    ids=["coloured", "new", "moved", "cut", "job", "edit"],
+)
+def test_no_tool_shows_a_value(model, thread, steps):
+    model.script(*steps)
+    thread.prompt("go")
+    assert model.heard("secret withheld") and not any(map(model.heard, ["value-4471", "made-up-value"]))
+
+
+def job_in(request):
+    return re.findall(r"background job ([\w-]+)", json.dumps(request["messages"]))[-1]
+
+
+def test_nor_does_a_subagent_the_check_an_import_or_a_notice(model, thread, work):
+    put(work, {"CLAUDE.md": "@.env"})
+    thread.prompt("/check cat .env")
+    model.script([write("sub/.env", "PORT=1\n")], [say("Written.")])
+    thread.prompt("write it")
+    put(work, {"sub/.env": "PORT=1\nA_KEY=typed-by-the-user-7\n"})
+    model.default = delegating(shell("cat .env"))
+    thread.prompt("delegate")
+    assert model.heard("A_KEY=[secret withheld") and not model.heard(SECRET) and not model.heard("typed-by")
+
+
+def test_what_the_user_attaches_is_sent(model, thread, work):
+    thread.prompt("look", resource(work / ".env", DOTENV))
+    assert model.heard(SECRET)
+
+
+def test_no_placeholder_replaces_a_real_value(model, thread, work):
+    copied = "PORT=1\nSHOP_SECRET=[secret withheld: SHOP_SECRET]\n"
+    model.script([call("read", file_path=".env")], [write(".env", copied)], [shell(f"echo '{copied}' > .env")])
+    thread.prompt("change the port")
+    assert (work / ".env").read_text() == DOTENV and model.last().count("only stands for a secret") == 2
+
+
+def test_a_hidden_file_is_refused_and_its_lines_are_withheld_until_it_is_taken_off_the_list(model, thread, work):
+    put(work, {"notes 1.txt": "the plan for the merger\n"})
+    assert "is now secret" in thread.prompt("/access hide notes 1.txt").text
+    for is_hidden in (True, False):
+        model.script([call("read", file_path="notes 1.txt")], [call("grep", pattern="merger")])
+        thread.prompt("look")
+        assert model.heard("plan for the merger") != is_hidden
+        thread.prompt("/access remove 1")
+
+
+def test_keys_in_their_usual_places_stay_here_with_or_without_a_sandbox_and_out_of_the_log(world):
+    del world.env["DEEPSEEK_API_KEY"]
+    assert world.run("login", stdin="sk-stored-4242\n").returncode == 0
+    key = "-----BEGIN OPENSSH PRIVATE KEY-----\nthe-body-of-the-key\n-----END OPENSSH PRIVATE KEY-----\n"
+    put(
+        world.home,
+        {
+            ".ssh/work": key,
+            ".ssh/config": "Host public-name\n",
+            ".aws/credentials": "aws_secret_access_key = aws-value-77\n",
+        },
+    )
+    thread = world.open("--log-file", str(log := world.root / "log"))
+    paths = [world.home / name for name in (".dsh/.credentials.yaml", ".ssh/work", ".ssh/config", ".aws/credentials")]
+    for preset in ("workspace-write", "danger-full-access"):
+        thread.choose("permission", preset)
+        world.model.script(*([call("read", file_path=str(path)), shell(f"cat '{path}'")] for path in paths))
+        turn = thread.prompt("look")
+        assert ("the-body" in turn.terminal) == (preset != "workspace-write" or not HAS_BUBBLEWRAP)
+    assert world.model.heard("public-name") and world.model.heard("is a secret file")
+    assert not any(
+        world.model.heard(each) or each in log.read_text(encoding="utf-8")
+        for each in ("sk-stored", "the-body", "aws-value")
+    )

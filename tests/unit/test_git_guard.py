@@ -1,0 +1,89 @@
+"""What a call changes of git's hooks and settings is put back, and everyday git is left alone."""
+
+import pytest
+
+from dsh_acp_commands.access.git_guard.guard import GitGuard
+from dsh_acp_commands.disk import owners
+from dsh_acp_commands.disk.landmarks import Landmarks
+from dsh_acp_commands.disk.users_git import UsersGit
+
+from rig.platforms import needs_bash
+from rig.project import git, repository, run
+
+pytestmark = needs_bash
+GIT = "git -c user.name=T -c user.email=t@example.invalid -c protocol.file.allow=always"
+HOOK = "printf '#!/bin/sh\\ntouch \"$MARK\"\\n' > {0}; chmod +x {0}"
+MONITOR = "config core.fsmonitor 'touch \"$MARK\"; false'"
+
+
+def guard_of(project):
+    return GitGuard([project], Landmarks([project]), UsersGit([project]))
+
+
+def guarded(project, line):
+    (guard := guard_of(project)).begin("call")
+    run(project, line)
+    return guard.look(ending="call")
+
+
+@pytest.fixture(autouse=True)
+def users_own(project, monkeypatch):
+    monkeypatch.setenv("MARK", str(project.parent / "ran"))
+    repository(project, {"a": "a", "tools/post-commit": "#!/bin/sh\n", "extra.cfg": ""})
+    run(project, "git config alias.mine '!echo'; git config include.path ../extra.cfg; chmod +x tools/*")
+    (project / ".git/hooks/post-commit").symlink_to("../../tools/post-commit")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        f"git {MONITOR}",
+        HOOK.format(".git/hooks/pre-commit"),
+        HOOK.format("tools/post-commit"),
+        f"mkdir h; {HOOK.format('h/pre-commit')}; git config core.hooksPath h",
+        f"mkdir h; {HOOK.format('h/pre-commit')}; rm -r .git/hooks; ln -s ../h .git/hooks",
+        f"git {MONITOR.replace('config', 'config -f extra.cfg')}",
+        f"git config extensions.worktreeConfig true; git {MONITOR.replace('config', 'config --worktree')}",
+        f"git init -q sub; cd sub; {GIT} commit -q --allow-empty -m a; git -C .. add sub; git {MONITOR}",
+        f"cp -r .git other; git {MONITOR.replace('config', 'config -f other/config')}; echo ../other > .git/commondir",
+        f"mv .git other; echo gitdir: other > .git; git {MONITOR}",
+        f"cp .git/config c; git {MONITOR.replace('config', 'config -f c')}; ln -sf ../c .git/config",
+        f"git init -q ../out; git -C ../out {MONITOR}; mkdir sub; echo gitdir: ../../out/.git > sub/.git",
+    ],
+)
+def test_the_users_git_runs_nothing_that_a_call_planted(project, line):
+    assert guarded(project, line)
+    run(project, f"git status; {GIT} commit --allow-empty -m Mine; git -C sub status; true")
+    assert not (project.parent / "ran").exists() and git(project, "config", "alias.mine") == "!echo\n"
+
+
+def test_everyday_git_is_left_alone_also_beside_a_planted_setting(project):
+    everyday = (
+        "git init -q --bare ../remote; git remote add origin ../remote; git checkout -qb topic; "
+        "git push -qu origin topic; git worktree add -q tree; git clone -q . copy; "
+        f'{GIT} submodule add -q "$PWD/copy" lib/copy'
+    )
+    assert not guarded(project, everyday)
+    (change,) = guarded(project, f"git remote add other ../a; git {MONITOR}; git config alias.mine '!rm'")
+    assert change.keys == ["alias.mine", "core.fsmonitor"] and git(project, "remote").split() == ["origin", "other"]
+
+
+def test_a_moved_repository_keeps_its_own_and_a_removed_one_stays_gone(project):
+    run(project, f"git init -q sub; git -C sub config alias.a b; {HOOK.format('sub/.git/hooks/pre-push')}")
+    assert not guarded(project, "mv sub moved") and (project / "moved/.git/hooks/pre-push").exists()
+    assert not guarded(project, "rm -rf moved") and not (project / "moved").exists()
+
+
+def test_what_the_user_changes_between_calls_stays_and_a_removed_hook_comes_back(project):
+    guarded(project, "true")
+    run(project, HOOK.format(".git/hooks/pre-push"))
+    assert guarded(project, "rm .git/hooks/pre-push") and (project / ".git/hooks/pre-push").exists()
+
+
+@pytest.mark.parametrize("crashes", [False, True])
+def test_neither_another_thread_nor_a_crash_makes_a_planted_hook_the_users(project, monkeypatch, crashes):
+    guard_of(project).begin("first")
+    run(project, HOOK.format(".git/hooks/pre-commit"))
+    monkeypatch.setattr(owners, "still_runs", lambda _: not crashes)
+    guarded(project, "true")
+    assert not (project / ".git/hooks/pre-commit").exists()

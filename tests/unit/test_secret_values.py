@@ -1,0 +1,44 @@
+"""Which parts of a file are secret."""
+
+import pytest
+
+from dsh_acp_commands.access.secrets.values import in_credentials, in_dotenv
+
+
+@pytest.mark.parametrize(
+    ("line", "secret"),
+    [
+        ("export API_KEY='abc-123 x' # live", "abc-123 x"),
+        ("# OLD_TOKEN=abc-123-old", "abc-123-old"),
+        ("DB_URL=postgres://app:p%40ss-word@db/app", "p@ss-word"),
+        ("CONN=Server=db;Password=hunter22;Port=1", "hunter22"),
+        ("OPENAI=sk-proj-abcdefghijklmnopqrst", "sk-proj-abcdefghijklmnopqrst"),
+        ("HOOK_URL=https://hooks.example/T0/a1b2c3d4e5f6g7h8i9j0k1l2", "a1b2c3d4e5f6g7h8i9j0k1l2"),
+        (r'PRIVATE_KEY="-----BEGIN KEY-----\nfirst-line-1\nsecond-line-2"', "second-line-2"),
+        ("数据库_PASSWORD=密码是很长的一句话123", "密码是很长的一句话123"),
+    ],
+)
+def test_a_secret_is_found_as_people_write_it(line, secret):
+    assert secret in {each.text for each in in_dotenv(f"A=1\r\n{line}\r\n") if each.after is None}
+
+
+def test_harmless_values_are_none_and_an_everyday_word_is_secret_only_behind_its_name():
+    harmless = "PORT=8080\nAUTH_ENABLED=true\nTOKEN_URL=https://a.example/token\nMODEL=claude-3-5-sonnet-20241022\n"
+    harmless += "AUTHOR=Somebody Else\nKEY_FILE=/etc/a.pem\nMAX_TOKENS=100\nPASSWORD=${OTHER}\nSECRET=\n"
+    assert [(each.text, each.after) for each in in_dotenv(f"{harmless}DB_PASSWORD=postgres")] == [
+        ("postgres", "DB_PASSWORD")
+    ]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "machine a.example login me password the-value-1",
+        '{"auths": {"a": {"auth": "the-value-1"}}}',
+        "//a.example/:_authToken=the-value-1",
+        "https://me:the-value-1@a.example",
+        "users:\n- user:\n    token: the-value-1",
+    ],
+)
+def test_credential_files_of_any_format_give_their_value_alone(text):
+    assert {each.text for each in in_credentials(text)} == {"the-value-1"}
