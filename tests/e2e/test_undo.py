@@ -60,7 +60,23 @@ def test_everything_comes_back_and_goes_again(thread, model, work):
 @pytest.mark.parametrize("argument", ["0", "-1", "two", "1.5"])
 def test_a_bad_count_changes_nothing(thread, argument):
     thread.prompt("hi")
-    assert "Usage" in thread.prompt(f"/undo {argument}").text and "Took back" in thread.prompt("/undo １").text
+    assert "`/undo N`" in thread.prompt(f"/undo {argument}").text and "Took back" in thread.prompt("/undo １").text
+
+
+def test_a_file_is_taken_back_by_its_name_and_the_model_is_told(thread, model, work):
+    model.script([write("2", "x"), write("我的 notes", "x"), write("stays", "x")])
+    thread.prompt("MAKE_THEM")
+    thread.prompt('/undo ./2 "我的 notes"')
+    thread.prompt("next")
+    assert list(files(work)) == ["stays"] and "MAKE_THEM" in model.last() and "With /undo" in model.last()
+
+
+def test_neither_a_rejected_command_nor_the_users_check_is_the_agents(thread, model, work):
+    thread.client.on_permission(pick("reject_once"))
+    model.script([shell("touch never", **escalate())])
+    thread.prompt("go")
+    thread.prompt("/check touch formatted")
+    assert "no sandbox" not in thread.prompt("/undo").text and list(files(work)) == ["formatted"]
 
 
 def test_a_goal_is_one_prompt(thread, model, work):
@@ -223,6 +239,7 @@ def test_it_asks_once_about_what_may_be_the_users(lend, model, work, choice):
     assert [(each["optionId"], each["kind"]) for each in asked["options"]] == [
         ("take-back", "allow_once"),
         ("leave", "reject_once"),
+        ("choose", "reject_once"),
     ]
     assert [word in card_text(asked["toolCall"]) for word in ("built", "# one", "more", "# two", "edited")] == [
         True
@@ -247,22 +264,22 @@ def test_recover_reaches_every_version_from_another_thread(client, thread, model
 
 
 def test_it_names_what_this_prompt_leaves_and_nothing_else(thread, model, work):
-    repository(work, {".gitignore": ".env\n"})
+    repository(work, {".gitignore": "*.log\n"})
     repository(work / "vendor", {"lib": "L"})
-    put(work, {".env": "K=1"})
+    put(work, {"dev.log": "K=1"})
     model.script([write("a", "x")])
     thread.prompt("plain")
     assert "Left" not in (reply := thread.prompt("/undo").text) and "outside" not in reply
     thread.client.on_permission(pick("allow_once"))
     model.script(
-        [shell("echo K=22 > .env; mv vendor third", **escalate())], [write(f"{work}-outside", "x", **escalate())]
+        [shell("echo K=22 > dev.log; mv vendor third", **escalate())], [write(f"{work}-outside", "x", **escalate())]
     )
     thread.prompt("go")
     reply = thread.prompt("/undo").text
-    named = ["stored:\n\n- `.env`", f"project:\n\n- `{work}-outside`", "project stays:\n\n- `", "third vendor`"]
+    named = ["no copy:\n\n- `dev.log`", f"project:\n\n- `{work}-outside`", "project stays:\n\n- `", "third vendor`"]
     assert [text for text in named if text not in reply] == [] and set(files(work)) == {
         ".gitignore",
-        ".env",
+        "dev.log",
         "third/lib",
     }
 

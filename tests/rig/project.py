@@ -6,6 +6,7 @@ import time
 import uuid
 
 from dsh_acp_commands.undo.authorship import Span
+from dsh_acp_commands.undo.choosing import reversal, select
 from dsh_acp_commands.undo.journal import Journal, Write
 from dsh_acp_commands.undo.record import Author, Operation
 
@@ -46,9 +47,9 @@ def repository(folder, contents):
 
 
 class Agent:
-    def __init__(self, root, name="thread"):
+    def __init__(self, root, name="thread", others=()):
         self.root, self.name, self.place, self.fuse = root, name, 0, None
-        self.journal = Journal(name, [root], self._check)
+        self.journal = Journal(name, [root, *others], self._check)
 
     def _check(self):
         """With a fuse, it is killed at that many checks from now."""
@@ -83,8 +84,9 @@ class Agent:
         return sorted({change.path.name for entry in entries for change in entry.changes})
 
     def take_back(self, wanted, operation):
-        batches = [entry.changes for entry in self.journal.entries() if wanted(entry)]
-        outcomes = self.journal.take_back(batches, set(), operation, {})
+        entries = list(filter(wanted, self.journal.entries()))
+        selection = select(entries) if operation.name == "undo" else reversal(entries)
+        outcomes = self.journal.take_back(selection, set(), operation)
         return {path.relative_to(self.root).as_posix(): outcome.value for path, outcome in outcomes.items()}
 
     def undo(self, key="undo", authors=(Author.THREAD,)):

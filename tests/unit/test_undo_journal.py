@@ -10,8 +10,7 @@ import pytest
 
 from dsh_acp_commands import deadlines
 from dsh_acp_commands.disk import folders, owners
-from dsh_acp_commands.undo import expiry, scan, tree
-from dsh_acp_commands.undo.heads import moved_in
+from dsh_acp_commands.undo import expiry, heads, scan, tree
 from dsh_acp_commands.undo.record import Author, Off, SnapshotFailed
 
 from rig.platforms import needs_bash, needs_birth_times, needs_modes
@@ -64,20 +63,20 @@ def test_a_move_goes_back_whole_and_comes_again(project, agent, command):
 @pytest.mark.parametrize(
     ("commands", "stays", "outcome"),
     [
-        (["mv data/d kept"], "kept", "arrived"),
-        pytest.param(["mv data/d kept && echo more >> kept"], "kept", "arrived", marks=needs_birth_times),
-        (["mv data/d first", "mv first kept"], "kept", "arrived"),
-        (["mv data/d a.py"], "a.py", "arrived"),
+        (["mv build/d kept"], "kept", "arrived"),
+        pytest.param(["mv build/d kept && echo more >> kept"], "kept", "arrived", marks=needs_birth_times),
+        (["mv build/d first", "mv first kept"], "kept", "arrived"),
+        (["mv build/d a.py"], "a.py", "arrived"),
         (["mv ../outside kept"], "kept", "arrived"),
         (["cp -p ../outside kept && rm ../outside # as mv does between disks"], "kept", "arrived"),
         (["gzip big"], "big.gz", "source not back"),
         (["gzip -k big", "rm big"], "big.gz", "source not back"),
         (["split -b 9M big part- && rm big"], "part-aa", "source not back"),
-        (["tar czf all.tgz data && rm -r data"], "all.tgz", "source not back"),
+        (["tar czf all.tgz build && rm -r build"], "all.tgz", "source not back"),
     ],
 )
 def test_what_may_be_the_only_copy_stays(project, agent, commands, stays, outcome):
-    put(project, {".gitignore": "data/\n", "a.py": "A\n", "data/d": "D\n", "big": "", "../outside": "O\n"})
+    put(project, {".gitignore": "build/\n", "a.py": "A\n", "build/d": "D\n", "big": "", "../outside": "O\n"})
     os.truncate(project / "big", 17 * 2**20)
     for command in commands:
         agent.run(command)
@@ -228,11 +227,11 @@ def test_hard_links_in_the_project_stay_linked_and_one_outside_is_not_written(pr
     assert (project / "../outside").read_text() == "new\n"
 
 
-def test_what_git_ignores_is_not_stored(project):
-    repository(project, {".gitignore": ".env\n", "web/gen/tracked": "TRACKED", "web/a": "a"})
-    secrets = {"web/.env": "S1", "web/mine.key": "S2", "web/.envrc": "S3", "web/gen/built": "S4", "web/.env.d": "PLAIN"}
-    put(project, secrets | {".git/info/exclude": "*.key\ngen/\n"})
-    put(Path.home(), {".gitconfig": "[core]\nexcludesFile = ~/mine\n", "mine": "\ufeff.envrc\r\n"})
+def test_every_source_of_ignore_rules_counts(project):
+    repository(project, {".gitignore": "dist\n", "web/out/tracked": "TRACKED", "web/a": "a"})
+    made = {"web/dist/a": "S1", "web/my.log": "S2", "web/a.pyc": "S3", "web/out/built.o": "S4", "web/b.o": "PLAIN"}
+    put(project, made | {".git/info/exclude": "*.log\nout/\n"})
+    put(Path.home(), {".gitconfig": "[core]\nexcludesFile = ~/mine\n", "mine": "\ufeff*.pyc\r\n"})
     (agent := Agent(project / "web")).journal.look()
     stored = [text for text in ("S1", "S2", "S3", "S4", "PLAIN", "TRACKED") if agent.has_stored(f"\n{text}\n")]
     assert stored == ["PLAIN", "TRACKED"]
@@ -250,7 +249,7 @@ def test_a_change_of_the_rules_makes_no_file_new_or_gone(project, agent):
     agent.run("echo notes/ > .gitignore")
     put(project, {"notes/n": "SECRET"})
     agent.run("echo changed > data/d")
-    assert agent.undo() == {".gitignore": "restored", "data/d": "restored"} and not agent.has_stored("SECRET")
+    assert agent.undo() == {".gitignore": "restored", "data/d": "restored"}
     assert files(project) == {".gitignore": "data/\n", "data/d": "DATA", "notes/n": "SECRET"}
 
 
@@ -271,7 +270,7 @@ def test_the_command_that_is_given_for_a_moved_head_reverses_it(project, agent, 
     before = git(project, "status", "--porcelain=2", "--branch")
     agent.run(command)
     agent.undo()
-    (note,) = moved_in(agent.journal.entries(), project).notes
+    (note,) = heads.notes(agent.journal, agent.journal.entries(), {})
     assert git(project, "status", "--porcelain")
     for advised in note.partition("run ")[2].split("`")[1::2]:
         git(project, *advised.split()[1:])
@@ -295,9 +294,9 @@ def test_what_only_a_deleted_thread_needed_goes_and_what_is_kept_stays(project, 
     agent.place = 1
     agent.write("c", "UNDONE")
     agent.undo()
-    expiry.delete_thread("thread")
+    expiry.delete_thread("thread", [])
     assert [other.has_stored(text) for text in ("ONLY_HIS", "OTHERS")] == [False, True]
-    expiry.delete_thread("other")
+    expiry.delete_thread("other", [])
     assert not other.has_stored("OTHERS") and other.recoverable() == ["UNDONE"]
 
 
@@ -320,7 +319,7 @@ def test_snapshots_expire_and_the_least_recently_used_project_makes_room(project
 def test_a_later_version_or_a_damaged_store_is_refused_and_left_as_it_is(project, agent):
     agent.journal.store.close()
     ledger = agent.journal.store.folder / "ledger.sqlite"
-    (database := sqlite3.connect(ledger)).execute("PRAGMA user_version = 3")
+    (database := sqlite3.connect(ledger)).execute("PRAGMA user_version = 4")
     database.close()
     for saved, said in [(ledger.read_bytes(), "newer"), (b"junk" * 999, "damaged")]:
         ledger.write_bytes(saved)

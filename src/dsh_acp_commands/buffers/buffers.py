@@ -33,10 +33,13 @@ class Current(NamedTuple):
 
 class Buffers:
     def __init__(
-        self, editor: Editor, folders: list[str], content_before: Callable[[Path], Awaitable[bytes | None]]
+        self, editor: Editor, folders: list[str], last_change: Callable[[Path], Awaitable[tuple[bytes | None, bool]]]
     ) -> None:
-        """`folders` as the editor spells them. `content_before` gives what the agent's last change replaced."""
-        self._editor, self._content_before = editor, content_before
+        """`folders` are as the editor spells them.
+
+        `last_change` gives what the agent's last change to a file replaced, and whether the disk still has its result.
+        """
+        self._editor, self._last_change = editor, last_change
         self._spellings = {Path(real(folder)): Path(folder) for folder in folders}
         self._agreed: dict[Path, str] = {}
         """The text on which buffer and disk last agreed."""
@@ -109,12 +112,16 @@ class Buffers:
     async def _unsaved(self, path: Path, disk: OnDisk, held: str) -> str | None:
         base, stored = self._agreed.get(path), plain(disk.raw or "")
         earlier = [base]
-        if base != stored and (before := await self._content_before(path)) is not None:
+        before, is_ours = await self._last_change(path) if base != stored else (None, False)
+        if before is not None:
             earlier.append(plain(before.decode(errors="replace")))
             base = earlier[-1] if base is None else base
         if held in earlier:
             return None  # The buffer is merely behind.
-        if disk.raw is None or (base is not None and not await asyncio.to_thread(_includes, held, base, stored)):
+        # What the user saved themselves, they may well have typed over since.
+        if disk.raw is None or (
+            is_ours and base is not None and not await asyncio.to_thread(_includes, held, base, stored)
+        ):
             raise BothChanged
         self.agree(path, stored)
         return held

@@ -14,6 +14,7 @@ from dsh_acp_commands.buffers.buffers import BothChanged, Buffers, Current
 from dsh_acp_commands.buffers.text import BadEdit, plain
 from dsh_acp_commands.disk.atomic import write_atomically
 from dsh_acp_commands.disk.facts import names_within
+from dsh_acp_commands.disk.paths import reachable
 from dsh_acp_commands.dsh.asks import FileAnswer, FileChanging, FileOutcome, FileWanted
 from dsh_acp_commands.protocol.requests import EditorFailed, NotInEditor
 from dsh_acp_commands.view.diffs import lines_in_common
@@ -34,6 +35,9 @@ class Recorder(Protocol):
         self, call: int, place: int, names: Sequence[Path], unsaved: str | None, intended: str | None
     ) -> None:
         """Called just before the file is written, under these names."""
+
+    async def keep(self, files: Mapping[Path, tuple[int, bytes]], why: str) -> bool:
+        """Stores files for /recover, each with its mode."""
 
 
 class FileTools:
@@ -97,6 +101,8 @@ class FileTools:
             raise _Refused(
                 "it has unsaved changes, and the editor cannot keep its BOM or line endings. Ask the user to save it"
             )
+        if stored and current.unsaved is not None and set(plain(stored).split("\n")) - set(current.unsaved.split("\n")):
+            await self._recorder.keep({path: (reachable(path).stat().st_mode, stored.encode())}, "edit")
         names = await self._names(path, current.disk)
         await self._recorder.writing(
             change.call, change.place, names, None if current.unsaved is None else before, after

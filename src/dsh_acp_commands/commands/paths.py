@@ -1,5 +1,6 @@
 """A path as people type it after a command."""
 
+import os
 import re
 from pathlib import Path
 
@@ -22,3 +23,17 @@ def whole_path(argument: str) -> str:
 def resolve(path: str, cwd: str) -> Path:
     home_relative = path == "~" or path.startswith(("~/", "~\\"))
     return Path.home() / path[2:] if home_relative else Path(cwd) / path
+
+
+def all_paths(argument: str) -> list[str]:
+    found = []
+    while argument:
+        first, argument = split_path(argument)
+        found.append(first)
+    return found
+
+
+def as_recorded(path: str, cwd: str) -> Path:
+    """The snapshots have real paths, but a link to a file has its own name there."""
+    typed = Path(os.path.normpath(resolve(path, cwd)))
+    return typed.resolve() if typed.is_dir() else typed.parent.resolve() / typed.name

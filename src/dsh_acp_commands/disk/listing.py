@@ -6,6 +6,7 @@ import operator
 import os
 import struct
 import sys
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from types import SimpleNamespace
@@ -13,7 +14,18 @@ from typing import cast
 
 from dsh_acp_commands.disk.paths import reachable
 
+TICK_NS = 20_000_000
 _FIELDS = ("st_mode", "st_size", "st_ino", "st_mtime_ns", "st_ctime_ns")
+
+
+def tick_ns(facts: os.stat_result) -> int:
+    """How slowly its file system's clock ticks. What is fresher than that can change again under the same time."""
+    return TICK_NS if facts.st_mtime_ns % 10**9 else 2 * 10**9
+
+
+def listing(folder: str) -> dict[str, os.stat_result]:
+    return Lister().listing(folder)
+
 
 if sys.platform == "win32":
     import _winapi
@@ -21,21 +33,19 @@ if sys.platform == "win32":
     stamp_of = operator.attrgetter(*_FIELDS, "created_ns")
     _TICKS_BEFORE_1970 = 116_444_736 * 10**9
 
-    def listing(folder: str) -> dict[str, os.stat_result]:
-        """Python's own listing has no inode here, and the time of creation for `st_ctime`.
-
-        Ours has both as on POSIX.
-        """
-        place, found = reachable(Path(folder)), {}
-        more = dict(_inodes_and_change_times(str(place)))
-        with os.scandir(place) as entries:
-            for entry in entries:
-                facts = entry.stat(follow_symlinks=False)
-                fields = {name: getattr(facts, name) for name in (*_FIELDS, "st_reparse_tag")}
-                inode, changed_ns = more.get(entry.name, (0, 0))
-                fields |= {"st_ino": inode, "st_ctime_ns": max(changed_ns, facts.st_ctime_ns)}
-                found[entry.name] = cast(os.stat_result, SimpleNamespace(**fields, created_ns=facts.st_ctime_ns))
-        return found
+    class Lister:
+        def listing(self, folder: str) -> dict[str, os.stat_result]:
+            """Python's own listing has no inode here, and the time of creation for `st_ctime`. Ours is as on POSIX."""
+            place, found = reachable(Path(folder)), {}
+            more = dict(_inodes_and_change_times(str(place)))
+            with os.scandir(place) as entries:
+                for entry in entries:
+                    facts = entry.stat(follow_symlinks=False)
+                    fields = {name: getattr(facts, name) for name in (*_FIELDS, "st_reparse_tag")}
+                    inode, changed_ns = more.get(entry.name, (0, 0))
+                    fields |= {"st_ino": inode, "st_ctime_ns": max(changed_ns, facts.st_ctime_ns)}
+                    found[entry.name] = cast(os.stat_result, SimpleNamespace(**fields, created_ns=facts.st_ctime_ns))
+            return found
 
     def _inodes_and_change_times(folder: str) -> Iterator[tuple[str, tuple[int, int]]]:
         """Reads FILE_ID_BOTH_DIR_INFO records. A file system that has none gives nothing."""
@@ -56,15 +66,30 @@ if sys.platform == "win32":
 else:
     stamp_of = operator.attrgetter(*_FIELDS)
 
-    def listing(folder: str) -> dict[str, os.stat_result]:
-        # The system then resolves no path for each file.
-        descriptor, found = os.open(folder, os.O_RDONLY | os.O_DIRECTORY), {}
-        try:
-            for name in os.listdir(descriptor):  # noqa: PTH208
-                try:  # noqa: SIM105
-                    found[name] = os.lstat(name, dir_fd=descriptor)
-                except FileNotFoundError:
-                    pass
-        finally:
-            os.close(descriptor)
-        return found
+    class Lister:
+        """Reads a folder's names again only when the folder's own facts have changed."""
+
+        def __init__(self) -> None:
+            self._names: dict[str, tuple[object, list[str]]] = {}
+
+        def listing(self, folder: str) -> dict[str, os.stat_result]:
+            # The system then resolves no path for each file.
+            descriptor, found, lstat = os.open(folder, os.O_RDONLY | os.O_DIRECTORY), {}, os.lstat
+            try:
+                for name in self._names_in(folder, descriptor):
+                    try:  # noqa: SIM105
+                        found[name] = lstat(name, dir_fd=descriptor)
+                    except FileNotFoundError:
+                        pass
+            finally:
+                os.close(descriptor)
+            return found
+
+        def _names_in(self, folder: str, descriptor: int) -> list[str]:
+            stamp, names = self._names.get(folder, (None, []))
+            if stamp != stamp_of(facts := os.fstat(descriptor)):
+                # A disk that keeps no fractions of a second, such as FAT, may not keep a folder's time at all.
+                is_settled = tick_ns(facts) == TICK_NS and facts.st_ctime_ns < time.time_ns() - TICK_NS
+                names = os.listdir(descriptor)
+                self._names[folder] = stamp_of(facts) if is_settled else None, names
+            return names

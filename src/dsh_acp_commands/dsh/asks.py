@@ -83,6 +83,8 @@ class CallStarting(Ask):
     command: str | None = None
     level: str | None = None
     """The sandbox that it runs in."""
+    is_the_users: bool = False
+    """It runs because the user typed a command, so what it changes is theirs."""
 
 
 class CallEnded(Ask):

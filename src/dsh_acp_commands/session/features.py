@@ -182,7 +182,7 @@ class Features:
         from dsh_acp_commands.buffers.buffers import Buffers
 
         uses_buffers = self._thread.project.uses_buffers
-        return Buffers(self._editor, self._folders, self._recorder.content_before) if uses_buffers else None
+        return Buffers(self._editor, self._folders, self._recorder.last_change) if uses_buffers else None
 
     @functools.cached_property
     def _file_tools(self) -> "FileTools":

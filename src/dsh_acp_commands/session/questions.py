@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Sequence
 
 from dsh_acp_commands.dsh.asks import Answer, Question, Questions
-from dsh_acp_commands.protocol.updates import Button, CardChange, CardContent, Heading, Text
+from dsh_acp_commands.protocol.updates import Button, CardChange, CardContent, Choice, Form, FormField, Heading, Text
 from dsh_acp_commands.session.editor import Editor
 from dsh_acp_commands.session.inbox import Inbox
 from dsh_acp_commands.view import forms, presentation
@@ -49,6 +49,18 @@ class Questioner:
 
     async def pick(self, title: str, markdown: str, buttons: Sequence[Button]) -> str | None:
         return await self.choose(None, title, [Text(markdown)], buttons)
+
+    @property
+    def has_forms(self) -> bool:
+        return self._editor.client.forms
+
+    async def tick(self, message: str, label: str, names: Sequence[str]) -> list[str] | None:
+        """Returns the names that the user ticks in a form, or None if they decline it."""
+        field = FormField("files", label, None, [Choice(name, name) for name in names], True)
+        if (filled := await self._editor.fill(Form(message, [field]))) is None:
+            return None
+        ticked = filled.get(field.name)
+        return [name for name in names if isinstance(ticked, list) and name in ticked]
 
     async def take_over(self, doing: str) -> bool:
         text = f"{doing}\n\nTaking it over stops that work and all its background jobs."

@@ -4,6 +4,7 @@ Recording: recorder.py follows a thread's tool calls, and journal.py writes what
 A file tool names its file. A command can change anything, so scan.py compares the project with its last picture, and
 authorship.py decides whose each difference is.
 
-Taking back: timeline.py finds the prompts, plan.py decides what each path should become, and restore.py stores all that
-is about to go before it carries that out. actions.py leads through these steps, and report.py words the result.
+Taking back: timeline.py finds the prompts, by_prompt.py and choosing.py their changes, plan.py decides what each path
+should become, and restore.py carries that out once all that is about to go is stored. actions.py leads through these
+steps, and report.py words the result.
 """

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from dsh_acp_commands.undo.record import Outcome
+from dsh_acp_commands.undo.record import Change, Outcome
 from dsh_acp_commands.undo.timeline import Asked
 from dsh_acp_commands.view.for_model import notice, quoted
 from dsh_acp_commands.view.markdown import clip
@@ -20,15 +20,34 @@ def of_undo(outcomes: Mapping[Path, Outcome], remembered: Sequence[Asked], *, ha
         "The user took back part of the conversation with /undo, and its changes to files. "
         "Read a file before you rely on it.",
         *(f"Taken back, though you remember it: {quoted(each.title)}" for each in remembered),
-        *_of_files(outcomes, "Back as they were before", "Not taken back, so these may still hold that work"),
+        *_of_files(outcomes, "Taken back", "Not taken back, so these may still hold that work"),
         "Some changes had no snapshot, and are still there." if has_gaps else "",
     )
 
 
-def of_redo(prompts: Sequence[Asked], outcomes: Mapping[Path, Outcome], window: int | None) -> list[str]:
+def of_files_alone(command: str, done: Sequence[Change]) -> str:
+    """For an operation that has left the conversation as it is."""
+    ends = {each.path: each.after for each in done if any(side and not side.is_folder for side in each.sides)}
+    lines = [
+        _named("Now another version", [path for path, version in ends.items() if version]),
+        _named("Removed", [path for path, version in ends.items() if not version]),
+    ]
+    meaning = {
+        "undo": "took back changes of yours",
+        "redo": "put changes back",
+        "recover": "brought back what was kept",
+    }
+    opening = f"With /{command}, the user {meaning[command]} in these files alone. Read one before you rely on it."
+    return notice(opening, *lines) if ends else ""
+
+
+def of_redo(
+    prompts: Sequence[Asked], outcomes: Mapping[Path, Outcome], window: int | None, *, has_gaps: bool
+) -> list[str]:
     """One message for each prompt."""
     room = min(_MOST_CHARACTERS, int((window or _MOST_CHARACTERS) * _SHARE_OF_WINDOW)) // len(prompts)
     files = _of_files(outcomes, "Changed again", "Could not be changed again")
+    files += ["Its changes to files have no snapshot here, and were not made again."] if has_gaps else []
     return [
         notice(
             "The user restored this earlier exchange with /redo. It is done: do not repeat it. "
@@ -41,9 +60,12 @@ def of_redo(prompts: Sequence[Asked], outcomes: Mapping[Path, Outcome], window: 
 
 
 def _of_files(outcomes: Mapping[Path, Outcome], done: str, left: str) -> list[str]:
-    lines = []
-    for heading, is_back in ((done, True), (left, False)):
-        if names := [quoted(path) for path, outcome in outcomes.items() if outcome.is_back == is_back]:
-            more = f", and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
-            lines.append(f"{heading}: {', '.join(names[:_MOST_NAMED])}{more}.")
-    return lines
+    return [
+        _named(heading, [path for path, outcome in outcomes.items() if outcome.is_back == is_back])
+        for heading, is_back in ((done, True), (left, False))
+    ]
+
+
+def _named(heading: str, paths: Sequence[Path]) -> str:
+    more = f", and {len(paths) - _MOST_NAMED} more" if len(paths) > _MOST_NAMED else ""
+    return f"{heading}: {', '.join(map(quoted, paths[:_MOST_NAMED]))}{more}." if paths else ""

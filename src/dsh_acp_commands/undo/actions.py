@@ -8,21 +8,23 @@ and the opposite command reverses what was done.
 import asyncio
 import contextlib
 import functools
+import zlib
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Concatenate, ParamSpec, Protocol, TypeVar
+from typing import Concatenate, ParamSpec, TypeVar
 
 from dsh_acp_commands.dsh.calls import RewindCalls
 from dsh_acp_commands.dsh.thread import Thread
-from dsh_acp_commands.protocol.updates import Button, CardContent, Heading
-from dsh_acp_commands.undo import accounts, choosing, heads, migration, recovery, report, standing
-from dsh_acp_commands.undo.choosing import Batches
+from dsh_acp_commands.protocol.updates import Heading
+from dsh_acp_commands.undo import accounts, asking, by_prompt, choosing, heads, migration, recovery, report, standing
+from dsh_acp_commands.undo.asking import User
+from dsh_acp_commands.undo.choosing import Selection
 from dsh_acp_commands.undo.differences import differences
 from dsh_acp_commands.undo.journal import Journal
-from dsh_acp_commands.undo.plan import Plan, plan
 from dsh_acp_commands.undo.record import Author, Change, Entry, Interrupted, Off, Operation, Outcome, SnapshotFailed
 from dsh_acp_commands.undo.recorder import Recorder
-from dsh_acp_commands.undo.timeline import Asked, Standing, Timeline
+from dsh_acp_commands.undo.timeline import Asked, Timeline
+from dsh_acp_commands.undo.tree import DiskTree
 from dsh_acp_commands.view.markdown import code, fence, headline, inline, short_path
 
 Arguments = ParamSpec("Arguments")
@@ -31,15 +33,7 @@ T = TypeVar("T")
 _WORKING = "The agent is still working, so nothing was changed. Stop it first."
 _REMEMBERED = "**The model still remembers** what has been compacted, and is told that it was taken back."
 _RECOVERABLE = " `/recover` keeps what was removed or overwritten."
-_TAKE_BACK, _LEAVE = (
-    Button("take-back", "Take them back too", "allow_once"),
-    Button("leave", "Leave them", "reject_once"),
-)
-
-
-class User(Protocol):
-    def show(self, heading: Heading, content: Sequence[CardContent]) -> None: ...
-    async def pick(self, title: str, markdown: str, buttons: Sequence[Button]) -> str | None: ...
+_GAPS = "**Some changes have no snapshot, and are still there.**"
 
 
 class _Unfinished(Exception):
@@ -50,7 +44,7 @@ def _explained(
     action: Callable[Concatenate["Actions", Arguments], Awaitable[str]],
 ) -> Callable[Concatenate["Actions", Arguments], Awaitable[str]]:
     async def explained(self: "Actions", /, *arguments: Arguments.args, **named: Arguments.kwargs) -> str:
-        again = code(f"/{action.__name__}")
+        again = code(f"/{action.__name__.removesuffix('_files')}")
         try:
             return await action(self, *arguments, **named)
         except Off as reason:
@@ -84,54 +78,96 @@ class Actions:
 
     @_explained
     async def undo(self, count: int, *, skip: bool) -> str:
-        """With `skip`, a file that cannot be written is left, and does not keep the /undo unfinished."""
+        """With `skip`, a file that is unsaved or cannot be written is left, and does not keep the /undo unfinished."""
         timeline = await self._timeline()
         if await self._is_working():
             return _WORKING
         attempts = choosing.attempts_at(await self._use(Journal.entries), timeline.key)
         if attempts and (operation := attempts[0].operation):
             if operation.name == "redo":
-                return await self._reverse_unfinished(operation, attempts, skip=skip)
+                return await self._reverse(operation, attempts, "Reversed the unfinished `/redo`.", skip=skip)
             count = operation.prompts
         if not timeline.standing:
             return "There is no prompt to take back."
         if count > (most := len(timeline.standing)):
             return f"Only {most} can be taken back, so nothing was changed. `/undo {most}` takes all."
-        prompts, operation = timeline.standing[-count:], Operation(timeline.key, "undo", count)
-        entries = await self._entries_of(timeline, prompts)
-        git = heads.moved_in(entries, self._folder)
-        takes_unsure = not attempts and await self._takes_unsure(entries, git.moved_folders)
+        prompts = timeline.standing[-count:]
+        entries = by_prompt.of_prompts(timeline, prompts, await self._use(Journal.entries_up_to_date))
+        moved = heads.moved_folders(entries)
+
+        def is_wanted(path: Path) -> bool:
+            return not any(map(path.is_relative_to, moved))
+
+        begun = attempts[0].operation if attempts else None
+        operation = begun or Operation(timeline.key, "undo", count, await self._declined(entries, is_wanted))
         if stopped := await self._calls.end_jobs(started_since_ms=prompts[0].time_ms):
-            entries = await self._entries_of(timeline, prompts)
+            entries = by_prompt.of_prompts(timeline, prompts, await self._use(Journal.entries_up_to_date))
         if await self._is_working():  # A job that ended meanwhile may have woken the model.
             return _WORKING
-        others = await self._use(functools.partial(_changed_by_others, entries=entries))
-        if attempts:
-            outcomes = await self._apply(choosing.left_to_do(attempts), operation, attempts[0].outcomes, skip=skip)
-        else:
-            batches, left = choosing.by_author(entries, git.moved_folders, takes_unsure=takes_unsure)
-            await self._use(functools.partial(_keep_unknown, entries=entries))
-            outcomes = await self._apply(batches, operation, left, skip=skip)
-        has_gaps = choosing.has_gaps(timeline, prompts, entries)
+        has_gaps = by_prompt.has_gaps(timeline, prompts, entries)
+        is_watched = entries and not has_gaps
+        others = await self._use(lambda journal: _changed_by_others(journal, prompts[0].time_ms)) if is_watched else []
+        await self._use(functools.partial(_keep_unknown, entries=entries))
+        selection = choosing.select(entries, set(operation.declined), is_wanted)
+        outcomes = await self._apply(choosing.rest_of(selection, attempts), operation, skip=skip)
+        of_git = await self._use(lambda journal: heads.notes(journal, entries, outcomes))
+        unwatched = await self._use(Journal.unwatched_folders)
+        of_no_change = report.of_unwatched(entries, unwatched, self._folder) or report.of_no_work_left(entries)
         restored = timeline.without(prompts)
-        remembered = await _whatever_comes(self._forget(timeline, prompts, restored, outcomes, has_gaps=has_gaps))
+        remembered = await _whatever_comes(self._forget(timeline, prompts, operation, outcomes, has_gaps=has_gaps))
         unconfined = dict.fromkeys(headline(entry.command) for entry in entries if entry.unconfined)
         return report.paragraphs(
             report.listed("**Took back**", (each.title for each in prompts)),
             *report.of_files(outcomes, self._folder),
-            "**Some changes have no snapshot, and are still there.**" if has_gaps else "",
-            "" if outcomes or has_gaps else "No file was changed.",
+            _GAPS if has_gaps else "",
+            "" if outcomes or has_gaps or moved else of_no_change,
             report.listed(
-                "Left alone, because the agent did not change it", (short_path(each, self._folder) for each in others)
+                "Left alone, because this thread did not change it", (short_path(each, self._folder) for each in others)
             ),
             report.listed("Ran with no sandbox, so whatever it did outside the project stays", unconfined),
-            *git.notes,
+            *of_git,
             report.listed("Stopped the background job", (headline(job.label) for job in stopped)),
             standing.in_words(timeline.now, restored),
             _REMEMBERED if remembered else "",
-            "`/redo` reverses this, until your next prompt."
-            + _RECOVERABLE * any(each.is_back for each in outcomes.values()),
+            _way_back(outcomes),
             f"The prompt, to change and send again:\n\n{fence(prompts[0].text)}" if prompts[0].text.strip() else "",
+        )
+
+    @_explained
+    async def undo_files(self, paths: Sequence[Path]) -> str:
+        """Takes back all that the thread did to these files and folders, and leaves the conversation."""
+        timeline = await self._timeline()
+        if await self._is_working():
+            return _WORKING
+        entries = by_prompt.outstanding(timeline, await self._use(Journal.entries_up_to_date))
+        has_gaps = by_prompt.has_gaps(timeline, timeline.standing, entries)
+        changed = {path for entry in entries for path in (*entry.outcomes, *(each.path for each in entry.changes))}
+        if unknown := [path for path in paths if not any(each.is_relative_to(path) for each in changed)]:
+            return report.paragraphs(
+                report.listed(
+                    "This thread has no recorded change to", (short_path(each, self._folder) for each in unknown)
+                ),
+                "Nothing was changed. `/diff` lists the changes. `/undo N` takes back N prompts, and `./2` is a file.",
+                _GAPS if has_gaps else "",
+            )
+
+        def is_wanted(path: Path) -> bool:
+            return any(map(path.is_relative_to, paths))
+
+        key = f"{timeline.key}:{zlib.crc32(ascii(sorted(paths)).encode())}"
+        operation = Operation(key, "undo", 0, await self._declined(entries, is_wanted))
+        await self._use(functools.partial(_keep_unknown, entries=entries))
+        outcomes = await self._apply(choosing.select(entries, set(operation.declined), is_wanted), operation, skip=True)
+        await self._use(lambda journal: journal.conclude(operation, outcomes, was_told=False))
+        return report.unfinished(outcomes, self._folder, "/undo PATH", can_skip=False) or report.paragraphs(
+            *report.of_files(outcomes, self._folder),
+            _GAPS if has_gaps else "",
+            *await self._use(
+                lambda journal: heads.notes(journal, [each._replace(heads={}) for each in entries], outcomes)
+            ),
+            f"The conversation and the other files stay. {_way_back(outcomes)}"
+            if outcomes
+            else "Nothing is left to take back there.",
         )
 
     @_explained
@@ -141,50 +177,49 @@ class Actions:
             return _WORKING
         entries = await self._use(Journal.entries)
         attempts = choosing.attempts_at(entries, timeline.key)
+        if not attempts and (by_file := by_prompt.last_undo_by_file(timeline, entries)):
+            return await self._reverse(
+                by_file, choosing.attempts_at(entries, by_file.key), "Reversed `/undo`.", skip=skip
+            )
         if attempts and (operation := attempts[0].operation) and operation.name == "undo":
-            return await self._reverse_unfinished(operation, attempts, skip=skip)
+            return await self._reverse(operation, attempts, "Reversed the unfinished `/undo`.", skip=skip)
         if not timeline.undone:
             return "There is nothing to redo. `/redo` reverses an `/undo`, until your next prompt."
         prompts, key = timeline.undone[-1]
         undone = choosing.attempts_at(entries, key) or choosing.attempts_at(
             entries, migration.operation_key(prompts[0].start)
         )
-        batches = choosing.left_to_do(attempts) if attempts else [each.changes for each in undone]
+        has_gaps = not undone and any(each.changed_files for each in prompts)
         operation = Operation(timeline.key, "redo", len(prompts))
-        outcomes = await self._apply(batches, operation, attempts[0].outcomes if attempts else {}, skip=skip)
+        outcomes = await self._apply(choosing.rest_of(choosing.reversal(undone), attempts), operation, skip=skip)
         restored = timeline.with_again(prompts)
-        told = accounts.of_redo(prompts, outcomes, self._thread.state.model.context_window)
-        starts = [each.start for each in prompts]
-        await _whatever_comes(
-            self._calls.redo(prompts=starts, accounts=told, restore=standing.restoration(timeline.now, restored))
-        )
+        told = accounts.of_redo(prompts, outcomes, self._thread.state.model.context_window, has_gaps=has_gaps)
+
+        async def remember() -> None:
+            restore = standing.restoration(timeline.now, restored)
+            await self._calls.redo(prompts=[each.start for each in prompts], accounts=told, restore=restore)
+            await self._use(lambda journal: journal.conclude(operation, outcomes, was_told=True))
+
+        await _whatever_comes(remember())
         return report.paragraphs(
             report.listed("**Brought back**", (each.title for each in prompts)),
             *report.of_files(outcomes, self._folder),
+            "**Only the conversation is back:** this thread has no snapshot of those files." if has_gaps else "",
             standing.in_words(timeline.now, restored),
         )
 
     @_explained
     async def diff(self) -> str:
         timeline = await self._timeline()
-        entries = await self._entries_of(timeline, timeline.standing)
-        own = [entry for entry in entries if entry.author in (Author.THREAD, Author.UNSURE)]
-        found, total = await self._use(lambda journal: differences(journal, own))
-        for path, content in found:
+        entries = by_prompt.outstanding(timeline, await self._use(Journal.entries_up_to_date))
+        found = await self._use(lambda journal: differences(journal, entries))
+        for path, content in found.shown:
             self._user.show(Heading(short_path(path, self._folder), "edit"), [content])
-        sure = {change.path for entry in own if entry.author is Author.THREAD for change in entry.changes}
-        names = {short_path(path, self._folder): path in sure for path, _ in found}
-        has_gaps = choosing.has_gaps(timeline, timeline.standing, entries)
-        return report.paragraphs(
-            report.listed("This thread changed", (name for name, is_sure in names.items() if is_sure)),
-            report.listed(
-                "Changed while a long command or a job of this thread ran, perhaps by you",
-                (name for name, is_sure in names.items() if not is_sure),
-            ),
-            f"These are the first {len(found)} of {total:,} changes." if total > len(found) else "",
-            "Some changes have no snapshot, and are not shown." if has_gaps else "",
-            "" if found or has_gaps else "This thread has changed no file.",
-        )
+        has_gaps = by_prompt.has_gaps(timeline, timeline.standing, entries)
+        if reply := report.of_differences(found, entries, self._folder, has_gaps=has_gaps):
+            return reply
+        unwatched = await self._use(Journal.unwatched_folders)
+        return report.of_unwatched(entries, unwatched, self._folder) or "This thread has changed no file."
 
     @_explained
     async def recover(self, path: Path | None, number: int) -> str:
@@ -202,10 +237,10 @@ class Actions:
             return f"Nothing is kept for {which}, so nothing was changed. `/recover` lists what is."
 
         def changes(journal: Journal) -> list[Change]:
-            with journal.tree() as tree:
+            with journal.tree(DiskTree) as tree:
                 return [Change(name, version, tree.at(name)) for name, version in wanted.items()]
 
-        outcomes = await self._apply([await self._use(changes)], Operation("", "recover"), {}, skip=True)
+        outcomes = await self._apply(Selection([await self._use(changes)]), Operation("", "recover"), skip=True)
         if not outcomes:
             return "It is already as it was kept, so nothing was changed."
         return report.paragraphs(
@@ -222,77 +257,42 @@ class Actions:
         occupation = await self._calls.occupation()
         return occupation is not None and not occupation.job
 
-    async def _entries_of(self, timeline: Timeline, prompts: Sequence[Asked]) -> list[Entry]:
-        def up_to_date(journal: Journal) -> list[Entry]:
-            if journal.store.spans():  # A job, or a crash, has left changes that no scan has seen.
-                with contextlib.suppress(Off):
-                    journal.look()
-            wanted = set(prompts)
-            return [entry for entry in journal.entries() if timeline.owner_of(entry) in wanted]
+    async def _declined(self, entries: Sequence[Entry], is_wanted: Callable[[Path], bool]) -> list[str]:
+        if not (doubtful := choosing.doubtful(entries)):
+            return []
 
-        return await self._use(up_to_date)
-
-    async def _plan(self, batches: Batches) -> Plan:
-        def planned(journal: Journal) -> Plan:
-            with journal.tree() as tree:
-                return plan(batches, tree)
-
-        return await self._use(planned)
-
-    async def _takes_unsure(self, entries: Sequence[Entry], untouched: Sequence[Path]) -> bool:
-        unsure = [entry for entry in entries if entry.author is Author.UNSURE]
-        if not unsure:
-            return False
-        with_them, without = [
-            await self._plan(choosing.by_author(entries, untouched, takes_unsure=takes)[0]) for takes in (True, False)
-        ]
-        at_stake = {step.path for step in set(with_them.steps) ^ set(without.steps)}
-        files: dict[str, dict[str, None]] = {}
-        for entry in unsure:
-            names = (short_path(each.path, self._folder) for each in entry.changes if each.path in at_stake)
-            files.setdefault(entry.command, {}).update(dict.fromkeys(names))
-        lists = [
-            report.listed(f"While {code(headline(command))} ran", names) for command, names in files.items() if names
-        ]
-        if not lists:
-            return True
-        text = report.paragraphs("These changes may be the agent's, or yours or another thread's.", *lists)
-        choice = await self._user.pick("Take back changes that may be yours?", text, [_TAKE_BACK, _LEAVE])
-        if choice is None:
-            raise _Unfinished("Nothing was changed.")
-        return choice == _TAKE_BACK.id
-
-    async def _apply(
-        self, batches: Batches, operation: Operation, left: Mapping[Path, Outcome], *, skip: bool
-    ) -> dict[Path, Outcome]:
-        steps = (await self._plan(batches)).steps
-        unsaved = await self._unsaved_among(path for step in steps for path in (step.path, step.comes_from) if path)
-        outcomes = await self._use(lambda journal: journal.take_back(batches, unsaved, operation, left))
-        if Outcome.FAILED in outcomes.values() and not skip:
-            command = f"/{operation.name}"
-            raise _Unfinished(
-                report.paragraphs(
-                    f"**`{command}` is not finished.**",
-                    *report.of_files(outcomes, self._folder),
-                    f"Close the program that has them open, or make room on the disk. Then `{command}` finishes this. "
-                    f"`{command} skip` finishes it without them.",
-                )
+        def at_stake(journal: Journal) -> set[Path]:
+            choices = ((), {str(change.path) for _, change in doubtful})
+            with_them, without = (
+                set(journal.plan(choosing.select(entries, each, is_wanted)).steps) for each in choices
             )
+            return {step.path for step in with_them ^ without}
+
+        declined = await asking.declined_among(doubtful, await self._use(at_stake), self._user, self._folder)
+        if declined is None:
+            raise _Unfinished("Nothing was changed.")
+        return declined
+
+    async def _apply(self, selection: Selection, operation: Operation, *, skip: bool) -> dict[Path, Outcome]:
+        steps = (await self._use(lambda journal: journal.plan(selection))).steps
+        unsaved = await self._unsaved_among(path for step in steps for path in (step.path, step.comes_from) if path)
+        outcomes = await self._use(lambda journal: journal.take_back(selection, unsaved, operation))
+        if not skip and (reply := report.unfinished(outcomes, self._folder, f"/{operation.name}", can_skip=True)):
+            raise _Unfinished(reply)
         return outcomes
 
-    async def _reverse_unfinished(self, operation: Operation, attempts: Sequence[Entry], *, skip: bool) -> str:
+    async def _reverse(self, operation: Operation, attempts: Sequence[Entry], heading: str, *, skip: bool) -> str:
+        """For an operation that has not changed the conversation."""
         opposite = Operation("", "redo" if operation.name == "undo" else "undo")
-        outcomes = await self._apply([each.changes for each in attempts], opposite, {}, skip=skip)
+        outcomes = await self._apply(choosing.reversal(attempts), opposite, skip=skip)
         await self._use(lambda journal: journal.forget(operation))
-        return report.paragraphs(
-            f"**Reversed the unfinished `/{operation.name}`.**", *report.of_files(outcomes, self._folder)
-        )
+        return report.paragraphs(f"**{heading}**", *report.of_files(outcomes, self._folder))
 
     async def _forget(
         self,
         timeline: Timeline,
         prompts: Sequence[Asked],
-        restored: Standing,
+        operation: Operation,
         outcomes: Mapping[Path, Outcome],
         *,
         has_gaps: bool,
@@ -314,8 +314,9 @@ class Actions:
             prompts=[each.start for each in prompts],
             start=prompts[0].forget_from,
             marker=marker,
-            restore=standing.restoration(timeline.now, restored),
+            restore=standing.restoration(timeline.now, timeline.without(prompts)),
         )
+        await self._use(lambda journal: journal.conclude(operation, outcomes, was_told=True))
         return bool(kept)
 
 
@@ -328,15 +329,21 @@ async def _whatever_comes(work: Awaitable[T]) -> T:
     return task.result()
 
 
+def _way_back(outcomes: Mapping[Path, Outcome]) -> str:
+    return "`/redo` reverses this, until your next prompt." + _RECOVERABLE * any(
+        each.is_back for each in outcomes.values()
+    )
+
+
 def _keep_unknown(journal: Journal, entries: Sequence[Entry]) -> None:
     gone = (each for entry in entries if entry.author is Author.UNKNOWN for each in entry.changes)
     journal.keep({each.path: each.before for each in gone if each.before and each.before.is_stored_file}, "undo")
 
 
-def _changed_by_others(journal: Journal, entries: Sequence[Entry]) -> list[Path]:
-    if not entries or not journal.has_picture:
+def _changed_by_others(journal: Journal, since_ms: float) -> list[Path]:
+    if not journal.has_picture:
         return []
     with contextlib.suppress(Off):
         journal.look()
     ours = {each.path for entry in journal.entries() if entry.author is not Author.OTHER for each in entry.changes}
-    return [path for path in journal.touched_since(min(entry.time_ns for entry in entries)) if path not in ours]
+    return [path for path in journal.touched_since(int(since_ms * 1e6)) if path not in ours]

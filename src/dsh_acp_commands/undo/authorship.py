@@ -37,24 +37,27 @@ class Sighting(NamedTuple):
 
 def attribute(
     sightings: Sequence[Sighting], spans: Sequence[Span], writes: Sequence[Entry], now_ns: int, quick_ns: float
-) -> dict[tuple[Span, Author], list[Change]]:
-    """`writes` are the file tools' and operations' entries since the last scan, of every thread."""
+) -> dict[tuple[Span, Author, str], list[Change]]:
+    """`writes` are the file tools' and operations' entries since the last scan, of every thread.
+
+    The last part of each key is the id of the write that those changes came before, if any.
+    """
     recorded = collections.defaultdict(list)
     for entry in writes:
         for change in entry.changes:
             recorded[change.path].append((entry, change))
     found = collections.defaultdict(list)
     for sighting in sightings:
-        for change in _unexplained(sighting.change, recorded.get(sighting.change.path, [])):
+        for change, precedes in _unexplained(sighting.change, recorded.get(sighting.change.path, [])):
             for span, author in _authors(sighting, spans, now_ns, quick_ns):
                 moved_in = sighting.looks_old and not change.source and _MOVES.search(span.command)
-                found[span, author].append(change._replace(arrived=True) if moved_in else change)
+                found[span, author, precedes].append(change._replace(arrived=True) if moved_in else change)
     return dict(found)
 
 
-def _unexplained(seen: Change, writes: Sequence[tuple[Entry, Change]]) -> Iterator[Change]:
+def _unexplained(seen: Change, writes: Sequence[tuple[Entry, Change]]) -> Iterator[tuple[Change, str]]:
     """What happened to a path before, between and after the writes that have an entry of their own."""
-    if writes and any(side and side.is_ignored for side in seen.sides):
+    if writes and any(side and side.is_unwatched for side in seen.sides):
         return
     version = seen.before
     for entry, write in writes:
@@ -62,10 +65,10 @@ def _unexplained(seen: Change, writes: Sequence[tuple[Entry, Change]]) -> Iterat
             return
         found = entry.on_disk[0] if entry.on_disk and write is entry.changes[0] else write.before
         if version not in (found, write.after):
-            yield seen._replace(before=version, after=found)
+            yield seen._replace(before=version, after=found), entry.id
         version = write.after
     if version != seen.after:
-        yield seen._replace(before=version)
+        yield seen._replace(before=version), ""
 
 
 def _authors(sighting: Sighting, spans: Sequence[Span], now_ns: int, quick_ns: float) -> list[tuple[Span, Author]]:

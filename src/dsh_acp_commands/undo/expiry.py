@@ -61,8 +61,9 @@ def _tidy(
             with store.picture_locked(check_wanted), store.ledger_locked(check_wanted):
                 for thread in going:
                     store.drop_thread(thread)
-                entries_ns = store.middle_of_entries_ns() if is_full(folder) else 0
-                store.drop_before(entries_ns=entries_ns, kept_ns=oldest_wanted_ns())
+                if is_full(folder):
+                    store.drop_older_half()
+                store.drop_kept_before(oldest_wanted_ns())
                 if is_unused:
                     store.picture.execute("DELETE FROM folders")
                     store.picture.execute("DELETE FROM roots")

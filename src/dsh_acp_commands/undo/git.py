@@ -8,16 +8,22 @@ import contextlib
 import errno
 import hashlib
 import os
+import re
 import subprocess
 import sys
 import tempfile
+import time
+import uuid
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from concurrent import futures
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from dsh_acp_commands.disk.programs import find_git
 from dsh_acp_commands.undo.record import Off, SnapshotFailed
 
 _ANSWER_SECONDS = 60
+_PATIENCE_SECONDS = 0.5
 _MOST_CONFLICTS = 127
 
 
@@ -28,16 +34,22 @@ def blob_id(data: bytes) -> str:
 
 
 class Git:
-    def __init__(self, folder: Path, untrusted: Iterable[Path], also_read: Sequence[Path] = ()) -> None:
-        """`also_read` are other stores' repositories."""
+    def __init__(
+        self,
+        folder: Path,
+        untrusted: Iterable[Path],
+        also_read: Sequence[Path] = (),
+        check_wanted: Callable[[], None] = lambda: None,
+    ) -> None:
+        """`also_read` are other stores' repositories. `check_wanted` raises to end a slow answer."""
         if not (program := find_git(list(untrusted))):
             raise Off("git is not installed, or not on the editor's PATH")
-        self.folder, self._program = folder, program
+        self.folder, self._program, self._check_wanted = folder, program, check_wanted
         nothing = str(folder / "no-such-file")  # Git for Windows refuses the null device as a file of ignore rules.
         self._settings = [f"core.excludesFile={nothing}", "core.longpaths=true", "core.compression=1"]
-        self._users_env = {name: value for name, value in os.environ.items() if not name.upper().startswith("GIT_")}
-        self._users_env |= {"GIT_DIR": str(folder), "GIT_DEFAULT_HASH": "sha1", "GIT_OPTIONAL_LOCKS": "0"}
-        self._env = self._users_env | {"GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_GLOBAL": nothing}
+        self._env = {name: value for name, value in os.environ.items() if not name.upper().startswith("GIT_")}
+        self._env |= {"GIT_DIR": str(folder), "GIT_DEFAULT_HASH": "sha1", "GIT_OPTIONAL_LOCKS": "0"}
+        self._env |= {"GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_GLOBAL": nothing}
         # Only for reading: git stores no blob that it can find elsewhere, and the others may go first.
         quoted = (str(each / "objects").replace("\\", "\\\\").replace('"', '\\"') for each in also_read)
         self._others = {"GIT_ALTERNATE_OBJECT_DIRECTORIES": os.pathsep.join(f'"{each}"' for each in quoted)}
@@ -48,13 +60,6 @@ class Git:
         self, *arguments: str, given: bytes = b"", env: Mapping[str, str] = {}, fine: Container[int] = (0,)
     ) -> bytes:
         return self._answer([*self._with_settings(), *arguments], given, self._env | dict(env), fine)[0]
-
-    def users_setting(self, name: str, file: Path | None = None) -> str:
-        """From the user's own configuration, or from this file alone. Reading one runs nothing."""
-        own = {name: value for name, value in os.environ.items() if name.startswith("GIT_CONFIG_")}
-        source, env = (["--file", str(file)], self._env) if file else ([], self._users_env | own)
-        found = self._answer([self._program, "config", *source, "--path", "--get", name], b"", env, range(256))[0]
-        return os.fsdecode(found.rstrip(b"\r\n"))
 
     @contextlib.contextmanager
     def storing(self) -> Iterator[Callable[[bytes], str]]:
@@ -95,17 +100,32 @@ class Git:
         """Returns the result, and whether it has a conflict. That part then stays as it is now."""
         if any(b"\0" in text for text in (now, base, other)):
             return now, True
+        marked, ours = self._merged(now, base, other)
+        return ours, marked != ours
+
+    def merge_many(self, triples: Sequence[tuple[bytes, bytes, bytes]]) -> list[tuple[bytes, bool]]:
+        """Merges texts as one, with a border between them, because starting git costs more than the merge."""
+        border = uuid.uuid4().hex.encode()
+        borders = [
+            b"".join(b"\n%b %d %d" % (border, n, line) for line in range(8)) + b"\n" for n in range(len(triples))
+        ]
+        joined = [b"".join(each[side] + end for each, end in zip(triples, borders, strict=True)) for side in range(3)]
+        pattern = re.compile(rb"(?:\n%b \d+ \d){8}\n" % border)
+        marked, ours = self._merged(*joined)
+        if pattern.findall(marked) != borders or pattern.findall(ours) != borders:
+            return [self.merge(*each) for each in triples]
+        pairs = zip(pattern.split(marked), pattern.split(ours), strict=True)
+        return [(text, text != with_marks) for with_marks, text in pairs][:-1]
+
+    def _merged(self, *texts: bytes) -> tuple[bytes, bytes]:
+        """Returns the merge with its conflicts marked, and with them left as in the first text."""
         with tempfile.TemporaryDirectory(dir=self.folder) as folder:
             files = [str(Path(folder, name)) for name in "123"]
-            for file, text in zip(files, (now, base, other), strict=True):
+            for file, text in zip(files, texts, strict=True):
                 Path(file).write_bytes(text)
             argv = [*self._with_settings(), "merge-file", "--stdout", "--quiet"]
-            merged, conflicts = self._answer([*argv, *files], b"", self._env, range(_MOST_CONFLICTS + 1))
-            return (
-                (self._answer([*argv, "--ours", *files], b"", self._env, [0])[0], True)
-                if conflicts
-                else (merged, False)
-            )
+            marked, conflicts = self._answer([*argv, *files], b"", self._env, range(_MOST_CONFLICTS + 1))
+            return marked, self._answer([*argv, "--ours", *files], b"", self._env, [0])[0] if conflicts else marked
 
     def keep_only(self, needed: set[str]) -> None:
         """Nothing may be stored meanwhile."""
@@ -123,12 +143,18 @@ class Git:
         return [self._program, *(word for setting in self._settings for word in ("-c", setting))]
 
     def _answer(self, argv: list[str], given: bytes, env: dict[str, str], fine: Container[int]) -> tuple[bytes, int]:
-        with self._start(argv, env, subprocess.PIPE) as process:
+        deadline = time.monotonic() + _ANSWER_SECONDS
+        with self._start(argv, env, subprocess.PIPE) as process, ThreadPoolExecutor(1) as waiter:
+            talking = waiter.submit(process.communicate, given)
             try:
-                output, complaints = process.communicate(given, _ANSWER_SECONDS)
-            except subprocess.TimeoutExpired:
-                process.kill()
-                raise SnapshotFailed(f"git took over {_ANSWER_SECONDS} seconds") from None
+                while not futures.wait([talking], _PATIENCE_SECONDS).done:
+                    self._check_wanted()
+                    if time.monotonic() > deadline:
+                        raise SnapshotFailed(f"git took over {_ANSWER_SECONDS} seconds")
+            finally:
+                if not talking.done():
+                    process.kill()
+            output, complaints = talking.result()
         if process.returncode not in fine:
             raise self._failure(complaints, process.returncode)
         return output, process.returncode

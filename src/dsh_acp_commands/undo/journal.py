@@ -1,19 +1,26 @@
 """One thread's part of its project's record: what its tools changed, and the operations that took it back. Blocking."""
 
+import collections
 import contextlib
+import os
 import stat
 import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from dsh_acp_commands import deadlines
 from dsh_acp_commands.disk import folders
+from dsh_acp_commands.disk.listing import TICK_NS
 from dsh_acp_commands.disk.trees import remove
+from dsh_acp_commands.disk.users_git import UsersGit
 from dsh_acp_commands.undo import expiry, migration, restore
 from dsh_acp_commands.undo.authorship import Span, attribute
+from dsh_acp_commands.undo.choosing import Selection, attempts_at
 from dsh_acp_commands.undo.git import Git
+from dsh_acp_commands.undo.origins import with_sources
+from dsh_acp_commands.undo.picture import Picture
 from dsh_acp_commands.undo.plan import Plan, by_path, plan
 from dsh_acp_commands.undo.record import Author, Change, Entry, Off, Operation, Outcome, Version
 from dsh_acp_commands.undo.scan import Findings, Scanner, TooLarge
@@ -22,6 +29,8 @@ from dsh_acp_commands.undo.tree import DiskTree, version_at
 
 _TOO_LARGE_SECONDS = 60
 _TIDY_SECONDS = 600
+
+AnyTree = TypeVar("AnyTree", bound=DiskTree)
 
 
 class Write(NamedTuple):
@@ -51,13 +60,15 @@ class Journal:
         self._marker.touch()
         self._earlier = [folder for folder in stores_of(self._thread) if folder != self.store.folder]
         with self.store.ledger_locked(self.check_wanted):
-            self.git = Git(self.store.folder / "git", roots, [folder / "git" for folder in self._earlier])
+            self.git = Git(self.store.folder / "git", roots, [each / "git" for each in self._earlier], check_wanted)
             migration.migrate(self._thread, roots[0], self.store)
         remove(migration.folder_of(self._thread))
         ours = [folder.resolve() for folder in (folders.state(), folders.cache(), folders.dsh_home())]
+        self.users_git = UsersGit(roots)
+        self.pictures = {root: Picture(self.store.picture, folders.file_name_for(str(root))) for root in roots}
         self._scanners = [
-            Scanner(self.git, root, folders.file_name_for(str(root)), [*ours, *roots], self.check_wanted)
-            for root in roots
+            Scanner(self.git, self.users_git, root, picture, [*ours, *roots], check_wanted)
+            for root, picture in self.pictures.items()
         ]
         self._too_large: tuple[float, TooLarge] | None = None
         self._tidied_at: float | None = None
@@ -91,7 +102,7 @@ class Journal:
             spans, now_ns = self.store.spans(), time.time_ns()
             keep_verdicts = any(not span.is_job and not span.was_cut_short for span in spans)
             try:
-                found = [each.scan(self.store.picture, now_ns, keep_verdicts=keep_verdicts) for each in self._scanners]
+                found = [each.scan(now_ns, keep_verdicts=keep_verdicts) for each in self._scanners]
             except TooLarge as refusal:
                 self._too_large = time.monotonic() + _TOO_LARGE_SECONDS, refusal
                 raise
@@ -109,6 +120,9 @@ class Journal:
         if not self._records(path):
             self.add(entry := entry._replace(outcomes={path: Outcome.OUTSIDE}))
             return entry
+        if path.name == ".gitignore":  # What it is about to cover stays watched only if a scan has seen it.
+            with contextlib.suppress(Off):
+                self.look()
         with self.store.ledger_locked(self.check_wanted):
             with self.git.storing() as store:
                 on_disk = version_at(path, store)
@@ -138,11 +152,14 @@ class Journal:
     def entries(self) -> list[Entry]:
         found = [entry for store in self._earlier_stores() for entry in store.entries(self._thread)]
         found = [entry for entry in found if entry.is_confirmed or _has_come(entry)]
-        return (
-            sorted([*found, *self.store.entries(self._thread)], key=lambda entry: entry.time_ns)
-            if found
-            else self.store.entries(self._thread)
-        )
+        own = self.store.entries(self._thread)
+        return _in_order(sorted([*found, *own], key=lambda entry: entry.time_ns) if found else own)
+
+    def entries_up_to_date(self) -> list[Entry]:
+        if self.store.spans():  # A job, or a crash, has left changes that no scan has seen.
+            with contextlib.suppress(Off):
+                self.look()
+        return self.entries()
 
     def entries_since(self, time_ns: int) -> list[Entry]:
         return self.store.entries(self._thread, time_ns)
@@ -152,51 +169,80 @@ class Journal:
         return [each for each in found if each.time_ns >= expiry.oldest_wanted_ns()]
 
     def touched_since(self, time_ns: int) -> list[Path]:
-        return sorted(path for each in self._scanners for path in each.touched_since(self.store.picture, time_ns))
+        return sorted(
+            root / name
+            for root, picture in self.pictures.items()
+            for name, item in picture.all_items(time_ns)
+            if item.written_ns > time_ns and not item.version.is_folder and not item.is_ignored
+        )
+
+    def unwatched_folders(self) -> list[Path]:
+        found = (root / name for root, picture in self.pictures.items() for name in picture.unwatched_folders())
+        return sorted(found, key=lambda path: (len(path.parts), path))
+
+    def repositories(self) -> list[Path]:
+        scans = ((root, picture.last_scan()) for root, picture in self.pictures.items())
+        return list(
+            dict.fromkeys(Path(os.path.normpath(root / name)) for root, scan in scans if scan for name in scan[1])
+        )
 
     def files_changed(self, since_ns: int, *, by_anyone: bool) -> list[Path]:
         """Without what git ignores, and what is back as it was."""
         entries = (each for each in self.entries() if each.time_ns >= since_ns and each.author is not Author.OTHER)
-        histories = by_path(change for entry in entries for change in entry.changes)
+        histories = by_path(each for entry in entries for each in entry.changes if not each.ignored_since_ns)
         ends = {path: (history[0].before, history[-1].after) for path, history in histories.items()}
         changed = {
             path
             for path, sides in ends.items()
-            if sides[0] != sides[1] and any(each and not each.is_folder and not each.is_ignored for each in sides)
+            if sides[0] != sides[1] and any(each and not each.is_folder and not each.is_unwatched for each in sides)
         }
         if by_anyone and not changed:
             self.look()
             changed = set(self.touched_since(since_ns)) - set(histories)
         return sorted(changed)
 
-    def content_before(self, path: Path) -> bytes | None:
-        """What the file held before the last of this thread's changes to it, if that is stored."""
+    def last_change(self, path: Path) -> tuple[bytes | None, bool]:
+        """What the file held before this thread last changed it, and whether nobody has written it since."""
+        if self.store.spans():
+            self.look()
         ours = (entry for entry in reversed(self.entries()) if entry.author is not Author.OTHER)
-        last = next(
-            (each for entry in ours for each in entry.changes if each.path == path and each.before != each.after), None
-        )
+        changes = (each for entry in ours for each in entry.changes if each.path == path and each.before != each.after)
+        last, before = next(changes, None), None
         if last and last.before and last.before.is_stored_file:
             with contextlib.suppress(OSError), self.git.reading() as read:
-                return read(last.before.blob)
-        return None
+                before = read(last.before.blob)
+        return before, bool(last and last.after == version_at(path))
 
     @contextlib.contextmanager
-    def tree(self) -> Iterator[DiskTree]:
+    def tree(self, kind: type[AnyTree]) -> Iterator[AnyTree]:
         with self.git.reading() as read:
-            yield DiskTree(self.roots, self.git, read, self.check_wanted)
+            yield kind(self.roots, self.git, read, self.check_wanted)
 
-    def take_back(
-        self,
-        batches: Sequence[Sequence[Change]],
-        unsaved: set[Path],
-        operation: Operation,
-        left: Mapping[Path, Outcome],
-    ) -> dict[Path, Outcome]:
-        """Plans afresh, because the user may have saved while the editor was asked. `left` is not to be touched."""
-        with self.store.picture_locked(self.check_wanted), self.tree() as tree:
-            planned = plan(batches, tree, unsaved)
-            planned = planned._replace(outcomes={**left, **planned.outcomes})
-            return restore.carry_out(self._with_all_stored(planned, operation), tree, self.check_wanted)
+    def plan(self, selection: Selection) -> Plan:
+        with self.tree(DiskTree) as tree:
+            return plan(selection.batches, tree, (), selection.staying)
+
+    def take_back(self, selection: Selection, unsaved: set[Path], operation: Operation) -> dict[Path, Outcome]:
+        """Plans afresh, because the user may have saved while the editor was asked."""
+        with self.store.picture_locked(self.check_wanted), self.tree(DiskTree) as tree:
+            planned = plan(selection.batches, tree, unsaved, selection.staying)
+            left = {
+                path: outcome
+                for path, outcome in selection.left.items()
+                if outcome is not Outcome.NEW_AND_IGNORED or tree.at(path)
+            }
+            # A file is not back while some of the changes to it stay.
+            in_part = {each.path for each in selection.staying} & {step.path for step in planned.steps}
+            outcomes = left | planned.outcomes
+            outcomes |= {path: Outcome.PARTLY for path in in_part if outcomes[path] is Outcome.MERGED}
+            stored = self._with_all_stored(planned._replace(outcomes=outcomes), operation)
+            return restore.carry_out(stored, tree, self.check_wanted)
+
+    def conclude(self, operation: Operation, outcomes: Mapping[Path, Outcome], *, was_told: bool) -> None:
+        """Replaces what the attempts at an operation planned with what came of them."""
+        with self.store.ledger_locked(lambda: None):
+            for each in attempts_at(self.store.entries(self._thread), operation.key):
+                self.store.revise(each._replace(outcomes=outcomes, is_news=each.is_news and not was_told))
 
     def forget(self, operation: Operation) -> None:
         with self.store.ledger_locked(self.check_wanted):
@@ -237,14 +283,14 @@ class Journal:
         steps = [step for step in steps if step.needs not in lost]
         self.keep(going, operation.name)
         changes = restore.as_changes(steps)
-        self.add(
-            Entry(uuid.uuid4().hex, -1, time.time_ns(), Author.REWIND, changes, operation=operation, outcomes=outcomes)
-        )
+        entry = Entry(uuid.uuid4().hex, -1, time.time_ns(), Author.REWIND, changes, operation=operation)
+        self.add(entry._replace(outcomes=outcomes, is_news=True))
         return Plan(steps, outcomes, {})
 
     def _credit(self, found: Sequence[Findings], spans: Sequence[Span], now_ns: int) -> None:
-        sightings = [sighting for each in found for sighting in each.sightings]
-        writes = self.store.writes_since(min(each.since_ns for each in found)) if sightings else []
+        since_ns = min(each.since_ns for each in found)
+        sightings = list(with_sources([one for each in found for one in each.differences], since_ns - TICK_NS))
+        writes = self.store.writes_since(since_ns) if sightings else []
         credited = attribute(sightings, spans, writes, now_ns, deadlines.QUICK_COMMAND * 1e9)
         heads = {path: move for each in found for path, move in each.heads.items()}
         watching = [span for span in spans if not span.is_job] or spans
@@ -252,8 +298,8 @@ class Journal:
             for span in spans:
                 entry = Entry("", span.place, span.started_ns, command=span.command, unconfined=span.unconfined)
                 own = [
-                    entry._replace(author=author, changes=each)
-                    for (whose, author), each in credited.items()
+                    entry._replace(author=author, changes=each, precedes=precedes)
+                    for (whose, author, precedes), each in credited.items()
                     if whose == span
                 ]
                 # An entry with no change shows that the call was watched.
@@ -272,6 +318,13 @@ class Journal:
     def _records(self, path: Path) -> bool:
         inside = (path.relative_to(root) for root in self.roots if path.is_relative_to(root))
         return any(".git" not in map(str.lower, name.parts) for name in inside)
+
+
+def _in_order(entries: Sequence[Entry]) -> list[Entry]:
+    ids, early = {entry.id for entry in entries}, collections.defaultdict(list)
+    for entry in entries:
+        early[entry.precedes].append(entry)
+    return [each for entry in entries if entry.precedes not in ids for each in (*early[entry.id], entry)]
 
 
 def _has_come(entry: Entry) -> bool:

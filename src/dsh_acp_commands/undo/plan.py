@@ -54,8 +54,10 @@ class Plan(NamedTuple):
     """What a file that stays has taken the place of."""
 
 
-def plan(batches: Sequence[Sequence[Change]], tree: Tree, unsaved: Container[Path] = ()) -> Plan:
-    """A batch is what one call changed. The batches are in the order in which they happened."""
+def plan(
+    batches: Sequence[Sequence[Change]], tree: Tree, unsaved: Container[Path] = (), staying: Sequence[Change] = ()
+) -> Plan:
+    """A batch is what one call changed, in the order in which they happened. `staying` is not being taken back."""
     batches, spellings = _in_one_spelling(batches, tree)
     batches, moves = _with_moves_taken_out(batches, tree, unsaved)
     steps, displaced = {}, {}
@@ -76,7 +78,8 @@ def plan(batches: Sequence[Sequence[Change]], tree: Tree, unsaved: Container[Pat
                 outcome = outcome or Outcome.RESTORED
         if outcome:
             outcomes[path] = outcome
-    _hold_back_only_copies(batches, histories, steps, outcomes)
+    lost = [each for each in staying if each.before and not tree.holds(each.path, each.before)]
+    _hold_back_only_copies([*batches, lost], {each.path for each in lost}, histories, steps, outcomes)
     for path, history in histories.items():
         stays = outcomes.get(path) in (Outcome.ARRIVED, Outcome.SOURCE_NOT_BACK)
         if stays and (first := history[0].before) and first.is_stored_file:
@@ -144,9 +147,16 @@ def _reverse(
 ) -> tuple[Version | None, Outcome | None]:
     if history[0].before == history[-1].after and len(runs_in(history)) == 1:
         return now, None
-    known = [change for change in history if not any(side and side.is_ignored for side in change.sides)]
+    if (
+        (first := history[0].before)
+        and not first.is_stored
+        and not stat.S_ISDIR(first.mode)
+        and tree.holds(path, first)
+    ):
+        return now, None  # An earlier attempt has moved it back.
+    known = [change for change in history if not any(side and side.is_unwatched for side in change.sides)]
     if not known:
-        return now, Outcome.IGNORED if now or history[0].before else None
+        return now, Outcome.UNWATCHED if now or history[0].before else None
     # Nothing at or before such a change can be reversed.
     barriers = [
         index for index, each in enumerate(known) if each.arrived or (each.before and not each.before.is_stored)
@@ -158,7 +168,7 @@ def _reverse(
     if has_conflict:
         return wanted, Outcome.CHANGED_SINCE if wanted == now else Outcome.PARTLY
     if wanted == now:
-        return now, Outcome.IGNORED if len(known) < len(history) else None
+        return now, Outcome.UNWATCHED if len(known) < len(history) else None
     if wanted is None:
         return None, Outcome.REMOVED
     return wanted, Outcome.RESTORED if wanted == known[0].before else Outcome.MERGED
@@ -256,25 +266,32 @@ def _with_arrivals_followed(batches: Sequence[Sequence[Change]]) -> list[list[Ch
 
 def _hold_back_only_copies(
     batches: Sequence[Sequence[Change]],
+    staying: Container[Path],
     histories: dict[Path, list[Change]],
     steps: dict[Path, Step],
     outcomes: dict[Path, Outcome],
 ) -> None:
     def is_lost(path: Path) -> bool:
-        return path in outcomes and not outcomes[path].is_back
+        return path in staying or (path in outcomes and not outcomes[path].is_back)
 
-    gone = [
-        (change, batch)
+    replaced = [
+        (change, change.before, batch)
         for batch in batches
         for change in batch
-        if change.before and not change.before.is_folder and change.after is None
+        if change.before and not change.before.is_folder
     ]
     destinations = {change.source for batch in batches for change in batch}
     while True:
-        lost = [(change, batch) for change, batch in gone if is_lost(change.path) and change.path not in destinations]
+        not_back = [each for each in replaced if is_lost(each[0].path)]
+        gone = [
+            (change, batch) for change, _, batch in not_back if not change.after and change.path not in destinations
+        ]
         # A large file may have been split or converted under any name. Anything may have been packed.
-        beside_large = {each.path for change, batch in lost if _is_large(change) for each in batch}
-        names = tuple(change.path.name for change, _ in lost)
+        beside_large = {each.path for change, batch in gone if _is_large(change) for each in batch}
+        names = tuple(change.path.name for change, _ in gone)
+        # A backup has the original's content or, where we never saw that, a name like it.
+        contents = {before.blob for _, before, _ in not_back} - {EMPTY_BLOB}
+        unseen = tuple(change.path.name for change, before, _ in not_back if not before.is_stored)
         held = [
             path
             for path, step in steps.items()
@@ -282,6 +299,7 @@ def _hold_back_only_copies(
             and not step.now.is_folder
             and (
                 any(change.source and is_lost(change.source) for change in histories[path])
+                or (step.wanted is None and (step.now.blob in contents or path.name.startswith(unseen)))
                 or (step.wanted is None and names and (path in beside_large or _may_pack(path, names)))
             )
         ]
@@ -294,7 +312,7 @@ def _hold_back_only_copies(
 
 def _is_large(change: Change) -> bool:
     before = change.before
-    return bool(before and stat.S_ISREG(before.mode) and not before.is_stored and not before.is_ignored)
+    return bool(before and stat.S_ISREG(before.mode) and not before.is_stored and not before.is_unwatched)
 
 
 def _may_pack(path: Path, names: tuple[str, ...]) -> bool:

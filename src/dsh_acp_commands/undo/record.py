@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 UNSTORED = "?"
-IGNORED = "!"
+UNWATCHED = "!"
+ALWAYS = 1
 
 
 class Off(Exception):
@@ -28,7 +29,7 @@ class Version(NamedTuple):
     mode: int
     """All of `st_mode`. git itself would keep only the executable bit."""
     blob: str = ""
-    """git's id of the content. Where we have no copy, `UNSTORED` or `IGNORED` and then a mark that changes with it."""
+    """git's id of the content. Without a copy, `UNSTORED` or `UNWATCHED` and then a mark that changes with it."""
 
     @property
     def is_folder(self) -> bool:
@@ -36,11 +37,12 @@ class Version(NamedTuple):
 
     @property
     def is_stored(self) -> bool:
-        return not self.blob.startswith((UNSTORED, IGNORED))
+        return not self.blob.startswith((UNSTORED, UNWATCHED))
 
     @property
-    def is_ignored(self) -> bool:
-        return self.blob.startswith(IGNORED)
+    def is_unwatched(self) -> bool:
+        """It is one of the ignored things that ignored.py leaves out."""
+        return self.blob.startswith(UNWATCHED)
 
     @property
     def is_stored_file(self) -> bool:
@@ -55,6 +57,8 @@ class Change(NamedTuple):
     """Where it was moved from."""
     arrived: bool = False
     """It was moved in from a place that we do not record, so it may be the only copy."""
+    ignored_since_ns: int = 0
+    """For a command's change to a file that git ignores: when that began, or `ALWAYS`."""
 
     @property
     def sides(self) -> tuple[Version | None, Version | None]:
@@ -84,7 +88,8 @@ class Outcome(StrEnum):
     CHANGED_SINCE = "changed since"
     UNSAVED = "unsaved"
     NOT_STORED = "not stored"
-    IGNORED = "ignored"
+    UNWATCHED = "ignored"
+    NEW_AND_IGNORED = "new and ignored"
     ARRIVED = "arrived"
     SOURCE_NOT_BACK = "source not back"
     OUTSIDE = "outside"
@@ -103,6 +108,8 @@ class Operation(NamedTuple):
     key: str
     name: str
     prompts: int = 0
+    declined: Sequence[str] = ()
+    """The paths whose doubtful changes the user chose to leave."""
 
 
 class Entry(NamedTuple):
@@ -127,4 +134,10 @@ class Entry(NamedTuple):
     """The call could write outside the project."""
     operation: Operation | None = None
     outcomes: Mapping[Path, Outcome] = {}
-    """For an operation, what it planned. For a file tool, a path outside the project that it wrote."""
+    """For an operation, what it planned or, once it is finished, did. For a file tool, a path outside the project."""
+    precedes: str = ""
+    """The id of a write that came later, though it was recorded first."""
+    is_news: bool = False
+    """For an operation: the model has not heard of it."""
+    was_dropped: bool = False
+    """It stands for a turn's entries, which went to make room."""

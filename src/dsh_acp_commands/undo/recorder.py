@@ -61,12 +61,14 @@ class Recorder:
             finally:
                 self._stop = self._unwanted
 
-        running = asyncio.get_running_loop().run_in_executor(self._worker, stoppable)
+        running = asyncio.wrap_future(queued := self._worker.submit(stoppable))
         while not running.done():
             try:
                 await asyncio.wait([running])
             except asyncio.CancelledError:
                 stop.set()
+                if queued.cancel():  # It was still waiting behind a scan.
+                    raise Interrupted from None
         return running.result()
 
     def expect(self, tool: str) -> None:
@@ -77,7 +79,7 @@ class Recorder:
 
     async def starting(self, call: CallStarting) -> bool:
         """Returns whether we want to hear of its end."""
-        if call.name in tools.HARMLESS:
+        if call.name in tools.HARMLESS or call.is_the_users:
             return False
         is_shell = call.name in tools.SHELLS
         if is_shell and call.level == tools.READ_ONLY:
@@ -123,12 +125,11 @@ class Recorder:
         """Stores files for /recover, each with its mode. Returns whether that worked."""
         return bool(await self._record(lambda journal: journal.keep_contents(files, why)))
 
-    async def content_before(self, path: Path) -> bytes | None:
-        with contextlib.suppress(TimeoutError):
-            return await asyncio.wait_for(
-                self._record(lambda journal: journal.content_before(path)), deadlines.SNAPSHOT
-            )
-        return None
+    async def last_change(self, path: Path) -> tuple[bytes | None, bool]:
+        """As `Journal.last_change`. Where we cannot tell, the disk counts as our work."""
+        asking = self._record(lambda journal: journal.last_change(path))
+        await asyncio.wait([asking], timeout=deadlines.SNAPSHOT)
+        return (asking.result() if asking.done() else None) or (None, True)
 
     async def news(self) -> list[str]:
         """What others have done to this thread's changes since the model last heard."""

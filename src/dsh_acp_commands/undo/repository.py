@@ -1,20 +1,27 @@
 """What the user's repository ignores, and where its HEAD is.
 
-Its files are read as plain data, by us or by git in our own repository. Nothing that it configures is ever run.
+git is asked, and each answer is kept for as long as the files behind it have the same stamps, so that most scans start
+no program. Nothing that the repository configures is ever run.
 """
 
 import contextlib
 import os
-import re
 import stat
+import time
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any, TypeVar
 
 from dsh_acp_commands.disk import folders
+from dsh_acp_commands.disk.users_git import UsersGit
 from dsh_acp_commands.undo.git import Git
 
 _MOST_BYTES = 32 * 1024 * 1024
+# Settings can come from any included file, whose stamps we do not follow.
+_SETTINGS_SECONDS = 60
+
+T = TypeVar("T")
 
 
 def top_above(folder: Path) -> Path | None:
@@ -24,79 +31,90 @@ def top_above(folder: Path) -> Path | None:
 class Repository:
     """A folder with no repository counts as an empty one, so that its .gitignore files hold."""
 
-    def __init__(self, git: Git, top: Path) -> None:
-        self.top, self._git = top, git
-        # Each is kept with the stamps of the files that it came from.
-        self._tracked: tuple[object, list[str]] = None, []
-        self._configured: tuple[object, tuple[str, str]] = None, ("", "")
+    def __init__(self, git: Git, users_git: UsersGit, top: Path) -> None:
+        self.top, self._git, self._users_git = top, git, users_git
+        self._answers: dict[str, tuple[object, Any]] = {}
 
     def head(self) -> str | None:
-        """The commit, then the branch if it is on one. None without a repository."""
-        own, common = self._folders()
-        if not (head := _text(own / "HEAD").strip()):
+        """The commit, or `-` before the first, then the branch if it is on one. None without a repository."""
+        if not (found := self._folders()):
             return None
-        if not (branch := re.fullmatch(r"ref: (refs/heads/(\S+))", head)):
-            return head if re.fullmatch(r"[0-9a-f]{40,64}", head) else "-"
-        found = re.fullmatch(r"([0-9a-f]{40,64})\s*", _text(common / branch[1])) or re.search(
-            rf"^([0-9a-f]{{40,64}}) {re.escape(branch[1])}$", _text(common / "packed-refs"), re.MULTILINE
-        )
-        return f"{found[1] if found else '-'} {branch[2]}"
+        own, common = found
+        stamps = [_stamp(path) for folder in found for path in (folder / "HEAD", folder / "reftable/tables.list")]
+        branch = self._kept("branch", stamps, lambda: self._line("symbolic-ref", "-q", "HEAD"))
+        stamps = [*stamps, _stamp(common / branch), _stamp(common / "packed-refs"), _stamp(own / "logs/HEAD")]
+        commit = self._kept("commit", stamps, lambda: self._line("rev-parse", "-q", "--verify", "HEAD"))
+        return f"{commit or '-'} {branch.removeprefix('refs/heads/')}".strip()
 
     def rules_digest(self, start: Path) -> int:
         """Changes with all that decides what is ignored in `start`, but for the .gitignore files in it."""
-        above = [_text(each / ".gitignore") for each in start.parents if each.is_relative_to(self.top)]
-        index = _stamp(self._folders()[0] / "index")
-        if self._tracked[0] != (key := (index, above, self._other_rules())):
-            self._tracked = key, sorted(self._tracked_but_matched())
-        return zlib.crc32(ascii([above, self._other_rules(), self._tracked[1]]).encode())
+        rules = [*(_text(each / ".gitignore") for each in start.parents if each.is_relative_to(self.top))]
+        rules.append(self._other_rules())
+        index = (found := self._folders()) and _stamp(found[0] / "index")
+        tracked = self._kept("tracked", (index, rules), lambda: sorted(self._tracked_but_matched()))
+        return zlib.crc32(ascii([rules, tracked]).encode())
 
     def ignored_among(self, paths: Sequence[str]) -> set[str]:
         start = len(os.path.join(self.top, ""))  # noqa: PTH118
         names = {path[start:].replace(os.sep, "/"): path for path in paths}
         # With "./" in front, a name that starts with a colon is still a name.
-        given = b"".join(b"./%b\0" % os.fsencode(name) for name in names)
-        matched = self._ask("check-ignore", "--no-index", "--stdin", "-z", given=given) if names else []
+        matched = self._matched(b"".join(b"./%b\0" % os.fsencode(name) for name in names)) if names else []
         tracked = self._tracked_but_matched() if matched else set()
         return {names[name[2:]] for name in matched if name[2:] not in tracked}
 
     def _tracked_but_matched(self) -> set[str]:
         """git never ignores a tracked file. The folders on the way to one are included."""
-        if not _stamp(index := self._folders()[0] / "index"):
-            return set()
-        names = self._ask("ls-files", "-z", "--cached", "--ignored", "--exclude-standard", index=index)
-        return {
-            "/".join(parts[:end]) for parts in (name.split("/") for name in names) for end in range(1, len(parts) + 1)
-        }
+        arguments = ("ls-files", "-z", "--cached", "--ignored", "--exclude-standard")
+        listed = self._users_git.ask(self.top, *arguments) if self._folders() else None
+        names = [name.split("/") for name in (listed or "").split("\0") if name]
+        return {"/".join(parts[:end]) for parts in names for end in range(1, len(parts) + 1)}
 
-    def _ask(self, *arguments: str, given: bytes = b"", index: Path | None = None) -> list[str]:
+    def _matched(self, names: bytes) -> list[str]:
+        """Asks in our own repository, which works where the project has none."""
         rules = self._git.folder / "ignored-here"  # The scan's lock covers it.
         rules.write_bytes(os.fsencode(self._other_rules()))
-        env = {"GIT_WORK_TREE": str(self.top)} | ({"GIT_INDEX_FILE": str(index)} if index else {})
-        blind = "true" if self._settings()[1].lower() in ("true", "yes", "on", "1") else "false"
+        blind = self._settings().get("core.ignorecase", "false").lower() in ("true", "yes", "on", "1", "")
         settings = ["-c", f"core.excludesFile={rules}", "-c", f"core.ignoreCase={blind}"]
-        # An index in a format that this git cannot read counts as empty.
-        output = self._git.run(*settings, *arguments, given=given, env=env, fine=(0, 128) if index else (0, 1))
+        arguments, env = ["check-ignore", "--no-index", "--stdin", "-z"], {"GIT_WORK_TREE": str(self.top)}
+        output = self._git.run(*settings, *arguments, given=names, env=env, fine=(0, 1))
         return [os.fsdecode(name) for name in output.split(b"\0") if name]
 
     def _other_rules(self) -> str:
         """The user's own list, and then the repository's, which wins."""
-        users = self._settings()[0] or folders.named_by("XDG_CONFIG_HOME", ".config") / "git" / "ignore"
-        return f"{_text(self.top / users)}\n{_text(self._folders()[1] / 'info' / 'exclude')}"
+        users = self._settings().get("core.excludesfile") or _users_git_folder() / "ignore"
+        own = _text(found[1] / "info" / "exclude") if (found := self._folders()) else ""
+        return f"{_text(self.top / os.path.expanduser(users))}\n{own}"  # noqa: PTH111
 
-    def _settings(self) -> tuple[str, str]:
-        """core.excludesFile and core.ignoreCase."""
-        config = self._folders()[1] / "config"
-        files = [config, Path.home() / ".gitconfig", folders.named_by("XDG_CONFIG_HOME", ".config") / "git" / "config"]
-        if self._configured[0] != (key := list(map(_stamp, files))):
-            names = ("core.excludesFile", "core.ignoreCase")
-            excludes, blind = (self._git.users_setting(name, config) if key[0] else "" for name in names)
-            self._configured = key, (excludes or self._git.users_setting(names[0]), blind)
-        return self._configured[1]
+    def _settings(self) -> dict[str, str]:
+        files = [Path.home() / ".gitconfig", _users_git_folder() / "config"]
+        files += [folder / "config" for folder in self._folders() or []]
+        key = [*map(_stamp, files), time.monotonic() // _SETTINGS_SECONDS]
+        return self._kept("settings", key, lambda: dict(self._users_git.settings(self.top) or []))
 
-    def _folders(self) -> tuple[Path, Path]:
+    def _folders(self) -> list[Path] | None:
         """This work tree's git folder, and the one that it shares with the others."""
-        own = self.top / (_text(self.top / ".git").removeprefix("gitdir:").strip() or ".git")
-        return own, own / _text(own / "commondir").strip()
+
+        def ask() -> list[Path] | None:
+            listed = self._line("rev-parse", "--git-dir", "--git-common-dir", "--show-cdup").splitlines()
+            # With a third line, git has found a repository further up instead.
+            return [self.top / name for name in listed] if len(listed) == 2 else None
+
+        pointer = self.top / ".git"
+        key = [_stamp(pointer), _stamp(pointer / "HEAD"), _stamp(pointer / "commondir")]
+        return self._kept("folders", key, ask) if any(key) else None
+
+    def _line(self, *arguments: str) -> str:
+        return (self._users_git.ask(self.top, *arguments) or "").strip()
+
+    def _kept(self, name: str, key: object, ask: Callable[[], T]) -> T:
+        if name not in self._answers or self._answers[name][0] != key:
+            self._answers[name] = key, ask()
+        answer: T = self._answers[name][1]
+        return answer
+
+
+def _users_git_folder() -> Path:
+    return folders.named_by("XDG_CONFIG_HOME", ".config") / "git"
 
 
 def _stamp(path: Path) -> tuple[int, ...] | None:

@@ -14,11 +14,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from dsh_acp_commands.disk import folders, owners
-from dsh_acp_commands.undo import scan
+from dsh_acp_commands.undo import picture
 from dsh_acp_commands.undo.authorship import Span
 from dsh_acp_commands.undo.record import Author, Change, Entry, Off, Operation, Outcome, Version
 
-VERSION = 2
+VERSION = 3
 HEARTBEAT_SECONDS = 0.1
 
 _SCHEMA = """
@@ -60,7 +60,7 @@ class Store:
         for each in (folder, folder / "threads", folder / "running"):
             each.mkdir(mode=0o700, exist_ok=True)
         self._ledger = _connect(folder / "ledger.sqlite", _SCHEMA)
-        self.picture = _connect(folder / "picture.sqlite", scan.SCHEMA)
+        self.picture = _connect(folder / "picture.sqlite", picture.SCHEMA, picture.FROM_VERSION_2)
 
     def close(self) -> None:
         self._ledger.close()
@@ -80,6 +80,10 @@ class Store:
             "INSERT INTO entries VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (id) DO UPDATE SET written_ns = ?3, body = ?5",
             [entry.id, thread, written_ns, is_write, self._encoded(entry)],
         )
+
+    def revise(self, entry: Entry) -> None:
+        """Changes what an entry says, but not when it was written."""
+        self._ledger.execute("UPDATE entries SET body = ? WHERE id = ?", [self._encoded(entry), entry.id])
 
     def entries(self, thread: str, written_since_ns: int = 0) -> list[Entry]:
         return self._entries("thread = ? AND written_ns >= ?", thread, written_since_ns)
@@ -106,20 +110,27 @@ class Store:
                 self.drop_span(span)
         (self.folder / "threads" / thread).unlink(missing_ok=True)
 
-    def drop_before(self, *, entries_ns: int, kept_ns: int) -> None:
-        self._ledger.execute("DELETE FROM entries WHERE written_ns < ?", [entries_ns])
-        self._ledger.execute("DELETE FROM kept WHERE time_ns < ?", [kept_ns])
+    def drop_kept_before(self, time_ns: int) -> None:
+        self._ledger.execute("DELETE FROM kept WHERE time_ns < ?", [time_ns])
 
-    def middle_of_entries_ns(self) -> int:
-        query = "SELECT written_ns FROM entries ORDER BY 1 LIMIT 1 OFFSET (SELECT count(*) / 2 FROM entries)"
-        return int((self._ledger.execute(query).fetchone() or [0])[0])
+    def drop_older_half(self) -> None:
+        """A turn goes whole, and an entry that says so takes its place."""
+        rows = self._ledger.execute("SELECT thread, body FROM entries ORDER BY written_ns").fetchall()
+        entries = [(thread, self._decoded(json.loads(body))) for thread, body in rows]
+        entries = [(thread, entry) for thread, entry in entries if not entry.was_dropped]
+        older = entries[: len(entries) // 2]
+        turns = {(thread, entry.place): entry for thread, entry in older if entry.place >= 0}
+        self.drop_entries(entry.id for _, entry in older)
+        self.drop_entries(entry.id for thread, entry in entries if (thread, entry.place) in turns)
+        for (thread, place), entry in turns.items():
+            self.add(thread, Entry(entry.id, place, entry.time_ns, missed=True, was_dropped=True))
 
     def blobs_needed(self) -> set[str]:
         sides = (side for entry in self._entries("1") for change in entry.changes for side in change.sides)
         return {
             *(side.blob for side in sides if side),
             *(each.version.blob for each in self.kept()),
-            *scan.blobs_in(self.picture),
+            *picture.blobs_in(self.picture),
         }
 
     def open_span(self, span: Span) -> None:
@@ -164,7 +175,7 @@ class Store:
 
     def _encoded(self, entry: Entry) -> str:
         changes = [
-            [self._name(each.path), *each.sides, each.source and self._name(each.source), each.arrived]
+            [self._name(each.path), *each.sides, each.source and self._name(each.source), *each[4:]]
             for each in entry.changes
         ]
         by_path = {
@@ -178,8 +189,8 @@ class Store:
         return Entry(**fields)._replace(
             author=Author(fields["author"]),
             changes=[
-                Change(root / name, version_in(before), version_in(after), source and root / source, arrived)
-                for name, before, after, source, arrived in fields["changes"]
+                Change(root / name, version_in(before), version_in(after), source and root / source, *more)
+                for name, before, after, source, *more in fields["changes"]
             ],
             heads={Path(os.path.normpath(root / name)): (old, new) for name, (old, new) in fields["heads"].items()},
             outcomes={root / name: Outcome(value) for name, value in fields["outcomes"].items()},
@@ -192,17 +203,22 @@ def version_in(fields: Sequence[Any] | None) -> Version | None:
     return Version(int(fields[0]), str(fields[1])) if fields else None
 
 
-def _connect(path: Path, schema: str) -> sqlite3.Connection:
+def _connect(path: Path, schema: str, from_version_2: Sequence[str] = ()) -> sqlite3.Connection:
     database = sqlite3.connect(path, timeout=10, isolation_level=None, check_same_thread=False)
     try:
         version = database.execute("PRAGMA user_version").fetchone()[0]
-        if version not in (0, VERSION):
+        if version > VERSION:
             raise Off(f"{path.parent} is from a newer dsh-acp-commands. Upgrade, or delete that folder")
         database.executescript(
             "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA journal_size_limit = 1000000"
         )
         if not version:
             database.executescript(f"PRAGMA journal_mode = WAL; {schema} PRAGMA user_version = {VERSION}")
+        if version == 2:
+            with _transaction(database, lambda: None):
+                if database.execute("PRAGMA user_version").fetchone()[0] == 2:  # Another window may have come first.
+                    for statement in [*from_version_2, f"PRAGMA user_version = {VERSION}"]:
+                        database.execute(statement)
         database.execute("PRAGMA busy_timeout = 200")
     except BaseException as error:
         database.close()

@@ -6,7 +6,7 @@ import os
 import stat
 import sys
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from dsh_acp_commands.disk.atomic import insisting
@@ -86,11 +86,16 @@ class DiskTree:
     def put(self, path: Path, version: Version) -> None:
         path = reachable(path)
         if version.is_folder:
-            path.mkdir(parents=True, exist_ok=True)
+            with _writable(path.parent):
+                path.mkdir(parents=True, exist_ok=True)
             path.chmod(stat.S_IMODE(version.mode) | (0o111 if sys.platform == "win32" else 0))
             return
-        # A new file takes the name, so neither a link nor a name outside the project is written through.
         path.parent.mkdir(parents=True, exist_ok=True)
+        with _writable(path.parent):
+            self._replace(path, version)
+
+    def _replace(self, path: Path, version: Version) -> None:
+        """A new file takes the name, so neither a link nor a name outside the project is written through."""
         _unlink(draft := path.with_name(DRAFT))
         old = path.lstat() if os.path.lexists(path) else None
         try:
@@ -107,7 +112,8 @@ class DiskTree:
     def rename(self, path: Path, new: Path) -> None:
         path, new = reachable(path), reachable(new)
         new.parent.mkdir(parents=True, exist_ok=True)
-        insisting(lambda: path.replace(new))
+        with _writable(path.parent), _writable(new.parent):
+            insisting(lambda: path.replace(new))
         # Some file systems take a change of the case alone for no change.
         if path.name.casefold() == new.name.casefold() and new.name not in os.listdir(new.parent):  # noqa: PTH208
             aside = new.with_name(f"{new.name}.{uuid.uuid4().hex[:8]}")
@@ -115,7 +121,11 @@ class DiskTree:
             insisting(lambda: aside.rename(new))
 
     def remove(self, path: Path) -> bool:
-        if not is_real_folder((path := reachable(path)).lstat()):
+        with _writable((path := reachable(path)).parent):
+            return self._remove(path)
+
+    def _remove(self, path: Path) -> bool:
+        if not is_real_folder(path.lstat()):
             _unlink(path)
             return True
         try:
@@ -136,6 +146,17 @@ class DiskTree:
             with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
                 file.write(self._read(version.blob))
             draft.chmod(stat.S_IMODE(version.mode))
+
+
+@contextlib.contextmanager
+def _writable(folder: Path) -> Iterator[None]:
+    """Opens a read-only folder for a moment."""
+    mode = stat.S_IMODE(folder.stat().st_mode) if folder.is_dir() else stat.S_IWUSR
+    with contextlib.ExitStack() as stack:
+        if not mode & stat.S_IWUSR:
+            folder.chmod(mode | stat.S_IWUSR)
+            stack.callback(folder.chmod, mode)
+        yield
 
 
 def _leads_elsewhere(path: Path) -> bool:

@@ -6,9 +6,10 @@ import uuid
 from pathlib import Path
 
 from dsh_acp_commands.disk.paths import reachable
+from dsh_acp_commands.undo import accounts
 from dsh_acp_commands.undo.journal import Journal
 from dsh_acp_commands.undo.plan import EMPTY_BLOB
-from dsh_acp_commands.undo.record import Author, Change, Entry, Outcome
+from dsh_acp_commands.undo.record import Author, Change, Entry, Outcome, Version
 from dsh_acp_commands.undo.tree import DiskTree, version_at
 from dsh_acp_commands.view.for_model import changed_file, notice
 
@@ -20,6 +21,8 @@ class Watcher:
     def __init__(self) -> None:
         self._expected: dict[Path, Change] = {}
         """The last change that the model knows of, for the files that it changed most recently."""
+        self._before_ours: dict[Path, Version | None] = {}
+        """What each of them was before the model's own last change."""
         self._stamps: dict[Path, object] = {}
         self._read_until_ns: int | None = None
         self._news: collections.deque[str] = collections.deque()
@@ -29,10 +32,10 @@ class Watcher:
 
     def look(self, journal: Journal) -> None:
         now_ns = time.time_ns()
-        for entry in journal.entries() if self._read_until_ns is None else journal.entries_since(self._read_until_ns):
-            self._follow(entry)
-        self._read_until_ns = now_ns
-        with journal.tree() as tree:
+        with journal.tree(DiskTree) as tree:
+            since_ns, self._read_until_ns = self._read_until_ns, now_ns
+            for entry in journal.entries() if since_ns is None else journal.entries_since(since_ns):
+                self._follow(self._tell_of(entry, journal, tree) if entry.is_news else entry)
             suspects = [
                 path
                 for path in self._expected
@@ -57,18 +60,33 @@ class Watcher:
                 )
             )
 
+    def _tell_of(self, entry: Entry, journal: Journal, tree: DiskTree) -> Entry:
+        """An operation may have been cut short, so the files show what it did. Returns the entry with only that."""
+        assert entry.operation
+        done = [each for each in entry.changes if not each.after or tree.holds(each.path, each.after)]
+        done = [each for each in done if each.after or not tree.at(each.path)]
+        if text := accounts.of_files_alone(entry.operation.name, done):
+            self._news.append(text)
+        with journal.store.ledger_locked(journal.check_wanted):
+            journal.store.revise(entry._replace(is_news=False))
+        return entry._replace(changes=done, outcomes={})
+
     def _follow(self, entry: Entry) -> None:
+        if entry.missed:
+            self._expected.clear()  # Whatever differs next may be that call's own work.
         for path, outcome in entry.outcomes.items():
             if not outcome.is_back and outcome is not Outcome.PARTLY:
                 self._expected.pop(path, None)  # /undo's own account covers it.
-        for change in entry.changes:
+        for change in [] if entry.precedes else entry.changes:
             was_watched = self._expected.pop(change.path, None)
             self._stamps.pop(change.path, None)
             is_own = entry.author in (Author.THREAD, Author.UNSURE) and entry.is_confirmed
-            if change.after and change.after.is_stored_file and (is_own or was_watched):
+            if change.after and change.after.is_stored_file and (is_own or was_watched) and not change.ignored_since_ns:
                 self._expected[change.path] = change
+                self._before_ours |= {change.path: change.before} if is_own else {}
         for path in list(self._expected)[:-MOST_WATCHED]:
             del self._expected[path]
+            self._before_ours.pop(path, None)
             self._stamps.pop(path, None)
 
     def _has_new_stamp(self, path: Path) -> bool:
@@ -83,10 +101,12 @@ class Watcher:
         return is_new
 
     def _described(self, change: Change, tree: DiskTree, *, with_diff: bool) -> str:
-        earlier, now = self._expected[change.path].before, change.after
+        earlier, now = self._before_ours.get(change.path), change.after
         if now is None:
             return changed_file(change.path, "was removed")
-        is_rejected = now.blob == (earlier.blob if earlier else EMPTY_BLOB)
+        if not earlier and now.blob == EMPTY_BLOB:
+            return changed_file(change.path, "is now an empty file: its content was rejected. Do not commit it")
+        is_rejected = earlier and now.blob == earlier.blob
         what = (
             "is back as it was: your change was rejected"
             if is_rejected

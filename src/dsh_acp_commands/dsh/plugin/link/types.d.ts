@@ -237,6 +237,7 @@ export interface CallStarting {
   name: string
   command?: string | undefined
   level?: string | undefined
+  isTheUsers?: boolean
 }
 
 export interface Catalogue {

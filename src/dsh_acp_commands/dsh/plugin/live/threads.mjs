@@ -11,7 +11,7 @@ import { onLogged, service } from '../services.mjs'
  *   thread: Thread, session: Session, execution: any, number: number, place: number,
  *   name: string, input: any, callId: string, signal: AbortSignal,
  *   folder?: string, path?: string, level?: string, ruling?: Ruling,
- *   isEndAwaited?: boolean, fetched?: Record<string, string>, printed?: string,
+ *   isTheUsers?: boolean, isEndAwaited?: boolean, fetched?: Record<string, string>, printed?: string,
  * }} Call
  */
 /**

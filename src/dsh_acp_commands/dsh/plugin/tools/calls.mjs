@@ -48,7 +48,8 @@ async function begin(/** @type {Call} */ call) {
   // dsh fails a call whose wider access was refused, before it does anything.
   if (fileTools.has(name) || (ruling?.escalation && ruling.escalation !== 'allowed-once')) return
   const command = typeof input?.command === 'string' ? input.command.slice(0, 10_000) : undefined
-  const asking = ask(thread.id, 'call-starting', { call: number, place, agent: call.session.id, name, command, level })
+  const facts = { call: number, place, agent: call.session.id, name, command, level, isTheUsers: call.isTheUsers }
+  const asking = ask(thread.id, 'call-starting', facts)
   call.isEndAwaited = (await unlessStopped(asking, signal)) !== false
 }
 

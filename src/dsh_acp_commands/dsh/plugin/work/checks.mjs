@@ -62,7 +62,7 @@ function runCheck(request) {
     const signal = AbortSignal.any([stopped, thread.calls.get(forCall)?.signal ?? stopped])
     appendRecord(thread.agent.session, 'check', { id, name, command })
     const call = openCall(thread, { agent: thread.agent, name, arguments: { command }, callId: id, signal })
-    call.level = levelOf(call.session)
+    Object.assign(call, { level: levelOf(call.session), isTheUsers: typeof ticket === 'number' })
     const result = await runCall(call, () => execute(request, signal)).finally(() => closeCall(call))
     appendRecord(thread.agent.session, 'check-end', { id, ...result })
     return result

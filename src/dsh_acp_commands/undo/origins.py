@@ -1,0 +1,52 @@
+"""Finds where each file that is older than its name has come from, in any folder of the project."""
+
+import contextlib
+import stat
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from dsh_acp_commands.disk.facts import born_ns
+from dsh_acp_commands.disk.paths import reachable
+from dsh_acp_commands.undo.authorship import Sighting
+from dsh_acp_commands.undo.picture import Item
+from dsh_acp_commands.undo.plan import EMPTY_BLOB
+from dsh_acp_commands.undo.record import Change
+
+
+class Difference(NamedTuple):
+    path: Path
+    old: Item | None
+    new: Item | None
+    touched_ns: int
+
+
+def with_sources(differences: Sequence[Difference], since_ns: int) -> Iterator[Sighting]:
+    left = [(path, old, new) for path, old, new, _ in differences if old and not old.version.is_folder]
+    by_identity = {old.identity: path for path, old, _ in left}
+    by_inode = {old.inode: path for path, old, new in left if old.inode and (not new or new.inode != old.inode)}
+    by_content = {old.blob: path for path, old, new in left if not new and old.blob != EMPTY_BLOB}
+    for path, old, new, touched_ns in differences:
+        first = old or new
+        assert first
+        change = Change(path, old and old.version, new and new.version, ignored_since_ns=first.ignored_since_ns)
+        if not new or new.version.is_folder or (old and old.inode and old.inode == new.inode):
+            yield Sighting(change, touched_ns)
+            continue
+        looks_old = new.stamp[3] < since_ns
+        is_older = (looks_old or not old) and _was_born_before(path, since_ns, looks_old)
+        source = (
+            by_identity.get(new.identity) or (by_inode.get(new.inode) if is_older else None) or by_content.get(new.blob)
+        )
+        if source and str(source) != str(path):
+            yield Sighting(change._replace(source=source), touched_ns)
+        else:
+            yield Sighting(change._replace(arrived=is_older), touched_ns, looks_old)
+
+
+def _was_born_before(path: Path, time_ns: int, looks_old: bool) -> bool:
+    """And has no other name, which would be another copy."""
+    with contextlib.suppress(OSError):
+        born = born_ns(path, facts := reachable(path).lstat())
+        return (looks_old if born is None else born < time_ns) and (facts.st_nlink <= 1 or stat.S_ISDIR(facts.st_mode))
+    return looks_old
