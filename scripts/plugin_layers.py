@@ -6,7 +6,20 @@ import sys
 from pathlib import Path
 
 PLUGIN = Path(__file__).resolve().parent.parent / "src" / "dsh_acp_commands" / "dsh" / "plugin"
-LAYERS = ["services.mjs", "link", "providers", "live", "log", "thread", "tools", "taps", "work", "start", "index.mjs"]
+LAYERS = [
+    "services.mjs",
+    "link",
+    "providers",
+    "live",
+    "log",
+    "thread",
+    "tools",
+    "faults",
+    "taps",
+    "work",
+    "start",
+    "index.mjs",
+]
 """From the lowest up."""
 
 

@@ -15,6 +15,11 @@ EDITOR_FILE: float = 20
 BUFFER_LAG: float = 2
 HANDOVER_ANSWER: float = 5
 CHECK: float = 1800
+LINTER: float = 8
+OUTAGE: float = 1800
+FIRST_PAUSE: float = 5
+"""Each later pause in an outage is twice as long."""
+LONGEST_PAUSE: float = 120
 SNAPSHOT: float = 8
 QUICK_COMMAND: float = 3
 """What changes during a command that ends this soon is taken for its work."""

@@ -31,12 +31,18 @@ def to_paste(words: Sequence[str]) -> str:
     return for_powershell(words) if sys.platform == "win32" else shlex.join(words)
 
 
-def for_powershell(words: Sequence[str]) -> str:
-    def quoted(word: str) -> str:
-        is_plain = re.fullmatch(r"[\w:\\/][\w.:\\/-]*|-[\w-]+", word)
-        return word if is_plain else "'" + re.sub("(['‘’])", r"\1\1", word) + "'"
+def as_argument(word: str) -> str:
+    """For the shell that dsh runs commands in."""
+    return _quoted_for_powershell(word) if sys.platform == "win32" else shlex.quote(word)
 
-    line = " ".join(map(quoted, words))
+
+def _quoted_for_powershell(word: str) -> str:
+    is_plain = re.fullmatch(r"[\w:\\/][\w.:\\/-]*|-[\w-]+", word)
+    return word if is_plain else "'" + re.sub("(['‘’])", r"\1\1", word) + "'"
+
+
+def for_powershell(words: Sequence[str]) -> str:
+    line = " ".join(map(_quoted_for_powershell, words))
     return f"& {line}" if line.startswith("'") else line
 
 

@@ -98,7 +98,7 @@ def test_a_later_command_yields_to_a_skill_and_help_groups_them(client, model, w
     thread.prompt("/review")
     assert model.heard("BODY_OF_review") and not model.heard("git diff HEAD")
     text = thread.prompt("/help").text
-    assert text.index("**Changes**") < text.index("`/undo [N]`") < text.index("**Skills**") < text.index("`/review")
+    assert text.index("**Changes**") < text.index("`/undo [") < text.index("**Skills**") < text.index("`/review")
 
 
 def test_a_goals_reply_has_none_of_dshs_inner_terms(thread, model):

@@ -99,4 +99,4 @@ def test_output_that_piled_up_behind_a_stalled_editor_does_not_follow_a_stop(thr
     thread.client.reading.set()
     turn = thread.finish(request)
     other.finish(flood)
-    assert turn.stop == "cancelled" and len(turn.terminal) < 1000
+    assert turn.stop == "cancelled" and len(turn.terminal) < 17_000  # The result has the end of what it printed.

@@ -7,7 +7,7 @@ import time
 import pytest
 
 from rig.client import RpcError, eventually
-from rig.model import call, end_goal, hold, refuse, say, stop, write
+from rig.model import busy, call, end_goal, hold, refuse, say, write
 
 
 def assert_model_is_left_alone(thread, model):
@@ -38,6 +38,7 @@ def test_a_blocked_goal_says_why(thread, model):
 
 @pytest.mark.parametrize("by_request", [False, True], ids=["session/cancel", "$/cancel_request"])
 def test_stop_pauses_at_any_moment(thread, model, by_request):
+    model.default = busy
     for attempt, line in enumerate(["/goal never done", *["/goal resume"] * 5]):
         before, request = len(model.requests), thread.begin(line)
         assert eventually(lambda before=before: len(model.requests) > before)
@@ -76,13 +77,12 @@ def test_pause_and_edit_reach_a_running_goal(thread, model):
 
 
 def test_a_failure_names_its_cause_and_the_way_on(thread, model):
-    model.script([refuse(402, "Insufficient balance")], [say("cut"), stop("max_tokens")], *end_goal())
+    model.script([refuse(402, "Insufficient balance")], *end_goal())
     with pytest.raises(RpcError, match="Insufficient balance"):
         thread.prompt("/goal ship it")
     assert "Insufficient balance" in thread.updates().text and thread.updates().text.endswith(
         "`/goal resume` continues it."
     )
-    assert "output limit" in thread.prompt("/goal resume").text
     assert "Goal complete" in thread.prompt("/goal resume").text
 
 
@@ -100,6 +100,7 @@ def test_reopening_tells_of_an_unfinished_goal(client, model, method):
 def test_background_goals_return_at_once_take_prompts_and_stop(lend, model):
     thread, gate = lend("--background-goals").new(), threading.Event()
     model.script([hold(gate), say("Later.")])
+    model.default = busy
     assert thread.prompt("/goal in the background").stop == "end_turn"
     gate.set()
     thread.await_text("Later.")

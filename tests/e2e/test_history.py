@@ -1,6 +1,7 @@
 """Reopening, listing, forking and deleting threads."""
 
 import json
+import re
 import shutil
 import threading
 import time
@@ -19,7 +20,7 @@ from rig.world import altered
 def folded(updates):
     """What an editor holds at the end."""
     return {
-        "text": updates.text,
+        "text": re.sub(r"(\n\n)?\*\*No sandbox:.*\n\n", "", updates.text),  # A warning is not logged.
         "thoughts": updates.words("agent_thought_chunk"),
         "terminal": updates.terminal,
         "cards": [{key: value for key, value in card.items() if key != "_meta"} for card in updates.cards],
@@ -39,7 +40,7 @@ def test_replay_equals_live(request, lend, model, editor):
     model.script([refuse(500, "overloaded")], [call("todo_write", todos=[{"content": "Fix", "status": "pending"}])])
     model.script(*edit("a.py", "x", "y"))
     thread.prompt("make a.py")
-    model.script([say("Half"), call("glob", pattern="*"), drop()])
+    model.script([say("Half"), call("glob", pattern="*"), drop()], [refuse(400, "No")])
     with pytest.raises(RpcError):
         thread.prompt("fail")
     model.script([say("Cut short"), call("glob", pattern="*"), hold()])

@@ -109,7 +109,7 @@ def test_status_lists_running_jobs_and_help_explains_one_command(model, thread):
 
 def test_a_button_has_no_markdown_and_says_that_it_leaves_the_sandbox(model, client, thread):
     client.on_permission(pick("reject_once"))
-    model.script([shell("git push", "git push", **escalate())])
+    model.script([shell("mkdir a", "mkdir a", **escalate())])
     thread.prompt("push")
     *allowing, _ = (option["name"] for option in thread.permissions[0]["options"])
     assert len(allowing) == 4 and all("outside the sandbox" in name and "`" not in name for name in allowing)

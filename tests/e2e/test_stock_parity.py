@@ -123,7 +123,9 @@ def test_mcp_over_stdio_and_http_is_private_to_its_thread(client, thread, model)
         served = client.new(mcpServers=[stdio_server("my docs", MCP_DELAY="1", MCP_TOKEN="from-env"), web])
         model.script(lambda request: [call(tool["name"]) for tool in request["tools"] if "__ping" in tool["name"]])
         cards = served.prompt("use them").cards
-        assert [card["status"] for card in cards] == ["completed"] * 2 and model.heard("mcp-pong from-env")
+        assert [card["status"] for card in cards] == ["completed"] * 2 and model.heard(
+            "mcp-pong [secret withheld: MCP_TOKEN]"
+        )
         assert served.prompt("/mcp").text.count("connected. Tools: `ping`") == 2
         served.request("session/close")
     thread.prompt("hi")

@@ -60,7 +60,10 @@ def test_everything_comes_back_and_goes_again(thread, model, work):
 @pytest.mark.parametrize("argument", ["0", "-1", "two", "1.5"])
 def test_a_bad_count_changes_nothing(thread, argument):
     thread.prompt("hi")
-    assert "`/undo N`" in thread.prompt(f"/undo {argument}").text and "Took back" in thread.prompt("/undo １").text
+    assert (
+        "takes back N prompts" in thread.prompt(f"/undo {argument}").text
+        and "Took back" in thread.prompt("/undo １").text
+    )
 
 
 def test_a_file_is_taken_back_by_its_name_and_the_model_is_told(thread, model, work):

@@ -105,7 +105,12 @@ class Chat(Server):
         if self.calls and body.get("tools"):
             calls = [
                 {"index": index, "id": f"call-{len(self.visits)}-{index}", "type": "function"}
-                | {"function": {"name": name, "arguments": json.dumps(arguments)}}
+                | {
+                    "function": {
+                        "name": name,
+                        "arguments": arguments if isinstance(arguments, str) else json.dumps(arguments),
+                    }
+                }
                 for index, (name, arguments) in enumerate(self.calls)
             ]
             self.calls, choice = [], {"index": 0, "delta": {"tool_calls": calls}, "finish_reason": "tool_calls"}

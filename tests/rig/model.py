@@ -27,13 +27,24 @@ def call(tool, /, *, call_id=None, gate=None, **arguments):
     return ("tool", tool, arguments, call_id or f"call_{next(_call_ids)}", gate)
 
 
+def broken(tool, text):
+    """A call whose arguments are this text."""
+    return ("tool", tool, text, f"call_{next(_call_ids)}", None)
+
+
+def busy(request):
+    """A default reply: one new call in each round, and never an end."""
+    is_after_call = "tool_result" in json.dumps(request["messages"][-1])
+    return [say("More to do.") if is_after_call else call("glob", pattern=f"round-{next(_call_ids)}")]
+
+
 def hold(gate=None):
     """Keep the stream open until the gate is set."""
     return ("hold", gate or threading.Event())
 
 
-def refuse(status, message):
-    return ("refuse", status, message)
+def refuse(status, message, retry_after=None):
+    return ("refuse", status, message, retry_after)
 
 
 def stop(reason):
@@ -160,7 +171,10 @@ class Model:
         yield {"type": "content_block_start", "index": index, "content_block": block}
         if gate:
             gate.wait(60)
-        delta = {"type": "input_json_delta", "partial_json": json.dumps(arguments)}
+        delta = {
+            "type": "input_json_delta",
+            "partial_json": arguments if isinstance(arguments, str) else json.dumps(arguments),
+        }
         yield {"type": "content_block_delta", "index": index, "delta": delta}
         yield {"type": "content_block_stop", "index": index}
 
@@ -196,10 +210,12 @@ class _Handler(BaseHTTPRequestHandler):
             for event in model.events(steps):
                 self.wfile.write(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode())
 
-    def _refuse(self, status, message):
+    def _refuse(self, status, message, retry_after=None):
         body = json.dumps({"type": "error", "error": {"type": "api_error", "message": message}}).encode()
         self.send_response(status)
         self.send_header("content-type", "application/json")
+        if retry_after:
+            self.send_header("retry-after", str(retry_after))
         self.send_header("content-length", str(len(body)))
         self.end_headers()
         self.wfile.write(body)

@@ -12,6 +12,7 @@ from dsh_acp_commands.dsh import sleep
 from dsh_acp_commands.undo import restore
 from dsh_acp_commands.undo.plan import Plan, Step
 from dsh_acp_commands.undo.record import Outcome
+from dsh_acp_commands.undo.tree import DiskTree
 
 from rig.platforms import WINDOWS
 from rig.project import Agent, put
@@ -27,7 +28,7 @@ def test_a_git_inside_the_project_is_not_trusted(project, monkeypatch):
 def test_a_moved_file_stays_if_its_source_does_not_come_back(project):
     agent = Agent(project)
     put(project, {"new": "the only copy", "old": "saved meanwhile"})
-    with agent.journal.tree() as tree:
+    with agent.journal.tree(DiskTree) as tree:
         moved = tree.at(project / "new")
         steps = [Step(project / "old", None, moved), Step(project / "new", moved, None, needs=project / "old")]
         outcomes = restore.carry_out(Plan(steps, {}, {}), tree, lambda: None)

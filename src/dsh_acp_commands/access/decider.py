@@ -133,9 +133,8 @@ def writes_a_file(call: CallProposed) -> bool:
 
 def wider_level(call: CallProposed) -> str | None:
     """Returns the level that the call asks for, if that is more than it has and it gives a reason."""
-    if call.level in tools.LEVELS and call.wanted_level in tools.LEVELS and (call.justification or "").strip():
-        return call.wanted_level if tools.LEVELS.index(call.wanted_level) > tools.LEVELS.index(call.level) else None
-    return None
+    has_reason = bool((call.justification or "").strip())
+    return call.level_if_allowed if has_reason and call.level_if_allowed != call.level else None
 
 
 def _shell_line(call: CallProposed) -> str | None:

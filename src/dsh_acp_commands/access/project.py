@@ -16,7 +16,7 @@ class ProjectAccess:
         self.folders, self.file, self._say_once = folders, AccessFile(folders), say_once
         self.is_damaged = False
         """As of the last reading."""
-        self._hidden: list[str] = []
+        self.last_read = Access.model_construct()
 
     async def with_access(self, work: Callable[[Access], T]) -> T:
         """Does blocking work with the file as it is now. One that cannot be used grants nothing, and is named."""
@@ -27,11 +27,11 @@ class ProjectAccess:
             self._say_once(
                 f"**This project's rules cannot be read:** {inline(str(reason))}. Until then, every command asks first."
             )
-            return await asyncio.to_thread(work, Access(hidden=self._hidden))
+            return await asyncio.to_thread(work, Access(hidden=self.last_read.hidden))
 
     def _read(self) -> Access:
         access = self.file.read()
-        self.is_damaged, self._hidden = False, access.hidden
+        self.is_damaged, self.last_read = False, access
         return access
 
     async def add_rule(self, rule: Rule) -> None:

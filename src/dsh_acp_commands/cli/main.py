@@ -29,6 +29,10 @@ def build_parser() -> argparse.ArgumentParser:
     probe.add_argument("--agent", metavar="COMMAND", help="drive another ACP agent")
     probe.add_argument("--json", action="store_true", help="print one JSON document at the end")
     probe.add_argument("--timeout", type=_seconds, default=120, metavar="SECONDS", help="for each step (default 120)")
+    run = add("run", "work on some prompts in the current folder with no editor; the thread stays")
+    run.add_argument("prompt", nargs="+", metavar="PROMPT", help="sent in order, to one new thread")
+    run.add_argument("--json", action="store_true", help="print the outcome as JSON, and the work on stderr")
+
     install, uninstall = add("install", "add our entry to an editor"), add("uninstall", "take our entry out again")
     for setup in (install, uninstall):
         setup.add_argument("--editor", choices=["zed", "jetbrains"], default="zed", help="default: zed")

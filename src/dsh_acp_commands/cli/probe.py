@@ -6,7 +6,8 @@ import contextlib
 import re
 import shlex
 import sys
-from pathlib import Path
+
+from rich.console import Console
 
 from dsh_acp_commands.cli.flags import Failed, own_command
 from dsh_acp_commands.cli.probe_client import ProbeClient
@@ -20,7 +21,7 @@ _CLEAN_UP_SECONDS = 15
 def run(arguments: argparse.Namespace) -> int:
     prompts = [*arguments.prompt, *(part.strip() for part in re.split("[;；]", arguments.prompts) if part.strip())]
     argv = own_command(arguments) if arguments.agent is None else _split(arguments.agent)
-    report, error = Report(quiet=arguments.json), None
+    report, error = Report(Console(soft_wrap=True, quiet=arguments.json)), None
     try:
         asyncio.run(_drive(argv, prompts, arguments.timeout, report))
     except Failed as failure:
@@ -45,9 +46,7 @@ def _split(command: str) -> list[str]:
 async def _drive(argv: list[str], prompts: list[str], timeout: float, report: Report) -> None:
     client, session = ProbeClient(argv, timeout, report.update), None
     try:
-        hello = await client.request("initialize", protocolVersion=1, clientCapabilities={})
-        report.agent = hello.get("agentInfo") or {}
-        session = (await client.request("session/new", cwd=str(Path.cwd()), mcpServers=[])).get("sessionId")
+        report.agent, session = await client.open_thread()
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(report.menu_came.wait(), _MENU_SECONDS)
         report.show_menu()
@@ -55,10 +54,7 @@ async def _drive(argv: list[str], prompts: list[str], timeout: float, report: Re
         is_ours = report.agent.get("name") == "dsh-acp-commands"
         for prompt in prompts or [line for line in _NEED_NO_KEY if is_ours and line in offered]:
             report.begin(prompt)
-            result = await client.request(
-                "session/prompt", sessionId=session, prompt=[{"type": "text", "text": prompt}]
-            )
-            report.finish(result.get("stopReason"))
+            report.finish(await client.prompt(session, prompt))
     finally:
         try:
             if session and report.agent.get("name") == "dsh-acp-commands":

@@ -6,7 +6,8 @@ import contextlib
 import os
 import shutil
 import threading
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
+from pathlib import Path
 from typing import Any
 
 from dsh_acp_commands.cli.flags import Failed
@@ -20,7 +21,16 @@ _EXIT_SECONDS = 3
 
 
 class ProbeClient:
-    def __init__(self, argv: list[str], timeout: float, on_update: Callable[[Json], None]) -> None:
+    def __init__(
+        self,
+        argv: list[str],
+        timeout: float | None,
+        on_update: Callable[[Json], None],
+        ask_user: Callable[[Json], Awaitable[str | None]] | None = None,
+    ) -> None:
+        """`ask_user` gives the id of an option. Without it, or without an answer, every request is refused."""
+        self._ask_user = ask_user
+        self._questions: set[asyncio.Task[str | None]] = set()
         try:
             self._process = spawn([shutil.which(argv[0]) or argv[0], *argv[1:]], dict(os.environ))
         except OSError as error:
@@ -48,6 +58,23 @@ class ProbeClient:
             raise Failed(f"The agent exited before it answered {method}.\n{said}".rstrip()) from None
         return result if isinstance(result, dict) else {}
 
+    async def open_thread(self) -> tuple[Json, str | None]:
+        """Returns what the agent says of itself, and the id of a new thread in the current folder."""
+        hello = await self.request("initialize", protocolVersion=1, clientCapabilities={})
+        opened = await self.request("session/new", cwd=str(Path.cwd()), mcpServers=[])
+        return hello.get("agentInfo") or {}, opened.get("sessionId")
+
+    async def prompt(self, session: str | None, text: str) -> object:
+        """Returns the stop reason."""
+        try:
+            result = await self.request("session/prompt", sessionId=session, prompt=[{"type": "text", "text": text}])
+        finally:
+            self._withdraw_questions()
+        return result.get("stopReason")
+
+    async def cancel(self, session: str | None) -> None:
+        await self._connection.send_notification("session/cancel", {"sessionId": session})
+
     async def close(self) -> None:
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(_EXIT_SECONDS):
@@ -58,17 +85,29 @@ class ProbeClient:
 
     async def _handle(self, method: str, params: Any, is_notification: bool) -> Json | None:
         if method == "session/request_permission":
-            # Nobody is there to ask, and a check should not change anything.
-            refusals = [option["optionId"] for option in params["options"] if option["kind"] == "reject_once"]
-            self._on_update({"sessionUpdate": "refused", "title": params["toolCall"].get("title")})
-            return {
-                "outcome": {"outcome": "selected", "optionId": refusals[0]} if refusals else {"outcome": "cancelled"}
-            }
+            choice = await self._choice(params)
+            return {"outcome": {"outcome": "selected", "optionId": choice} if choice else {"outcome": "cancelled"}}
+        if method == "$/cancel_request":
+            self._withdraw_questions()
         if method == "session/update":
             self._on_update(params["update"])
         elif not is_notification:
             raise RequestError.method_not_found(method)
         return None
+
+    async def _choice(self, request: Json) -> str | None:
+        if self._ask_user:
+            self._questions.add(question := asyncio.ensure_future(self._ask_user(request)))
+            await asyncio.wait([question])
+            self._questions.discard(question)
+            if question.cancelled() or question.result():
+                return None if question.cancelled() else question.result()
+        self._on_update({"sessionUpdate": "refused", "title": request["toolCall"].get("title")})
+        return next((option["optionId"] for option in request["options"] if option["kind"] == "reject_once"), None)
+
+    def _withdraw_questions(self) -> None:
+        for question in self._questions:
+            question.cancel()
 
     def _read_stderr(self) -> None:
         assert self._process.stderr

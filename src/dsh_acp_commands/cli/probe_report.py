@@ -1,7 +1,8 @@
-"""What probe prints."""
+"""What `probe` and `run` print."""
 
 import asyncio
 import json
+import re
 
 from rich.console import Console
 from rich.text import Text
@@ -9,15 +10,20 @@ from rich.text import Text
 from dsh_acp_commands.wire.transport import Json
 
 
-class Report:
-    """Collects what the agent sends, and prints it as it comes unless JSON is wanted."""
+def printable(text: object) -> str:
+    """A model's text must not move the cursor, or hide a part of the command that the user is asked about."""
+    return re.sub(r"[\0-\x08\x0b-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], str(text).replace("\r\n", "\n"))
 
-    def __init__(self, *, quiet: bool) -> None:
+
+class Report:
+    """Collects what the agent sends, and prints it as it comes."""
+
+    def __init__(self, console: Console) -> None:
         self.agent: Json = {}
         self.commands: list[Json] = []
         self.turns: list[Json] = []
         self.menu_came = asyncio.Event()
-        self._console = Console(soft_wrap=True, quiet=quiet)
+        self._console = console
         self._titles: dict[str, str] = {}
 
     def show_menu(self) -> None:
@@ -42,14 +48,14 @@ class Report:
                 self.menu_came.set()
             case {"sessionUpdate": "agent_message_chunk", "content": {"text": text}} if self.turns:
                 self.turns[-1]["reply"].append(text)
-                self._console.out(text, end="", highlight=False)
+                self._console.out(printable(text), end="", highlight=False)
             case {"sessionUpdate": "refused", "title": title}:
-                self._console.print(Text(f"\n[probe refuses every request for permission: {title}]", "dim"))
+                self._console.print(Text(f"\n[permission refused: {printable(title)}]", "dim"))
             case {"toolCallId": card} if self.turns:
                 title = self._titles[card] = str(update.get("title") or self._titles.get(card, card))
                 if update.get("status") in ("completed", "failed"):
                     self.turns[-1]["tools"].append({"title": title, "status": update["status"]})
-                    self._console.print(Text(f"\n[{update['status']}: {title}]", "dim"))
+                    self._console.print(Text(f"\n[{update['status']}: {printable(title)}]", "dim"))
 
     def as_json(self, error: str | None) -> str:
         turns = [turn | {"reply": "".join(turn["reply"])} for turn in self.turns]

@@ -20,7 +20,7 @@ class Intent(Enum):
 
 
 _INTENTS = {word: intent for intent in Intent for word in intent.value.split()}
-_FILLERS = {"it", "the", "this", "all", "now", "please", "goal", "check", "budget", "plan", "mode"}
+_FILLERS = {"it", "the", "this", "all", "now", "please", "goal", "check", "linter", "budget", "plan", "mode"}
 
 
 def intent_of(argument: str) -> Intent | None:
@@ -29,6 +29,12 @@ def intent_of(argument: str) -> Intent | None:
         return None
     word = words[0]
     return _INTENTS.get(word) or _INTENTS.get(word.lstrip("-").rstrip("?")) or _mistyped(word)
+
+
+def command_line_in(argument: str) -> str:
+    """Returns nothing for a word of control. People paste a command with its backticks."""
+    typed = "" if intent_of(argument) else argument
+    return typed[1:-1] if typed.count("`") == 2 and typed[0] == typed[-1] == "`" else typed
 
 
 def _mistyped(word: str) -> Intent | None:

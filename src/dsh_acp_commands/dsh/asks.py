@@ -2,7 +2,8 @@
 
 from typing import Literal
 
-from dsh_acp_commands.dsh.values import GoalRun, Record
+from dsh_acp_commands.dsh import tools
+from dsh_acp_commands.dsh.values import Failure, GoalRun, Record, Summarised
 
 
 class Ask(Record):
@@ -19,10 +20,52 @@ class StepStarting(Ask):
     """The thread's id, or a subagent's."""
     run: GoalRun | None = None
     """The goal's run that this agent works for."""
+    has_users_message: bool = False
+    starts_round: bool = False
+    is_goal_paused: bool = False
+    blocks_from_round: int | None = None
+    """The first round in which dsh lets the model report that it is blocked."""
+    has_work_to_await: bool = False
+    """Whether a job or a subagent runs."""
+    summarised: Summarised | None = None
 
 
 class StepAnswer(Record):
     notices: list[str] = []
+    stops: bool = False
+    """The agent takes no further step in this turn."""
+
+
+class Trouble(Ask):
+    """A request to the model has not given a reply that can be used as it is."""
+
+    agent: str
+    step: int
+    """It counts this agent's steps. A new try of the same request has the same number."""
+    run: GoalRun | None = None
+
+
+class ReplyFlawed(Trouble):
+    type: Literal["reply-flawed"]
+    flaw: Literal["broken-arguments", "call-as-text", "thought-alone", "output-limit"]
+    tool: str | None = None
+    """The one whose call was broken or cut."""
+
+
+class RequestFailed(Trouble):
+    """dsh has given up."""
+
+    type: Literal["request-failed"]
+    failure: Failure
+    retry_after_seconds: float | None = None
+    has_own_policy: bool
+    """Whether the user has set how this provider's requests are repeated."""
+
+
+class Recovery(Record):
+    tries_again: bool = False
+    notice: str | None = None
+    """What the model hears with its next request."""
 
 
 class CallProposed(Ask):
@@ -52,6 +95,23 @@ class CallProposed(Ask):
     """Whether dsh lets this agent ask the user for wider access."""
     goal_action: str | None = None
 
+    @property
+    def needs_no_more_access(self) -> bool:
+        """Whether it asks for access, or gives a reason for that, but wants no more than it has."""
+        asks = self.wanted_level is not None or self.justification is not None
+        return asks and self.level_if_allowed == self.level and self.wanted_level in (None, "", *tools.LEVELS)
+
+    @property
+    def level_if_allowed(self) -> str | None:
+        known = [each for each in (self.level, self.wanted_level) if each in tools.LEVELS]
+        return max(known, key=tools.LEVELS.index) if self.level in known else self.level
+
+
+class GoalEnding(Ask):
+    """The model has completed its goal, and all the thread's work has since ended."""
+
+    type: Literal["goal-ending"]
+
 
 Decision = Literal["allowed-once", "rejected", "cancelled"]
 
@@ -63,6 +123,8 @@ class Ruling(Record):
     is_under_rule: bool = False
     """A rule lets it out of the sandbox, so its PATH must not lead into the project."""
     only_reads: bool = False
+    needs_no_more_access: bool = False
+    """Its request for access is for what it already has, and is dropped."""
 
 
 class ResultReady(Ask):
@@ -83,6 +145,8 @@ class CallStarting(Ask):
     command: str | None = None
     level: str | None = None
     """The sandbox that it runs in."""
+    is_ours: bool = False
+    """It is the project's check or linter, and no call of the model's."""
     is_the_users: bool = False
     """It runs because the user typed a command, so what it changes is theirs."""
 
@@ -192,9 +256,12 @@ class AskWithdrawn(Record):
 
 ANSWERS: dict[type[Ask], object] = {
     StepStarting: StepAnswer,
+    ReplyFlawed: Recovery,
+    RequestFailed: Recovery,
     CallProposed: Ruling,
     CallStarting: bool,
     CallEnded: None,
+    GoalEnding: None,
     ResultReady: bool,
     FileWanted: FileAnswer,
     FileChanging: FileAnswer,

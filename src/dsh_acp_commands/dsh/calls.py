@@ -58,6 +58,8 @@ class JobCalls(Protocol):
 class MeterCalls(Protocol):
     async def tokens(self) -> values.Tokens: ...
 
+    async def cost(self) -> values.Cost: ...
+
     async def usage(self) -> values.Usage | None:
         """The first call after an opening goes through the whole log."""
 
@@ -95,12 +97,17 @@ class BudgetCalls(Protocol):
     async def set_budget(self, *, budget: values.Budget) -> None: ...
 
 
-class GoalCalls(BudgetCalls, Protocol):
-    async def run_check(
-        self, *, id: str, command: str, seconds: float, ticket: int | None, for_call: int | None
-    ) -> values.CheckResult:
-        """Runs a command in the thread's sandbox and main folder. Its card comes in the feed."""
+class CheckCalls(Protocol):
+    async def run_check(self, *, run: values.CheckRun) -> values.CheckResult: ...
 
+    async def record_findings(self, *, title: str, output: str) -> None:
+        """Shows a card of a command that has already run."""
+
+    async def hold_scratch(self, *, folder: str) -> None:
+        """The plugin removes it if we are killed."""
+
+
+class GoalCalls(BudgetCalls, Protocol):
     async def goal_total(self) -> values.GoalTotal: ...
     async def record_goal(self, *, facts: values.GoalFacts) -> None: ...
 
@@ -114,7 +121,7 @@ class GoalCalls(BudgetCalls, Protocol):
         """Tells the model with its next request, unless the project has another check by then."""
 
 
-class ThreadCalls(GoalCalls, JobCalls, MeterCalls, LogCalls, McpCalls, RewindCalls, Protocol):
+class ThreadCalls(CheckCalls, GoalCalls, JobCalls, MeterCalls, LogCalls, McpCalls, RewindCalls, Protocol):
     """Each also carries the thread's id."""
 
     async def open(

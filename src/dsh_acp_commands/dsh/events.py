@@ -11,6 +11,7 @@ from dsh_acp_commands.dsh.values import (
     Failure,
     Goal,
     GoalFacts,
+    GoalRun,
     Job,
     Record,
     ThreadState,
@@ -216,6 +217,19 @@ class GoalStopped(Happening):
     type: Literal["goal-stopped"]
 
 
+class VerdictDropped(Happening):
+    """Stop came between a goal's completion and the last look at its files."""
+
+    type: Literal["verdict-dropped"]
+
+
+class TimeSpent(Happening):
+    """Sent every second while a goal runs past its budget of time."""
+
+    type: Literal["time-spent"]
+    run: GoalRun
+
+
 class Noted(Happening):
     type: Literal["noted"]
     text: str
@@ -259,7 +273,6 @@ class CompactionStarted(Happening):
 
 class CompactionSummary(Happening):
     type: Literal["compaction-summary"]
-    tokens: int = 0
     blocks: list[Block]
 
 
@@ -340,6 +353,8 @@ Event = Annotated[
     | GoalChanged
     | GoalReported
     | GoalStopped
+    | VerdictDropped
+    | TimeSpent
     | Noted
     | MessageUnheard
     | GoalRound
@@ -361,6 +376,9 @@ Event = Annotated[
     | Undone
     | Redone
     | asks.StepStarting
+    | asks.ReplyFlawed
+    | asks.RequestFailed
+    | asks.GoalEnding
     | asks.CallProposed
     | asks.CallStarting
     | asks.CallEnded

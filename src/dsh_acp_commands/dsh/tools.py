@@ -11,6 +11,8 @@ READ_ONLY, WORKSPACE_WRITE, NO_SANDBOX = "read-only", "workspace-write", "danger
 LEVELS = (READ_ONLY, WORKSPACE_WRITE, NO_SANDBOX)
 PROGRAM = "run_code"
 JOB_READERS = ("job_output",)
+POLLS = (*JOB_READERS, "job_list", "list_agents", "terminal_read")
+GOAL_READER = "get_goal"
 
 HARMLESS = frozenset(
     {PLAN, TODO, "ask_user_question", "skill", "working_directory"}

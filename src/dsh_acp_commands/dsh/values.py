@@ -52,8 +52,9 @@ class Goal(Record):
 
 
 class Budget(Record):
-    """At most one of the two."""
+    """A run ends at whichever of these it reaches first."""
 
+    dollars: float | None = None
     tokens: int | None = None
     seconds: float | None = None
 
@@ -62,7 +63,25 @@ class Spent(Record):
     rounds: int
     seconds: float
     tokens: int
-    """Input and output, cached or not, with those of subagents and summaries."""
+    """Input and output, cached or not, with those of subagents, summaries and failed tries."""
+    dollars: float | None = None
+    unpriced: str | None = None
+    """A model whose tokens `dollars` leaves out."""
+    prices_date: str | None = None
+
+
+class Cost(Record):
+    """Of a whole thread, with its subagents."""
+
+    dollars: float
+    tokens: int
+    sent: int
+    """The tokens of the requests alone."""
+    cached: int
+    unpriced: list[str]
+    prices_date: str | None = None
+    is_model_priced: bool
+    """Whether the model that is picked now has a price."""
 
 
 class GoalRun(Record):
@@ -72,11 +91,27 @@ class GoalRun(Record):
     spent: Spent
     budget: Budget
     is_running: bool
+    unpriced: str | None = None
+    """A model with no price that it has used, or is about to."""
 
 
 class GoalTotal(Record):
     spent: Spent
     created_ms: float
+
+
+class CheckRun(Record):
+    """A command of ours in the thread's sandbox. Stop ends it."""
+
+    command: str
+    seconds: float
+    title: str | None = None
+    """That of its card. Without one it runs unseen."""
+    ticket: int | None = None
+    """That of the user's prompt, if they asked for it."""
+    for_call: int | None = None
+    scratch: str | None = None
+    """A copy to run in. The project is then read-only."""
 
 
 class CheckResult(Record):
@@ -85,11 +120,29 @@ class CheckResult(Record):
     output: str
 
 
+class Proof(Record):
+    """What a check's pass is worth, where the goal has touched tests."""
+
+    tests: list[str]
+    """The first of the changed ones."""
+    test_count: int
+    old_tests: Literal["pass", "fail", "none", "unknown"]
+    """How the tests from before the goal fare on the new code."""
+    why_unknown: str = ""
+    catches_old_code: bool | None = None
+    """Whether the new tests fail on the old code. None if there are no new tests."""
+
+
 class GoalFacts(Spent):
     """What a goal has cost, and either what it proved or why we pause it."""
 
     paused_for: str | None = None
+    is_provisional: bool = False
+    """The goal is about to complete. The facts that count follow once all work has ended."""
     check: str | None = None
+    fails_now: bool = False
+    """The check passed when the goal completed, and does not on the final files."""
+    proof: Proof | None = None
     files: int | None = None
     """How many it changed. None if that was not recorded."""
     file_names: list[str] = []
@@ -98,6 +151,18 @@ class GoalFacts(Spent):
 class Todo(Record):
     content: str
     status: str
+
+
+class LoadedSkill(Record):
+    name: str
+    text: str
+
+
+class Summarised(Record):
+    """What a summary has just taken from the model. The latest skill comes first."""
+
+    skills: list[LoadedSkill]
+    todos: list[Todo]
 
 
 class Restoration(Record):
@@ -217,6 +282,8 @@ class Usage(Record):
     type: Literal["usage"] = "usage"
     used: int
     size: int
+    dollars: float | None = None
+    """What the thread has cost so far."""
 
 
 class ImageLimits(Record):
@@ -321,6 +388,8 @@ class Sandbox(Record):
     """What workspace-write allows beyond the project's folders."""
 
     writable: list[str]
+    of_project: list[str] = []
+    """git's folders, where they lie outside the project's own."""
     environment: dict[str, str]
     read_only: list[str]
     """These stay so even if they lie in the temporary folder."""

@@ -22,6 +22,7 @@ _NO_SANDBOX = re.compile(
 _PRESETS = {
     "preset read-only": "The agent can now read, but not write.",
     "preset workspace-write": "The agent can now write in the project, and asks for anything more.",
+    "preset danger-full-access": "The agent now has no sandbox.",
 }
 _COMPACTED = re.compile(r"Compacted (\d+) history items \(~(\d+) tokens\)\.")
 _ACTIVATION = re.compile(r"\nActivation: \w+(?=\n\nCommands: )")

@@ -1,36 +1,30 @@
-"""Holds a thread's goal to the project's check and to its budget.
+"""Pauses a goal that has spent its budget or gets nowhere, and tells both sides its terms.
 
-A goal ends through the model's call of `update_goal`. We run the check before that call, and deny it with the check's
-output if it fails, so the goal stays active. The budget is judged before each step, a subagent's too.
+The budget is judged before each step, a subagent's too, before each new try of a request, and while we wait.
 """
 
 import asyncio
 import contextlib
-import time
-import uuid
 from collections.abc import Callable, Coroutine
-from pathlib import Path
-from typing import Protocol
 
-from dsh_acp_commands import deadlines
 from dsh_acp_commands.access.store import AccessFile, RulesUnusable
 from dsh_acp_commands.dsh import events, tools
-from dsh_acp_commands.dsh.asks import CallProposed
+from dsh_acp_commands.dsh.asks import StepStarting
 from dsh_acp_commands.dsh.calls import GoalCalls
-from dsh_acp_commands.dsh.values import Budget, CheckResult, GoalFacts, GoalRun
+from dsh_acp_commands.dsh.values import Budget, GoalFacts, GoalRun
 from dsh_acp_commands.goals import budget
 from dsh_acp_commands.view.for_model import notice
-from dsh_acp_commands.view.markdown import clip, code, duration, fence, headline, inline, short_path
+from dsh_acp_commands.view.markdown import code, fence, headline, inline
 from dsh_acp_commands.view.notices import jobs_ended
+from dsh_acp_commands.view.presentation import text_of
+from dsh_acp_commands.view.thinking import without_thought
 
-MOST_IDLE_FAILURES = 5
-_OUTPUT_FOR_THE_MODEL = 6000
-_MOST_FILES_NAMED = 5
+MOST_IDLE_ROUNDS = 4
 
-
-class Changes(Protocol):
-    async def files_changed(self, since_ms: float, *, by_anyone: bool) -> list[Path] | None:
-        """None where nothing is recorded."""
+_IDLE = notice(
+    f"The goal pauses after {MOST_IDLE_ROUNDS} rounds in a row with no tool call. If you wait for a job, wait with "
+    "job_output. If you need the user, use ask_user_question."
+)
 
 
 class GoalKeeper:
@@ -38,82 +32,66 @@ class GoalKeeper:
         self,
         calls: GoalCalls,
         access: AccessFile,
-        changes: Callable[[], Changes],
         spawn: Callable[[Coroutine[None, None, None]], asyncio.Task[None]],
     ) -> None:
-        self._calls, self._access, self._changes, self._spawn = calls, access, changes, spawn
-        self._run_number: int | None = None
+        self._calls, self._access, self._spawn = calls, access, spawn
+        self.run_number: int | None = None
         self._pausing: asyncio.Task[None] | None = None
-        self._told_check: str | None = None
-        self._idle_failures, self._failed_at_ms = 0, 0.0
-        self._wrote_at_ms = 0.0
-        """When the model last called a tool that can change a file. It counts only where /undo is off."""
         self._pause_for: str | None = None
+        self._paused_for = ""
+        self._told = ""
+        """What the model last heard of the goal's terms, or of its pause."""
+        self._idle_rounds, self._last_words = 0, ""
 
     def follow(self, event: events.Event) -> None:
-        if isinstance(event, events.CallAnnounced) and event.name not in tools.HARMLESS:
-            self._wrote_at_ms = time.time() * 1000
-        elif isinstance(event, events.CompactionEnded):
-            self._told_check = None
+        match event:
+            case events.GoalRound():
+                self._idle_rounds += 1
+            case events.UserMessage():
+                self._idle_rounds = 0
+            case events.Reply(failed=False):
+                self._last_words = without_thought(text_of(event.blocks)).strip() or self._last_words
+                if any(block.name not in (None, tools.GOAL_READER) for block in event.blocks):
+                    self._idle_rounds = 0
+            case events.CompactionSummary() | events.Undone():
+                self._told = ""
 
-    async def before_step(self, run: GoalRun, *, is_own: bool) -> list[str]:
+    def must_pause(self, why: str) -> None:
+        """It does so before its next step. `why` is in Markdown, and ends a sentence."""
+        self._pause_for = why
+
+    async def before_step(self, step: StepStarting, *, is_own: bool) -> list[str]:
         """Pauses the goal if it must not go on. Returns what the model should hear."""
+        if not (run := step.run):
+            return self._unless_told(_of_a_pause(self._paused_for)) if step.is_goal_paused else []
         check = None
         with contextlib.suppress(RulesUnusable):  # The user has been told, and the goal cannot complete.
             check = (await asyncio.to_thread(self._access.read)).check
-        if run.number != self._run_number:
-            self._run_number, self._idle_failures, self._pause_for, self._told_check = run.number, 0, None, None
+        if run.number != self.run_number:
+            self.run_number, self._idle_rounds = run.number, 0
+            self._pause_for, self._paused_for, self._told, self._last_words = None, "", "", ""
             await self._calls.record_note(text=_terms(check, run.budget))
-        if self._pause_for or budget.is_spent(run.budget, run.spent):
-            if not self._pausing or self._pausing.done():
-                self._pausing = self._spawn(self._pause(run))
+        if step.starts_round and self._idle_rounds >= MOST_IDLE_ROUNDS:
+            waiting = f"It last said: “{inline(headline(self._last_words[-1200:], 1200))}”" * bool(self._last_words)
+            self.must_pause(f"the model called no tool for {MOST_IDLE_ROUNDS} rounds. {waiting}".strip())
+        if await self.pause_if_due(run) or not is_own:
+            return []
+        of_idling = [_IDLE] if step.starts_round and self._idle_rounds == MOST_IDLE_ROUNDS // 2 else []
+        return of_idling + (self._unless_told(_of_the_check(check, step.blocks_from_round)) if check else [])
+
+    async def pause_if_due(self, run: GoalRun) -> bool:
+        if is_due := bool(self._pause_for or budget.why_spent(run)):
             # The pause withdraws the question that led to it, and so cancels whoever waits here.
-            await asyncio.shield(self._pausing)
-            return []
-        if not is_own or not check or check == self._told_check:
-            return []
-        self._told_check = check
-        return [
-            notice(
-                "The goal completes only once the project's check passes. "
-                "It runs by itself when you mark the goal complete:",
-                fence(check),
-                "Make it pass by doing the work, never by weakening what it tests. If you cannot, "
-                "report that you are blocked.",
-            )
-        ]
+            await asyncio.shield(self.pause(run))
+        return is_due
 
-    async def before_completion(self, call: CallProposed) -> str | None:
-        """Returns why the goal cannot complete, for the model."""
-        try:
-            has_changed = self._idle_failures and await self._has_changed()
-            check, result = await self._run_current_check(call)
-        except RulesUnusable as reason:
-            self._pause_for = f"its check cannot be read: {inline(str(reason))}."
-            return "The goal cannot complete, because the project's check cannot be read. The user has been told."
-        if check and result and result.exit_code != 0:
-            self._idle_failures = 1 if has_changed else self._idle_failures + 1
-            self._failed_at_ms = time.time() * 1000
-            if self._idle_failures >= MOST_IDLE_FAILURES:
-                self._pause_for = (
-                    f"the check failed {MOST_IDLE_FAILURES} times in a row, with no file changed in between."
-                )
-            return (
-                f"The goal is not complete. {_for_model(check, result)}\nFix the cause, then mark the goal complete "
-                "again."
-            )
-        await self._record_completion(check)
-        return None
-
-    async def run_for_user(self, check: str, ticket: int) -> str:
-        result = await self._run(check, ticket=ticket)
-        await self._calls.tell_of_check(check=check, text=notice("The user ran /check.", _for_model(check, result)))
-        return f"**The check {_ending(result)}.**" + (
-            "" if result.exit_code == 0 else " The model gets its output with your next message."
-        )
+    def pause(self, run: GoalRun) -> asyncio.Task[None]:
+        if not self._pausing or self._pausing.done():
+            self._pausing = self._spawn(self._pause(run))
+        return self._pausing
 
     async def _pause(self, run: GoalRun) -> None:
-        why = self._pause_for or f"it has spent its budget of {budget.in_words(run.budget)}."
+        why = self._paused_for = self._pause_for or budget.why_spent(run)
         self._pause_for = None
         if run.is_running:
             await self._calls.record_goal(facts=GoalFacts(paused_for=why, **dict(run.spent)))
@@ -122,29 +100,9 @@ class GoalKeeper:
         if ended := await self._calls.stop_run():
             await self._calls.record_note(text=jobs_ended(ended, "when the goal was paused"))
 
-    async def _run_current_check(self, call: CallProposed) -> tuple[str | None, CheckResult | None]:
-        """The user can replace the check from another thread while it runs. The new one then runs in its place."""
-        ran, result = None, None
-        while (check := (await asyncio.to_thread(self._access.read)).check) != ran:
-            ran, result = check, await self._run(check, for_call=call.call) if check else None
-        return ran, result
-
-    async def _run(self, check: str, *, ticket: int | None = None, for_call: int | None = None) -> CheckResult:
-        """Runs the check. Stop ends it through the user's ticket, or through the model's call."""
-        return await self._calls.run_check(
-            id=f"check-{uuid.uuid4()}", command=check, seconds=deadlines.CHECK, ticket=ticket, for_call=for_call
-        )
-
-    async def _has_changed(self) -> bool:
-        changed = await self._changes().files_changed(self._failed_at_ms, by_anyone=True)
-        return self._wrote_at_ms > self._failed_at_ms if changed is None else bool(changed)
-
-    async def _record_completion(self, check: str | None) -> None:
-        total = await self._calls.goal_total()
-        changed = await self._changes().files_changed(total.created_ms, by_anyone=False)
-        names = [short_path(path, self._access.project) for path in (changed or [])[:_MOST_FILES_NAMED]]
-        count = None if changed is None else len(changed)
-        await self._calls.record_goal(facts=GoalFacts(check=check, files=count, file_names=names, **dict(total.spent)))
+    def _unless_told(self, text: str) -> list[str]:
+        told, self._told = self._told, text
+        return [] if told == text else [text]
 
 
 def _terms(check: str | None, limit: Budget) -> str:
@@ -153,14 +111,18 @@ def _terms(check: str | None, limit: Budget) -> str:
     return f"The goal is done {done}. {bound}"
 
 
-def _ending(result: CheckResult) -> str:
-    if result.timed_out:
-        return f"was ended after {duration(deadlines.CHECK)}"
-    if result.exit_code is None:
-        return "did not run to its end"
-    return f"failed with exit code {result.exit_code}" if result.exit_code else "passed"
+def _of_the_check(check: str, blocks_from_round: int | None) -> str:
+    return notice(
+        "The goal completes only once the project's check passes. It runs by itself when you mark the goal complete:",
+        fence(check),
+        "Make it pass by doing the work, never by weakening what it tests. If you cannot, say what stands in the way. "
+        f"You can mark the goal blocked from round {blocks_from_round or 1} on, and not before.",
+    )
 
 
-def _for_model(check: str, result: CheckResult) -> str:
-    output = fence(result.output[-_OUTPUT_FOR_THE_MODEL:]) if result.output.strip() else "(none)"
-    return f"The project's check {code(clip(check, 500))} {_ending(result)}. The end of its output:\n{output}"
+def _of_a_pause(why: str) -> str:
+    return notice(
+        f"The goal is paused, because {why}" if why else "The goal is paused.",
+        "You cannot resume it. Only the user can, by typing /goal resume. "
+        "Tell them so if they ask you to go on with it.",
+    )

@@ -115,6 +115,10 @@ class Steer(SendPrompt):
         return False
 
 
+class SetTitle(AboutSession):
+    title: str
+
+
 class SetMode(AboutSession):
     mode_id: str
 

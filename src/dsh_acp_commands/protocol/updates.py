@@ -116,6 +116,7 @@ class Title(NamedTuple):
 class ContextUse(NamedTuple):
     used: int
     size: int
+    dollars: float | None = None
 
 
 class Choice(NamedTuple):
@@ -194,6 +195,16 @@ class ListedThread(NamedTuple):
     title: str
     updated_ms: float
     other_folders: Sequence[str]
+
+
+class WorkDone(NamedTuple):
+    """What has come of a thread, for `run`."""
+
+    goals: Sequence[str]
+    dollars: float
+    unpriced: Sequence[str]
+    tokens: int
+    changed_files: Sequence[str] | None
 
 
 class SignIn(NamedTuple):

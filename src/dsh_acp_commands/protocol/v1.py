@@ -74,6 +74,11 @@ def answered(reason: u.StopReason) -> Json:
     return {"stopReason": reason}
 
 
+def outcome(done: u.WorkDone) -> Json:
+    cost = {"amount": done.dollars, "currency": "USD", "unpricedModels": done.unpriced}
+    return {"goals": done.goals, "cost": cost, "tokens": done.tokens, "changedFiles": done.changed_files}
+
+
 def steered(*, was_busy: bool, sent: bool) -> Json:
     return {"outcome": "promptRequired" if not sent else "injected" if was_busy else "startedNewTurn"}
 
@@ -160,7 +165,8 @@ def _update(update: u.Update, suited: HeadingFilter) -> tuple[str, Json]:
         case u.Title():
             return "session_info_update", {"title": update.text}
         case u.ContextUse():
-            return "usage_update", {"used": update.used, "size": update.size}
+            cost = {"amount": update.dollars, "currency": "USD"} if update.dollars else None
+            return "usage_update", _given(used=update.used, size=update.size, cost=cost)
         case u.Pickers():
             return "config_option_update", picked(update)
         case u.Mode():

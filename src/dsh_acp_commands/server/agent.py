@@ -44,7 +44,9 @@ class Agent:
             "session/cancel": self._cancel,
             "session/set_mode": self._set_mode,
             "session/set_config_option": self._set_option,
+            "session/set_title": self._set_title,
             "_session/steering": self._steer,
+            "_dsh-acp-commands/outcome": self._outcome,
         }
 
     async def handle(self, method: str, params: Any, is_notification: bool) -> Json | None:
@@ -154,6 +156,12 @@ class Agent:
         if sent := busy or not request.needs_running_turn:
             await session.prompt(request.prompt, steers=True)
         return v1.steered(was_busy=busy, sent=sent)
+
+    async def _outcome(self, params: Json) -> Json:
+        return v1.outcome(await self._session(params).outcome())
+
+    async def _set_title(self, params: Json) -> None:
+        await self._session(params).set_title(requests.SetTitle.model_validate(params).title)
 
     async def _set_mode(self, params: Json) -> None:
         mode = requests.SetMode.model_validate(params).mode_id

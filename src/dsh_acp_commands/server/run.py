@@ -7,6 +7,7 @@ import signal
 import sys
 from typing import NamedTuple
 
+from dsh_acp_commands.disk import scratch
 from dsh_acp_commands.dsh.launch import Launch, Process
 from dsh_acp_commands.dsh.sleep import sleep_when_idle
 from dsh_acp_commands.dsh.supervisor import Supervisor
@@ -45,6 +46,7 @@ async def serve(launch: Launch, started: Process | None, log: WireLog, options: 
     if sys.platform != "win32":
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             asyncio.get_running_loop().add_signal_handler(number, pipe.end_input)
+    asyncio.get_running_loop().run_in_executor(None, scratch.sweep)
     try:
         await editor.listen(agent.handle)
     finally:

@@ -11,14 +11,19 @@ from dsh_acp_commands.access.project import ProjectAccess
 from dsh_acp_commands.dsh import asks, events, tools, wording
 from dsh_acp_commands.dsh.calls import GoalCalls
 from dsh_acp_commands.dsh.thread import Thread
+from dsh_acp_commands.dsh.tool_work import ToolWork
 from dsh_acp_commands.goals.keeper import GoalKeeper
+from dsh_acp_commands.goals.outcome import Endings
+from dsh_acp_commands.protocol.updates import WorkDone
 from dsh_acp_commands.session.editor import Editor
 from dsh_acp_commands.session.inbox import Inbox
 from dsh_acp_commands.session.questions import Questioner
+from dsh_acp_commands.session.steps import Steps
 from dsh_acp_commands.session.surroundings import Surroundings
 from dsh_acp_commands.session.tasks import Tasks
 from dsh_acp_commands.session.window_watch import WindowWatch
 from dsh_acp_commands.view.cards import Cards
+from dsh_acp_commands.view.markdown import short_path
 from dsh_acp_commands.view.presentation import text_of
 from dsh_acp_commands.view.prompt import Prompt
 
@@ -28,6 +33,8 @@ if TYPE_CHECKING:
     from dsh_acp_commands.access.guards import Guards
     from dsh_acp_commands.buffers.buffers import Buffers
     from dsh_acp_commands.buffers.file_tools import FileTools
+    from dsh_acp_commands.goals.completion import Completion
+    from dsh_acp_commands.linter.linter import Linter
     from dsh_acp_commands.undo.actions import Actions
     from dsh_acp_commands.undo.recorder import Recorder
 
@@ -40,14 +47,16 @@ class Features:
         """`folders` as the editor spells them."""
         self._thread, self._editor, self._inbox, self._folders = thread, editor, inbox, folders
         self.questioner = Questioner(editor, inbox, cards)
-        self._cards, self._tasks = cards, Tasks()
+        self._cards, self._tasks, self._tool_work = cards, Tasks(), ToolWork()
         self.access = ProjectAccess(thread.project.folders, inbox.note_once)
         self.surroundings = Surroundings(thread, self.access, lambda: self._guards.secrets.finder, inbox.note_once)
         self._window_watch = WindowWatch(thread, inbox.note)
-        self.goals = GoalKeeper(thread.only(GoalCalls), self.access.file, lambda: self._recorder, self._tasks.spawn)
+        self._goals = GoalKeeper(thread.only(GoalCalls), self.access.file, self._tasks.spawn)
+        self._steps = Steps(thread, self._goals, self._news_for, self.questioner)
 
     async def prepare_turn(self, prompt: Prompt) -> None:
         await asyncio.gather(self.surroundings.update(), self._guards.secrets.update(everywhere=False))
+        self._tool_work.begin_prompt()
         if "_git_watch" not in vars(self):
             await self._git_watch.after_a_crash()
         if prompt.whole_files:
@@ -58,9 +67,17 @@ class Features:
         await self.surroundings.update_for_a_call()
         if not await self._may_start_sandbox(self._thread.state.level):
             return "The check did not run."
-        result = await self.goals.run_for_user(command, ticket)
+        result = await self._completion.checks.run_for_user(command, ticket)
         await self._guards.secrets.update()
         return result
+
+    async def outcome(self) -> WorkDone:
+        endings = Endings()
+        async for event in self._thread.history():
+            endings.follow(event)
+        cost, changed = await self._thread.calls.cost(), await self._completion.files_changed(0)
+        names = None if changed is None else [short_path(each, self.access.file.project) for each in changed]
+        return WorkDone(endings.of_goals, cost.dollars, cost.unpriced, cost.tokens, names)
 
     @functools.cached_property
     def undo(self) -> "Actions":
@@ -75,15 +92,21 @@ class Features:
             case asks.Questions():
                 return await self.questioner.answer(ask)
             case asks.StepStarting():
-                return await self._before_step(ask)
+                return await self._steps.before(ask)
+            case asks.ReplyFlawed() | asks.RequestFailed():
+                return await self._steps.after_trouble(ask)
+            case asks.GoalEnding():
+                await self._completion.at_the_end()
             case asks.CallProposed():
                 return await self._rule_on(ask)
             case asks.CallStarting():
-                return any([await self._git_watch.starting(ask), await self._recorder.starting(ask)])
+                is_counted = self._tool_work.starting(ask)
+                return any([is_counted, await self._git_watch.starting(ask), await self._recorder.starting(ask)])
             case asks.ResultReady():
                 await self._guards.secrets.update(ask)
                 return True
             case asks.CallEnded():
+                self._tool_work.ended(ask)
                 await self._git_watch.ended(ask)
                 await self._recorder.ended(ask)
             case asks.FileWanted():
@@ -91,12 +114,14 @@ class Features:
                 await asyncio.to_thread(self._guards.secrets.finder.learn_unsaved, Path(ask.path), answer.text or "")
                 return answer
             case asks.FileChanging():
+                self._tool_work.writing()
                 return await self._file_tools.change(ask)
         return None
 
     def follow(self, event: events.Event | events.Crashed) -> None:
         if not isinstance(event, events.Crashed):
-            self.goals.follow(event)
+            self._goals.follow(event)
+            self._steps.follow(event)
         if isinstance(event, events.CallAnnounced):
             self._recorder.expect(event.name)
         elif isinstance(event, events.ToolResult) and wording.tells_of_a_broken_sandbox(text_of(event.blocks)):
@@ -115,29 +140,44 @@ class Features:
             await self._git_watch.end_all()
             await self._recorder.close()
 
-    async def _before_step(self, step: asks.StepStarting) -> asks.StepAnswer:
-        is_own = step.agent == self._thread.id
-        of_goal = await self.goals.before_step(step.run, is_own=is_own) if step.run else []
-        of_others = await self._recorder.news() if is_own else []
-        if of_files := [*self._file_tools.news_for(step.agent), *of_others]:
+    async def _news_for(self, agent: str) -> list[str]:
+        of_others = await self._recorder.news() if agent == self._thread.id else []
+        if of_files := [*self._file_tools.news_for(agent), *of_others, *await self._linter.news()]:
             await self._guards.secrets.update()  # They quote what has changed.
-        return asks.StepAnswer(notices=[*of_files, *await self._git_watch.news_for(step.agent), *of_goal])
+        return [*of_files, *await self._git_watch.news_for(agent)]
 
     async def _rule_on(self, call: asks.CallProposed) -> asks.Ruling:
         completes_goal = call.goal_action == "complete" and call.agent == self._thread.id
         if call.name not in tools.HARMLESS or completes_goal:
             access = await self.surroundings.update_for_a_call()
             runs_a_command = call.name in tools.SHELLS or (completes_goal and access.check)
-            if runs_a_command and not await self._may_start_sandbox(call.wanted_level or call.level):
+            if runs_a_command and not await self._may_start_sandbox(call.level_if_allowed):
                 return asks.Ruling(denial=platform_notes.NOT_AGREED)
-        return await self._gatekeeper.rule_on(
+        ruling = await self._gatekeeper.rule_on(
             call,
-            goal_objection=await self.goals.before_completion(call) if completes_goal else None,
+            goal_objection=await self._completion.objection_to(call) if completes_goal else None,
             searches_at_deepseek=_DEEPSEEK_SEARCH in (await self._thread.supervisor.hello()).packages,
         )
+        # Another tool may have an argument of the same name.
+        has_sandbox = call.name in (*tools.SHELLS, *tools.FILE_WRITERS, tools.PROGRAM)
+        return ruling.replacing(needs_no_more_access=has_sandbox and call.needs_no_more_access)
 
     async def _may_start_sandbox(self, level: str | None) -> bool:
         return level != tools.WORKSPACE_WRITE or await self._gatekeeper.may_start_sandbox()
+
+    @functools.cached_property
+    def _completion(self) -> "Completion":
+        from dsh_acp_commands.goals.checks import Checks
+        from dsh_acp_commands.goals.completion import Completion
+
+        checks = Checks(self._thread, self._recorder, self._unsaved_among)
+        return Completion(self._thread, self.access.file, checks, self._goals, self._recorder, self._tool_work)
+
+    @functools.cached_property
+    def _linter(self) -> "Linter":
+        from dsh_acp_commands.linter.linter import Linter
+
+        return Linter(self._thread, self.access, self._recorder, self._tool_work, self._inbox.note_once)
 
     @functools.cached_property
     def _guards(self) -> "Guards":

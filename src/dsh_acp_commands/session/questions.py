@@ -2,7 +2,8 @@
 
 import asyncio
 import uuid
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
+from typing import TypeVar
 
 from dsh_acp_commands.dsh.asks import Answer, Question, Questions
 from dsh_acp_commands.protocol.updates import Button, CardChange, CardContent, Choice, Form, FormField, Heading, Text
@@ -13,6 +14,7 @@ from dsh_acp_commands.view.as_text import in_words
 from dsh_acp_commands.view.cards import Cards, OpenCard
 from dsh_acp_commands.view.markdown import clip, headline, inline, literal
 
+T = TypeVar("T")
 _DONE = Button("done", "Done", "reject_once")
 # Both refuse, so that no client's automatic answer ends another window's work.
 _LEAVE, _TAKE_OVER = (
@@ -25,6 +27,7 @@ _TYPE = Button("type", "Type an answer", "reject_once")
 class Questioner:
     def __init__(self, editor: Editor, inbox: Inbox, cards: Cards) -> None:
         self._editor, self._inbox, self._cards = editor, inbox, cards
+        self.open_questions = 0
 
     async def answer(self, asked: Questions) -> list[Answer] | None:
         """None ends the turn, so that the user can type."""
@@ -33,7 +36,8 @@ class Questioner:
             return await self._review_plan(first)
         answers = None
         if self._editor.client.forms:
-            answers = forms.answers_in(await self._editor.fill(forms.form_for(asked.questions)) or {}, asked.questions)
+            filled = await self._waiting(self._editor.fill(forms.form_for(asked.questions)))
+            answers = forms.answers_in(filled or {}, asked.questions)
         elif self._editor.client.shows_button_names and all(question.options for question in asked.questions):
             answers = await self._answer_by_buttons(asked.questions)
         if answers is None:
@@ -106,7 +110,14 @@ class Questioner:
                 await self._inbox.caught_up()
             return await self._editor.choose(card, buttons)
 
-        return await (ask() if client.listens_between_prompts else self._editor.prompts.during_one(ask))
+        return await self._waiting(ask() if client.listens_between_prompts else self._editor.prompts.during_one(ask))
+
+    async def _waiting(self, answer: Awaitable[T]) -> T:
+        self.open_questions += 1
+        try:
+            return await answer
+        finally:
+            self.open_questions -= 1
 
     async def _review_plan(self, review: Question) -> list[Answer] | None:
         assert review.intent

@@ -15,7 +15,7 @@ from dsh_acp_commands.dsh.supervisor import Supervisor
 from dsh_acp_commands.dsh.thread import Thread
 from dsh_acp_commands.dsh.values import Catalogue, Failure, ThreadState, Usage
 from dsh_acp_commands.protocol.requests import ContentBlock
-from dsh_acp_commands.protocol.updates import Menu, Mode, Pickers, StopReason, Update
+from dsh_acp_commands.protocol.updates import Menu, Mode, Pickers, StopReason, Update, WorkDone
 from dsh_acp_commands.session import turns
 from dsh_acp_commands.session.admission import Admission
 from dsh_acp_commands.session.conductor import Conductor
@@ -37,7 +37,7 @@ from dsh_acp_commands.view.failures import of_the_window
 from dsh_acp_commands.view.markdown import literal
 from dsh_acp_commands.view.presentation import title_of
 from dsh_acp_commands.view.projection import Projection
-from dsh_acp_commands.view.prompt import read_prompt
+from dsh_acp_commands.view.prompt import BadPrompt, read_prompt
 
 _WORKING_ELSEWHERE = "**This thread is working in another window.** The rest appears here with your next message."
 
@@ -144,6 +144,17 @@ class Session:
         await self._taker.choose(option_id, value)
         await self._inbox.caught_up()
         return self._pickers()
+
+    async def set_title(self, title: str) -> None:
+        if not title.strip():
+            raise BadPrompt("A title needs some text.")
+        async with self._taker.turn_to_write(self._features.questioner.take_over):
+            await self.thread.calls.rename(title=title)
+        await self._inbox.caught_up()
+
+    async def outcome(self) -> WorkDone:
+        async with self._taker.turn_to_write(self._features.questioner.take_over):
+            return await self._features.outcome()
 
     async def close(self) -> None:
         await self._conductor.cancel_all()

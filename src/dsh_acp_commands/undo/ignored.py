@@ -29,6 +29,11 @@ _MADE_FILE = re.compile(
 _SIGNS = ("CACHEDIR.TAG", "pyvenv.cfg")
 
 
+def is_cache(name: Path) -> bool:
+    """For what any run of the tests leaves behind, whether git ignores it or not. `name` starts in the project."""
+    return any(part == "__pycache__" or re.fullmatch(r"\.(.*cache|hypothesis|coverage)", part) for part in name.parts)
+
+
 def holds_dependencies(path: Path, facts: os.stat_result) -> bool:
     return is_real_folder(facts) and (path.name in BULK or any(os.path.lexists(path / sign) for sign in _SIGNS))
 

@@ -21,7 +21,7 @@ from dsh_acp_commands.undo.choosing import Selection, attempts_at
 from dsh_acp_commands.undo.git import Git
 from dsh_acp_commands.undo.origins import with_sources
 from dsh_acp_commands.undo.picture import Picture
-from dsh_acp_commands.undo.plan import Plan, by_path, plan
+from dsh_acp_commands.undo.plan import Plan, plan
 from dsh_acp_commands.undo.record import Author, Change, Entry, Off, Operation, Outcome, Version
 from dsh_acp_commands.undo.scan import Findings, Scanner, TooLarge
 from dsh_acp_commands.undo.store import Kept, Store, folder_for, stores_of
@@ -185,21 +185,6 @@ class Journal:
         return list(
             dict.fromkeys(Path(os.path.normpath(root / name)) for root, scan in scans if scan for name in scan[1])
         )
-
-    def files_changed(self, since_ns: int, *, by_anyone: bool) -> list[Path]:
-        """Without what git ignores, and what is back as it was."""
-        entries = (each for each in self.entries() if each.time_ns >= since_ns and each.author is not Author.OTHER)
-        histories = by_path(each for entry in entries for each in entry.changes if not each.ignored_since_ns)
-        ends = {path: (history[0].before, history[-1].after) for path, history in histories.items()}
-        changed = {
-            path
-            for path, sides in ends.items()
-            if sides[0] != sides[1] and any(each and not each.is_folder and not each.is_unwatched for each in sides)
-        }
-        if by_anyone and not changed:
-            self.look()
-            changed = set(self.touched_since(since_ns)) - set(histories)
-        return sorted(changed)
 
     def last_change(self, path: Path) -> tuple[bytes | None, bool]:
         """What the file held before this thread last changed it, and whether nobody has written it since."""

@@ -71,6 +71,15 @@ class Recorder:
                     raise Interrupted from None
         return running.result()
 
+    async def consult(self, work: Callable[[Journal], T]) -> T | None:
+        """As `use`, for a feature that can do without the record. Returns None where there is none to be had."""
+        answer = None
+        with contextlib.suppress(Off, SnapshotFailed, Interrupted):
+            answer = await self.use(work)
+        if (task := asyncio.current_task()) and task.cancelling():
+            raise asyncio.CancelledError
+        return answer
+
     def expect(self, tool: str) -> None:
         """A project's first scan is slow, so it starts while the model still writes the call."""
         if not self._is_warm and tools.may_change_anything(tool):
@@ -138,11 +147,9 @@ class Recorder:
             await asyncio.wait([self._record(self._watcher.look)], timeout=_NEWS_SECONDS)
         return self._watcher.take_news()
 
-    async def files_changed(self, since_ms: float, *, by_anyone: bool) -> list[Path] | None:
-        """By this thread, or by anyone. None if that is not recorded."""
-        if not by_anyone and not self._journal and not await asyncio.to_thread(has_record, self._thread_id):
-            return None if self._last_trouble else []
-        return await self._record(lambda journal: journal.files_changed(int(since_ms * 1e6), by_anyone=by_anyone))
+    async def is_recording(self) -> bool:
+        """Whether any tool of this thread has been recorded, or should have been."""
+        return bool(self._journal or self._last_trouble or await asyncio.to_thread(has_record, self._thread_id))
 
     async def close(self) -> None:
         """A span that has ended but was not scanned in time is taken up by the project's next scan."""

@@ -35,6 +35,8 @@ def explain(failure: Failure) -> tuple[str, str]:
     if code in ("MISSING_CREDENTIAL", "ACCOUNT_SIGN_IN_REQUIRED"):
         problem, fix = signed_out(ACCOUNT if code.startswith("ACCOUNT") else provider)
         return f"{problem}.", fix
+    if code == "BROKEN_CALL":
+        return f"The model cannot go on: {failure.message}.", "Send a message to try again, or pick another model."
     place = f"{provider} at {failure.address}" if failure.address else provider
     said = headline(failure.message, 400).rstrip(".")
     # Some of dsh's adapters give the status only in their text.
@@ -71,6 +73,12 @@ def explain(failure: Failure) -> tuple[str, str]:
         )
     if status == 407:
         return f"A proxy refused the request to {place}: {said}.", "Check HTTPS_PROXY and NO_PROXY."
+    if code == "INVALID_REQUEST" or status in (400, 422):
+        return (
+            f"{place} refused the request: {said}.",
+            "The thread is kept. If every message is refused, something in its history is the cause, and `/undo` "
+            "takes back the prompt that brought it.",
+        )
     if code in ("", "UNKNOWN") or not provider:
         return f"{said}.", "The thread is kept: send a message to go on."
     return (

@@ -28,7 +28,7 @@ def command_reply(name: str, done: events.CommandDone) -> str:
 
 def retry_notice(retry: events.Retry) -> str:
     count = f"{retry.retry} of {retry.max_retries}" if retry.max_retries else retry.retry
-    reason = inline(clip(retry.failure.message, 2000))
+    reason = inline(headline(retry.failure.message, 160))
     return f"**Retry {count}** in {retry.delay_ms / 1000:.1f} s. The model request failed: {reason}"
 
 

@@ -85,7 +85,6 @@ class Projection:
             self._replaying = False
 
     def project(self, event: events.Event) -> list[Update]:
-        self._goal.spend(event.tokens if isinstance(event, events.Reply) else 0)
         updates = self._project(event)
         self._follows_command = isinstance(event, events.CommandStarted)
         self._title_is_due |= self.titles.follow(event)
@@ -139,7 +138,7 @@ class Projection:
         ]
         for card_id in list(self._questions):
             closed += self.question_closed(card_id, answered=False)
-        return closed + self._say(self._goal.take_ending())
+        return closed + self._say(self._goal.take_ending() or self._goal.take_unjudged())
 
     def _project(self, event: events.Event) -> list[Update]:
         match event:
@@ -169,9 +168,11 @@ class Projection:
                 return self.note(notices.of_a_hold_up(event))
             case events.TurnStarted():
                 self.in_turn, self._turn_has_replies = True, False
+            case events.VerdictDropped():
+                return self._say(self._goal.take_unjudged())
             case events.TurnEnded():
                 self.in_turn = False
-                said = [without_thought(event.last_words), notices.trouble(event), self._goal.turn_ended(event)]
+                said = [without_thought(event.last_words), notices.trouble(event), self._goal.take_ending()]
                 return self.cards.fail_open() + [update for text in said for update in self._say(text)]
             case events.AttachedFiles():
                 self._files += stored_files(event.blocks)
@@ -190,15 +191,16 @@ class Projection:
             case events.GoalRound():
                 return self._user_said(self._take_files()) + self._say(f"**Goal round {event.round}**")
             case events.GoalChanged():
+                unjudged = self._say(self._goal.take_unjudged())
                 self._goal.changed(event.goal, by_command=self._follows_command)
-                return [] if self.in_turn else self._say(self._goal.take_ending())
+                return unjudged + ([] if self.in_turn else self._say(self._goal.take_ending()))
             case events.GoalStopped():
                 self._goal.stopped()
                 return [] if self.in_turn else self._say(self._goal.take_ending())
             case events.Noted():
                 return self._say(event.text)
             case events.GoalReported():
-                self._goal.learn(event.facts)
+                return self._say(self._goal.learn(event.facts))
             case events.Retry():
                 return self._say(notices.retry_notice(event))
             case events.Todos():
@@ -218,7 +220,7 @@ class Projection:
             case events.Moved():
                 self.cards.cwd = event.cwd
             case Usage():
-                return [ContextUse(event.used, event.size)]
+                return [ContextUse(event.used, event.size, event.dollars)]
         return []
 
     def _model_call(self, turn: int, step: int) -> _ModelCall:

@@ -13,6 +13,8 @@ async def run(context: Context) -> str:
             wanted = Budget() if intent is Intent.CLEAR else budget.parse(context.argument)
         except budget.BadLimit as problem:
             return f"{problem} Nothing was changed."
+        if wanted.dollars and not (await context.meter.cost()).is_model_priced:
+            return f"{budget.no_price(context.state.route.model)} Limit the tokens or the time. Nothing was changed."
         await context.budgets.set_budget(budget=wanted)
     if limit := budget.in_words(await context.budgets.budget()):
         return (
@@ -25,8 +27,8 @@ async def run(context: Context) -> str:
 COMMAND = Command(
     "budget",
     run,
-    "Limit a goal's tokens or time",
-    "[limit | off]",
+    "Limit a goal's cost, tokens or time",
+    "[$2 1h 500k | off]",
     beats_skills=True,
     group=Group.WORK,
     details=budget.USAGE,

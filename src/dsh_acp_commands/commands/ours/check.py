@@ -4,7 +4,7 @@ import asyncio
 
 from dsh_acp_commands.access.store import RulesUnusable
 from dsh_acp_commands.commands.context import Command, Context, Group
-from dsh_acp_commands.commands.slips import Intent, intent_of
+from dsh_acp_commands.commands.slips import Intent, command_line_in, intent_of
 from dsh_acp_commands.view.markdown import code, inline
 
 _DETAILS = (
@@ -14,9 +14,7 @@ _DETAILS = (
 
 
 async def run(context: Context) -> str:
-    intent = intent_of(context.argument)
-    typed = "" if intent else context.argument
-    command = typed[1:-1] if typed.count("`") == 2 and typed[0] == typed[-1] == "`" else typed
+    intent, command = intent_of(context.argument), command_line_in(context.argument)
     try:
         if intent is Intent.CLEAR:
             await asyncio.to_thread(context.access.change, lambda access: access.replacing(check=None))

@@ -1,6 +1,7 @@
 // Hands dsh's services to the Python side. Requests come in; results and one ordered feed go out.
 import { flushCompileCache } from 'node:module'
 import { homedir } from 'node:os'
+import * as requests from './faults/requests.mjs'
 import { answer, listen, takeStdout } from './link/link.mjs'
 import { holds } from './link/paths.mjs'
 import * as history from './log/history.mjs'
@@ -10,6 +11,7 @@ import * as catalogue from './providers/catalogue.mjs'
 import * as connections from './providers/connections.mjs'
 import * as facts from './providers/facts.mjs'
 import * as patches from './providers/patches.mjs'
+import { loadPrices } from './providers/prices.mjs'
 import { attach, load, mount, rows, service } from './services.mjs'
 import * as doctor from './start/doctor.mjs'
 import { audit, lookForServices } from './start/handshake.mjs'
@@ -19,10 +21,13 @@ import { liftHttpDeadlines } from './taps/http.mjs'
 import { installTaps, lateTaps } from './taps/index.mjs'
 import * as goal from './thread/goal.mjs'
 import * as notices from './thread/notices.mjs'
+import * as planning from './thread/planning.mjs'
 import * as project from './thread/project.mjs'
 import * as secrets from './thread/secrets.mjs'
 import * as skills from './thread/skills.mjs'
+import * as spending from './thread/spending.mjs'
 import * as state from './thread/state.mjs'
+import * as summarised from './thread/summarised.mjs'
 import * as surroundings from './thread/surroundings.mjs'
 import * as turn from './thread/turn.mjs'
 import * as asking from './tools/asking.mjs'
@@ -50,7 +55,7 @@ export const inject = ['loader']
 // Listeners run in this order. `turn` comes before those that ask about the turn that has just started.
 const WATCHERS = [
   ...[catalogue, connections, turn, goal, stopping, feed, calls, reading, ruling, results],
-  ...[steps, shell, skills, project, asking, listing, state, prompts],
+  ...[steps, shell, skills, project, asking, listing, state, prompts, planning, spending, summarised, requests],
 ]
 // By then the first reply is under way, and what it needed has been compiled.
 const SAVE_COMPILED_CODE_MS = 5000
@@ -68,7 +73,7 @@ async function hello({ tested, cache, modelSilence }) {
   if (found.version !== tested && found.lacking.length === 0) found.lacking = await audit()
   if (found.lacking.length > 0) return found
   const taps = await installTaps({ cache, closeAll: opening.closeAll })
-  await extendRows()
+  await Promise.all([extendRows(), loadPrices()])
   const asks = rows().some((row) => row.name === '@deepseek-ai/dsh-tool-ask-user')
   if (!asks && service('userQuestions')) await mount(await load('dsh-tool-ask-user'))
   for (const part of WATCHERS) part.watch()
@@ -105,6 +110,7 @@ const methods = {
   ...patches.methods,
   ...reading.methods,
   ...rewind.methods,
+  ...spending.methods,
   ...surroundings.methods,
   ...state.methods,
   ...stopping.methods,

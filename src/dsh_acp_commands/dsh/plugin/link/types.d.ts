@@ -30,11 +30,13 @@ export interface Calls {
   command: { params: { threadId: string; ticket: number; line: string; images: Array<ImagePart>; files: Array<string> }; result: "goal" | "turn" | "none" }
   compact: { params: { threadId: string; ticket: number; focus: string; instruction: string }; result: "goal" | "turn" | "none" }
   configure: { params: { threadId: string; settings: Settings }; result: void }
+  cost: { params: { threadId: string }; result: Cost }
   endJobs: { params: { threadId: string; startedSinceMs: number }; result: Array<Job> }
   exportLog: { params: { threadId: string; path: string }; result: void }
   fitCompaction: { params: { threadId: string; route: Route; headroomTokens: number; maxTokens: number }; result: void }
   goalTotal: { params: { threadId: string }; result: GoalTotal }
   history: { params: { threadId: string; reader: number; seen: Record<string, number> }; result: Array<FeedEvent> }
+  holdScratch: { params: { threadId: string; folder: string }; result: void }
   jobOutput: { params: { threadId: string; id: string; most: number }; result: string }
   jobs: { params: { threadId: string }; result: Array<Job> }
   markRead: { params: { threadId: string; versions: Record<string, string>; onDisk: Array<string> }; result: void }
@@ -45,6 +47,7 @@ export interface Calls {
   read: { params: { threadId: string; cwd: string; route: Route }; result: number }
   readImage: { params: { threadId: string; attachment: Record<string, any> | undefined }; result: string }
   recordCommand: { params: { threadId: string; commandId: string; name: string; args: string }; result: void }
+  recordFindings: { params: { threadId: string; title: string; output: string }; result: void }
   recordGoal: { params: { threadId: string; facts: GoalFacts }; result: void }
   recordNote: { params: { threadId: string; text: string }; result: void }
   recordReply: { params: { threadId: string; commandId: string; text: string }; result: void }
@@ -53,7 +56,7 @@ export interface Calls {
   release: { params: { threadId: string }; result: Occupation | undefined }
   rename: { params: { threadId: string; title: string }; result: string }
   reportLostJobs: { params: { threadId: string }; result: Array<Job> }
-  runCheck: { params: { threadId: string; id: string; command: string; seconds: number; ticket: number | undefined; forCall: number | undefined }; result: CheckResult }
+  runCheck: { params: { threadId: string; run: CheckRun }; result: CheckResult }
   serverPrompt: { params: { threadId: string; server: string; name: string; given: Record<string, string> }; result: Array<PromptMessage> }
   setBudget: { params: { threadId: string; budget: Budget }; result: void }
   settle: { params: { threadId: string; awaitGoal: boolean }; result: boolean }
@@ -77,9 +80,12 @@ export type Methods = { [Name in keyof Calls]: Method<Name> | AsyncMethod<Name> 
 
 export interface Answers {
   "step-starting": StepAnswer
+  "reply-flawed": Recovery
+  "request-failed": Recovery
   "call-proposed": Ruling
   "call-starting": boolean
   "call-ended": undefined
+  "goal-ending": undefined
   "result-ready": boolean
   "file-wanted": FileAnswer
   "file-changing": FileAnswer
@@ -110,6 +116,8 @@ export type FeedEvent =
   | GoalChanged
   | GoalReported
   | GoalStopped
+  | VerdictDropped
+  | TimeSpent
   | Noted
   | MessageUnheard
   | GoalRound
@@ -131,6 +139,9 @@ export type FeedEvent =
   | Undone
   | Redone
   | StepStarting
+  | ReplyFlawed
+  | RequestFailed
+  | GoalEnding
   | CallProposed
   | CallStarting
   | CallEnded
@@ -186,6 +197,7 @@ export interface Block {
 }
 
 export interface Budget {
+  dollars?: number | undefined
   tokens?: number | undefined
   seconds?: number | undefined
 }
@@ -237,6 +249,7 @@ export interface CallStarting {
   name: string
   command?: string | undefined
   level?: string | undefined
+  isOurs?: boolean
   isTheUsers?: boolean
 }
 
@@ -253,6 +266,15 @@ export interface CheckResult {
   exitCode?: number | undefined
   timedOut: boolean
   output: string
+}
+
+export interface CheckRun {
+  command: string
+  seconds: number
+  title?: string | undefined
+  ticket?: number | undefined
+  forCall?: number | undefined
+  scratch?: string | undefined
 }
 
 export interface CommandDone {
@@ -297,7 +319,6 @@ export interface CompactionSummary {
   seq?: number
   timeMs?: number
   type: "compaction-summary"
-  tokens?: number
   blocks: Array<Block>
 }
 
@@ -307,6 +328,16 @@ export interface Content {
   attachment?: Record<string, any> | undefined
   data?: string | undefined
   path?: string | undefined
+}
+
+export interface Cost {
+  dollars: number
+  tokens: number
+  sent: number
+  cached: number
+  unpriced: Array<string>
+  pricesDate?: string | undefined
+  isModelPriced: boolean
 }
 
 export interface Delta {
@@ -414,12 +445,23 @@ export interface GoalChanged {
   operation?: string
 }
 
+export interface GoalEnding {
+  id: number
+  type: "goal-ending"
+}
+
 export interface GoalFacts {
   rounds: number
   seconds: number
   tokens: number
+  dollars?: number | undefined
+  unpriced?: string | undefined
+  pricesDate?: string | undefined
   pausedFor?: string | undefined
+  isProvisional?: boolean
   check?: string | undefined
+  failsNow?: boolean
+  proof?: Proof | undefined
   files?: number | undefined
   fileNames?: Array<string>
 }
@@ -443,6 +485,7 @@ export interface GoalRun {
   spent: Spent
   budget: Budget
   isRunning: boolean
+  unpriced?: string | undefined
 }
 
 export interface GoalStopped {
@@ -499,6 +542,11 @@ export interface JobEnded {
   timeMs?: number
   type: "job-ended"
   job: Job
+}
+
+export interface LoadedSkill {
+  name: string
+  text: string
 }
 
 export interface Location {
@@ -642,6 +690,14 @@ export interface PromptMessage {
   content: PromptContent
 }
 
+export interface Proof {
+  tests: Array<string>
+  testCount: number
+  oldTests: "pass" | "fail" | "none" | "unknown"
+  whyUnknown?: string
+  catchesOldCode?: boolean | undefined
+}
+
 export interface Provider {
   id: string
   name: string
@@ -697,6 +753,11 @@ export interface Reasoning {
   defaultEffort?: string | undefined
 }
 
+export interface Recovery {
+  triesAgain?: boolean
+  notice?: string | undefined
+}
+
 export interface Redone {
   seq?: number
   timeMs?: number
@@ -715,6 +776,27 @@ export interface Reply {
   failed?: boolean
   tokens?: number
   outputTokens?: number
+}
+
+export interface ReplyFlawed {
+  id: number
+  agent: string
+  step: number
+  run?: GoalRun | undefined
+  type: "reply-flawed"
+  flaw: "broken-arguments" | "call-as-text" | "thought-alone" | "output-limit"
+  tool?: string | undefined
+}
+
+export interface RequestFailed {
+  id: number
+  agent: string
+  step: number
+  run?: GoalRun | undefined
+  type: "request-failed"
+  failure: Failure
+  retryAfterSeconds?: number | undefined
+  hasOwnPolicy: boolean
 }
 
 export interface Restoration {
@@ -753,10 +835,12 @@ export interface Ruling {
   escalation?: "allowed-once" | "rejected" | "cancelled" | undefined
   isUnderRule?: boolean
   onlyReads?: boolean
+  needsNoMoreAccess?: boolean
 }
 
 export interface Sandbox {
   writable: Array<string>
+  ofProject?: Array<string>
   environment: Record<string, string>
   readOnly: Array<string>
   masked?: Array<string>
@@ -786,10 +870,14 @@ export interface Spent {
   rounds: number
   seconds: number
   tokens: number
+  dollars?: number | undefined
+  unpriced?: string | undefined
+  pricesDate?: string | undefined
 }
 
 export interface StepAnswer {
   notices?: Array<string>
+  stops?: boolean
 }
 
 export interface StepBlocked {
@@ -804,6 +892,12 @@ export interface StepStarting {
   type: "step-starting"
   agent: string
   run?: GoalRun | undefined
+  hasUsersMessage?: boolean
+  startsRound?: boolean
+  isGoalPaused?: boolean
+  blocksFromRound?: number | undefined
+  hasWorkToAwait?: boolean
+  summarised?: Summarised | undefined
 }
 
 export interface StoredThread {
@@ -839,6 +933,11 @@ export interface SubagentStarted {
   label?: string
 }
 
+export interface Summarised {
+  skills: Array<LoadedSkill>
+  todos: Array<Todo>
+}
+
 export interface Surroundings {
   sandbox: Sandbox
   briefing: string
@@ -872,6 +971,13 @@ export interface ThreadState {
   skills?: Array<DshCommand>
   skippedSkills?: Record<string, string>
   servers?: Array<McpStatus>
+}
+
+export interface TimeSpent {
+  seq?: number
+  timeMs?: number
+  type: "time-spent"
+  run: GoalRun
 }
 
 export interface Title {
@@ -957,6 +1063,7 @@ export interface Usage {
   type: "usage"
   used: number
   size: number
+  dollars?: number | undefined
 }
 
 export interface UserMessage {
@@ -965,6 +1072,12 @@ export interface UserMessage {
   type: "user-message"
   blocks: Array<Block>
   byCommand?: boolean
+}
+
+export interface VerdictDropped {
+  seq?: number
+  timeMs?: number
+  type: "verdict-dropped"
 }
 
 export interface View {

@@ -11,7 +11,8 @@ import { onLogged, service } from '../services.mjs'
  *   thread: Thread, session: Session, execution: any, number: number, place: number,
  *   name: string, input: any, callId: string, signal: AbortSignal,
  *   folder?: string, path?: string, level?: string, ruling?: Ruling,
- *   isTheUsers?: boolean, isEndAwaited?: boolean, fetched?: Record<string, string>, printed?: string,
+ *   isOurs?: boolean, isTheUsers?: boolean, scratch?: string,
+ *   isEndAwaited?: boolean, fetched?: Record<string, string>, printed?: string,
  * }} Call
  */
 /**
@@ -20,7 +21,7 @@ import { onLogged, service } from '../services.mjs'
  */
 
 /** @type {() => Spent} */
-export const nothingSpent = () => ({ rounds: 0, seconds: 0, tokens: 0 })
+export const nothingSpent = () => ({ rounds: 0, seconds: 0, tokens: 0, dollars: 0 })
 
 export class Thread {
   /** @type {{ dispose(): Promise<void> }} */
@@ -31,7 +32,14 @@ export class Thread {
   surroundings
   /** @type {Withheld[]} The values that the model must not read, longest first. */
   secrets = []
-  model = /** @type {{ picked: Route, facts: ModelFacts, ofLastTurn?: Route, compactionFocus?: string }} */ ({})
+  /** @type {{ picked?: Route, facts?: ModelFacts, ofLastTurn?: Route, compactionFocus?: string, hasNewSummary?: boolean }} */
+  model = {}
+  /** `sent` counts the requests' tokens, and `unpriced` names the models that `dollars` leaves out. */
+  spending = { dollars: 0, tokens: 0, sent: 0, cached: 0, unpriced: new Set(), recalled: Promise.resolve() }
+  /** @type {Map<string, number>} How many steps each of its agents has taken. */
+  stepOf = new Map()
+  /** @type {Map<string, { failures: number, stepsToSkip: number, unlogged: any[] }>} */
+  #summaries = new Map()
   skills = { found: [], latestSearch: undefined, withdrawals: [] }
   /** @type {(McpStatus & { started?: Promise<void> })[]} */
   servers = []
@@ -59,6 +67,7 @@ export class Thread {
     settling: /** @type {Promise<boolean> | undefined} */ (undefined),
     /** The user's messages that dsh has taken and the model has not yet been given. */
     unheard: new Map(),
+    scratches: /** @type {string[]} */ ([]),
   }
   /** A run lasts from a goal's start or resumption until it stops. Its subagents can outlast it, and stay in it. */
   goal = {
@@ -69,6 +78,8 @@ export class Thread {
     run: nothingSpent(),
     total: nothingSpent(),
     createdMs: 0,
+    /** Set from a goal's completion until its final files have been judged. */
+    verdict: /** @type {{ asking?: Promise<void> } | undefined} */ (undefined),
     budget: /** @type {Budget} */ ({}),
     clock: /** @type {{ timer: NodeJS.Timeout, readMs: number } | undefined} */ (undefined),
   }
@@ -78,6 +89,12 @@ export class Thread {
     this.id = /** @type {string} */ (agent.id)
     this.agent = agent
     this.project = project
+  }
+
+  /** How one of its agents has fared with summaries. `unlogged` are the requests for the one that is under way. */
+  summariesOf(/** @type {string} */ agentId) {
+    if (!this.#summaries.has(agentId)) this.#summaries.set(agentId, { failures: 0, stepsToSkip: 0, unlogged: [] })
+    return this.#summaries.get(agentId)
   }
 }
 

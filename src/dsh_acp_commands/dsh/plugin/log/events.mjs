@@ -5,15 +5,13 @@ import { cutShort } from '../link/text.mjs'
 import { whyUnreachable } from '../providers/connections.mjs'
 import { addressOf } from '../providers/facts.mjs'
 import { modules, service } from '../services.mjs'
+import { tokensIn } from './charges.mjs'
 import { ATTACHED_FILES, AWAITS_USER } from './messages.mjs'
 import { recordIn } from './records.mjs'
 import { stillStreaming } from './streaming.mjs'
 
 /** @import { Block, FeedEvent, Job } from '../link/types.js' */
 /** @import { Logged, LoggedType } from '../services.mjs' */
-
-export const tokensIn = ({ inputTokens = 0, cacheReadTokens = 0, cacheWriteTokens = 0, outputTokens = 0 } = {}) =>
-  inputTokens + cacheReadTokens + cacheWriteTokens + outputTokens
 
 /** What a failed or interrupted model call streamed. Its message, if there is one, leaves some of that out. */
 function streamedBlocks(stream) {
@@ -31,6 +29,7 @@ function ownRecord(event) {
   const [check, checked, facts] = [recordIn(event, 'check'), recordIn(event, 'check-end'), recordIn(event, 'goal')]
   if (facts) return { type: 'goal-reported', facts }
   if (recordIn(event, 'goal-stopped')) return { type: 'goal-stopped' }
+  if (recordIn(event, 'verdict-dropped')) return { type: 'verdict-dropped' }
   if (recordIn(event, 'note')) return { type: 'noted', text: event.data.text }
   if (check) {
     const { id, name, command } = check
@@ -190,8 +189,7 @@ export function translator(agent) {
       wasStopped = false
       return feedEvent({ type: 'compaction-started', id: compactionId })
     },
-    'compaction/summary': ({ summary, usage }) =>
-      feedEvent({ type: 'compaction-summary', blocks: summary, tokens: tokensIn(usage) }),
+    'compaction/summary': ({ summary }) => feedEvent({ type: 'compaction-summary', blocks: summary }),
     'compaction/end': ({ error }) => feedEvent({ type: 'compaction-ended', error, wasStopped }),
     'session/title': ({ title }) => feedEvent({ type: 'title', title }),
     'llm/retry': ({ retry, maxRetries, delayMs, failure }) =>

@@ -6,7 +6,8 @@ const VERSION = 1
 
 /**
  * @typedef {'undo' | 'redo' | 'folder' | 'focus' | 'line' | 'stop' | 'typed' | 'budget' | 'check' | 'check-end' | 'goal'
- *   | 'goal-spent' | 'goal-stopped' | 'jobs-lost' | 'early-notice' | 'note' | 'other-folders' | 'streamed'} RecordName
+ *   | 'goal-spent' | 'goal-stopped' | 'jobs-lost' | 'early-notice' | 'note' | 'other-folders' | 'spent' | 'streamed'
+ *   | 'verdict-dropped'} RecordName
  */
 
 export function appendRecord(session, /** @type {RecordName} */ name, data) {

@@ -27,11 +27,19 @@ function addressIn(listed, settings) {
   return url && `${url.origin}${url.pathname}`.replace(/\/$/, '')
 }
 
-export function addressOf(provider) {
-  const listed = service('llm')
+const listingOf = (provider) =>
+  service('llm')
     .listConfigurableProviders()
     .find((each) => each.provider === provider)
+
+export function addressOf(provider) {
+  const listed = listingOf(provider)
   return listed && addressIn(listed, settingsOf(listed, configOf(listed.settingsNs)))
+}
+
+export function hasOwnRetryPolicy(provider) {
+  const listed = listingOf(provider)
+  return Boolean(listed && settingsOf(listed, configOf(listed.settingsNs))?.retryPolicy)
 }
 
 async function sourceOf(name) {

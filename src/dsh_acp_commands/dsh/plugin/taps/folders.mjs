@@ -5,11 +5,14 @@ import { realpathSync, statSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { attempt } from '../link/errors.mjs'
 import { holds } from '../link/paths.mjs'
-import { threadServedBy } from '../live/threads.mjs'
+import { Thread, threadServedBy } from '../live/threads.mjs'
 import { insist, internalsOf, service } from '../services.mjs'
 import { currentCall } from '../tools/calls.mjs'
 import { usersSearchPaths } from '../tools/environment.mjs'
 import { allowReadOnlyCalls } from '../tools/ruling.mjs'
+
+// uv would try to install a copy into the project's own environment.
+const KEEP_DEPENDENCIES = { UV_NO_SYNC: '1' }
 
 const seatbeltText = (path) => `"${path.replace(/[\\"]/g, '\\$&')}"`
 const GRANTS = {
@@ -30,8 +33,11 @@ const MASKS = {
 const threadUnder = (policy) => threadServedBy(service('sessions').get(policy?.sessionId))
 const threadWriting = (policy) => (policy?.mode === 'workspace-write' ? threadUnder(policy) : undefined)
 
+const isInScratch = () => Boolean(currentCall.getStore()?.scratch)
+
 /** bubblewrap would give each command an empty /tmp of its own. */
-function sharingTemporary(argv, { readOnly }) {
+function sharingTemporary(argv, /** @type {Thread} */ { project, surroundings }) {
+  const readOnly = [...surroundings.sandbox.readOnly, ...(isInScratch() ? project.folders : [])]
   const at = argv.findIndex((word, index) => word === '--tmpfs' && argv[index + 1] === '/tmp')
   const shared = [...new Set(['/tmp', tmpdir()])]
   const guarded = readOnly.filter((folder) => shared.some((each) => holds(each, folder)))
@@ -44,7 +50,11 @@ function sharingTemporary(argv, { readOnly }) {
 
 function moreFolders(policy) {
   const thread = threadWriting(policy)
-  const folders = thread ? [...thread.project.folders.slice(1), ...(thread.surroundings?.sandbox.writable ?? [])] : []
+  if (!thread) return []
+  const { writable = [], ofProject = [] } = thread.surroundings?.sandbox ?? {}
+  const own = [...thread.project.folders, ...ofProject]
+  const isApart = (folder) => own.every((each) => !holds(each, folder) && !holds(folder, each))
+  const folders = isInScratch() ? writable.filter(isApart) : [...own.slice(1), ...writable]
   // One that has been replaced by a link would open up wherever that leads.
   return folders.filter((folder) => attempt(() => realpathSync.native(folder)) === folder)
 }
@@ -71,8 +81,8 @@ export function tapFolders() {
   }
 
   sandbox.runnerArgv = function (runner, policy) {
-    const [own, extras] = [runnerArgv.call(this, runner, policy), threadWriting(policy)?.surroundings?.sandbox]
-    const argv = runner === 'bwrap' && extras ? sharingTemporary(own, extras) : own
+    const [own, thread] = [runnerArgv.call(this, runner, policy), threadWriting(policy)]
+    const argv = runner === 'bwrap' && thread?.surroundings ? sharingTemporary(own, thread) : own
     const granted = runner in GRANTS ? moreFolders(policy).reduce(GRANTS[runner], argv) : argv
     const masked = threadUnder(policy)?.surroundings?.sandbox.masked ?? []
     return masked.reduce((words, path) => attempt(() => MASKS[runner](words, path)) ?? words, granted)
@@ -81,7 +91,8 @@ export function tapFolders() {
   // The variables are set inside the sandbox, so nothing outside it ever uses those caches.
   sandbox.confine = function (argv, policy, signal) {
     const searchPaths = process.platform === 'win32' ? {} : usersSearchPaths
-    const variables = Object.entries({ ...searchPaths, ...threadWriting(policy)?.surroundings?.sandbox.environment })
+    const { environment } = threadWriting(policy)?.surroundings?.sandbox ?? {}
+    const variables = Object.entries({ ...searchPaths, ...environment, ...(isInScratch() && KEEP_DEPENDENCIES) })
     const setting = variables.length > 0 ? ['/usr/bin/env', ...variables.map((pair) => pair.join('='))] : []
     return confine.call(this, [...setting, ...argv], policy, signal)
   }

@@ -1,13 +1,15 @@
 // Whether a thread's goal runs, who works for it, and what it has spent. The Python side judges these figures.
 import { attempt } from '../link/errors.mjs'
+import { emit } from '../link/link.mjs'
 import { nothingSpent, threadOf, threads, threadServedBy } from '../live/threads.mjs'
-import { tokensIn } from '../log/events.mjs'
+import { chargeIn } from '../log/charges.mjs'
 import { appendRecord, lastRecord } from '../log/records.mjs'
 import { store } from '../log/storing.mjs'
+import { priceOf, pricesDate } from '../providers/prices.mjs'
 import { on, onLogged, service } from '../services.mjs'
 import { sendState } from './state.mjs'
 
-/** @import { AsyncMethod, GoalRun, Method, Spent } from '../link/types.js' */
+/** @import { AsyncMethod, GoalRun, Method } from '../link/types.js' */
 /** @import { Thread } from '../live/threads.mjs' */
 /** @import { Agent, Logged, Session } from '../services.mjs' */
 
@@ -26,7 +28,11 @@ export function awaitUser(/** @type {Thread} */ { agent, turn }) {
   if (armedGoal(agent)) service('goals').disarm(agent)
 }
 
-function spend(/** @type {Thread} */ { goal }, /** @type {keyof Spent} */ what, amount) {
+function spend(
+  /** @type {Thread} */ { goal },
+  /** @type {'rounds' | 'seconds' | 'tokens' | 'dollars'} */ what,
+  amount,
+) {
   goal.run[what] += amount
   goal.total[what] += amount
 }
@@ -38,10 +44,22 @@ function readClock(/** @type {Thread} */ thread) {
   clock.readMs = nowMs
 }
 
+/** The Python side may be waiting for the user or for a provider, with no step in sight at which to judge the time. */
+function tick(/** @type {Thread} */ thread) {
+  readClock(thread)
+  const { isRunning, run, budget } = thread.goal
+  if (isRunning && run.seconds >= budget.seconds) emit(thread.id, { type: 'time-spent', run: runOf(thread, thread.id) })
+}
+
 /** The log has the total, because a goal can go on in another process. */
 function saveTotal(/** @type {Thread} */ thread) {
   readClock(thread)
   appendRecord(thread.agent.session, 'goal-spent', thread.goal.total)
+}
+
+export function dropVerdict(/** @type {Thread} */ { agent, goal }) {
+  if (goal.verdict) appendRecord(agent.session, 'verdict-dropped', {})
+  goal.verdict = undefined
 }
 
 /** For when all of the thread's work has ended. */
@@ -62,12 +80,16 @@ export function runOf(thread, agentId) {
   const { isRunning, subagents, runNumber: number, run: spent, budget } = thread.goal
   if (!isRunning && !subagents.has(agentId)) return undefined
   readClock(thread)
-  return { number, spent, budget, isRunning }
+  const route = thread.model.ofLastTurn ?? thread.model.picked
+  const unpriced = spent.unpriced ?? (priceOf(route) ? undefined : route.model)
+  return { number, spent: { ...spent, pricesDate: pricesDate() }, budget, isRunning, unpriced }
 }
 
 export function recallGoal(/** @type {Thread} */ { goal }, /** @type {Logged[]} */ events) {
   const created = events.findLast(({ type, data }) => type === 'goal/change' && data.operation === 'create')
-  goal.createdMs = created?.time ?? 0
+  // The model may have begun the work in the turn in which it set the goal.
+  const edge = events.findLast(({ type, seq }) => seq < created?.seq && (type === 'turn/start' || type === 'turn/end'))
+  goal.createdMs = (edge?.type === 'turn/start' ? edge : created)?.time ?? 0
   goal.total = { ...nothingSpent(), ...lastRecord(events.slice(created?.seq ?? events.length), 'goal-spent') }
   goal.budget = lastRecord(events, 'budget') ?? {}
 }
@@ -79,7 +101,7 @@ function followActivation(/** @type {Thread} */ thread, isArmed) {
   sendState(thread)
   if (isArmed) {
     Object.assign(goal, { run: nothingSpent(), runNumber: goal.runNumber + 1, hasTurn: thread.turn.isOpen })
-    goal.clock ??= { timer: setInterval(readClock, TICK_MS, thread).unref(), readMs: performance.now() }
+    goal.clock ??= { timer: setInterval(tick, TICK_MS, thread).unref(), readMs: performance.now() }
     return
   }
   // dsh logs nothing when it stops driving a goal that is still active, and takes no event while it tells of one.
@@ -91,15 +113,20 @@ function followActivation(/** @type {Thread} */ thread, isArmed) {
 function followLog(/** @type {Thread} */ thread, /** @type {Session} */ session, /** @type {Logged} */ event) {
   const [{ goal }, { type, data, time }, isOwn] = [thread, event, session.id === thread.id]
   if (!isOwn && (goal.isRunning || goal.subagents.has(session.header.parentSession))) goal.subagents.add(session.id)
+  if (isOwn && type === 'goal/change')
+    goal.verdict = data.goal?.phase === 'complete' && thread.turn.isOpen ? {} : undefined
   if (isOwn && type === 'goal/change' && data.operation === 'create')
-    Object.assign(goal, { total: nothingSpent(), createdMs: time })
+    Object.assign(goal, { total: nothingSpent(), createdMs: thread.turn.isOpen ? thread.work.busySince : time })
   // The model's closing words come after the goal has ended, and count too.
   if (isOwn && (type === 'turn/start' || type === 'turn/end')) goal.hasTurn = goal.isRunning
   if (!(isOwn ? goal.isRunning || goal.hasTurn : goal.subagents.has(session.id))) return
   if (isOwn && type === 'user/message' && data.source.kind === 'goal' && data.source.round > 0)
     spend(thread, 'rounds', 1)
-  if (type !== 'assistant/message' && type !== 'compaction/summary') return
-  spend(thread, 'tokens', tokensIn(data.usage))
+  const charge = chargeIn(event)
+  if (!charge) return
+  spend(thread, 'tokens', charge.tokens)
+  spend(thread, 'dollars', charge.dollars ?? 0)
+  if (charge.dollars === undefined) goal.run.unpriced = goal.total.unpriced = charge.model
   queueMicrotask(() => attempt(() => saveTotal(thread)))
 }
 
@@ -124,7 +151,7 @@ function setBudget({ threadId, budget }) {
 function goalTotal({ threadId }) {
   const thread = threadOf(threadId)
   readClock(thread)
-  return { spent: thread.goal.total, createdMs: thread.goal.createdMs }
+  return { spent: { ...thread.goal.total, pricesDate: pricesDate() }, createdMs: thread.goal.createdMs }
 }
 
 /** @type {Method<'recordGoal'>} */

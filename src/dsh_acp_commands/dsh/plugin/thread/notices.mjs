@@ -8,7 +8,7 @@ import { withheld } from './secrets.mjs'
 /** @import { Thread } from '../live/threads.mjs' */
 /** @import { Logged } from '../services.mjs' */
 
-function keepForNextStep(/** @type {Thread} */ thread, notice) {
+export function keepForNextStep(/** @type {Thread} */ thread, notice) {
   appendRecord(thread.agent.session, 'early-notice', notice)
   thread.waitingNotices.push(notice)
 }

@@ -28,7 +28,8 @@ export function usageOf(session) {
   const size = session.requestContext()?.contextWindow
   // With no meter, or a session that has just closed, there is no figure to show.
   const used = size && attempt(() => service('tokenMeter').measure(session).totalTokens)
-  return used === undefined ? undefined : { type: 'usage', used, size }
+  const dollars = threads.get(session.id)?.spending.dollars || undefined
+  return used === undefined ? undefined : { type: 'usage', used, size, dollars }
 }
 
 /** @type {(thread: Thread) => McpStatus[]} */
@@ -118,8 +119,12 @@ function tokens({ threadId }) {
 /** @type {Method<'rename'>} */
 const rename = ({ threadId, title }) => service('sessionTitle').rename(threadOf(threadId).agent.session, title).title
 
-/** @type {Method<'usage'>} */
-const usage = ({ threadId }) => usageOf(threadOf(threadId).agent.session)
+/** @type {AsyncMethod<'usage'>} */
+async function usage({ threadId }) {
+  const { agent, spending } = threadOf(threadId)
+  await spending.recalled
+  return usageOf(agent.session)
+}
 
 /** @type {Method<'refresh'>} */
 const refresh = ({ threadId }) => sendState(threadOf(threadId))

@@ -44,11 +44,11 @@ export function unlessStopped(answer, signal) {
 }
 
 async function begin(/** @type {Call} */ call) {
-  const { thread, number, place, name, input, level, ruling, signal } = call
+  const { thread, number, place, name, input, level, ruling, signal, isOurs, isTheUsers } = call
   // dsh fails a call whose wider access was refused, before it does anything.
   if (fileTools.has(name) || (ruling?.escalation && ruling.escalation !== 'allowed-once')) return
   const command = typeof input?.command === 'string' ? input.command.slice(0, 10_000) : undefined
-  const facts = { call: number, place, agent: call.session.id, name, command, level, isTheUsers: call.isTheUsers }
+  const facts = { call: number, place, agent: call.session.id, name, command, level, isOurs, isTheUsers }
   const asking = ask(thread.id, 'call-starting', facts)
   call.isEndAwaited = (await unlessStopped(asking, signal)) !== false
 }
@@ -97,6 +97,14 @@ function followJobs(/** @type {Thread} */ { calls, jobs }, session, /** @type {L
 
 export function watch() {
   onLogged((session, event) => threadServedBy(session) && followJobs(threadServedBy(session), session, event))
-  on('tools/execute', (execution, next) => (callOf(execution) ? runCall(callOf(execution), next) : next()))
+  on('tools/execute', (execution, next) => {
+    const call = callOf(execution)
+    // dsh refuses a call that asks for access which it already has.
+    if (call?.ruling?.needsNoMoreAccess) {
+      const { sandbox_permissions, justification, ...rest } = execution.arguments
+      execution.arguments = rest
+    }
+    return call ? runCall(call, next) : next()
+  })
   on('tools/result', (execution) => closeCall(callOf(execution)))
 }

@@ -3,6 +3,7 @@ import { threadOf } from '../live/threads.mjs'
 import { appendRecord, recordIn } from '../log/records.mjs'
 import { service } from '../services.mjs'
 import { tellModel } from '../thread/notices.mjs'
+import { asTerminalLeavesIt } from './terminal.mjs'
 
 /** @import { AsyncMethod, Method } from '../link/types.js' */
 /** @import { Thread } from '../live/threads.mjs' */
@@ -44,7 +45,7 @@ export function outputOf(agent, id, most) {
 }
 
 /** @type {Method<'jobOutput'>} */
-const jobOutput = ({ threadId, id, most }) => outputOf(threadOf(threadId).agent, id, most)
+const jobOutput = ({ threadId, id, most }) => asTerminalLeavesIt(outputOf(threadOf(threadId).agent, id, most))
 
 /** @type {Method<'jobs'>} */
 const jobs = ({ threadId }) => jobsOf(threadOf(threadId).agent)

@@ -1,20 +1,26 @@
-// Runs the project's check in a thread's sandbox, on a card of its own.
+// Runs the project's check or linter in a thread's sandbox: in the project, or in a scratch copy of it.
+import { randomUUID } from 'node:crypto'
+import { rm } from 'node:fs/promises'
 import { describe } from '../link/errors.mjs'
 import { emit, isBackedUp } from '../link/link.mjs'
-import { threadOf } from '../live/threads.mjs'
+import { Thread, threadOf } from '../live/threads.mjs'
 import { appendRecord } from '../log/records.mjs'
 import { service } from '../services.mjs'
 import { levelOf } from '../thread/state.mjs'
-import { closeCall, openCall, runCall } from '../tools/calls.mjs'
+import { closeCall, currentCall, openCall, runCall } from '../tools/calls.mjs'
+import { asTerminalLeavesIt } from '../tools/terminal.mjs'
 import { abortable } from './stopping.mjs'
 
-/** @import { AsyncMethod, CheckResult, Params } from '../link/types.js' */
+/** @import { AsyncMethod, CheckResult, CheckRun, Method } from '../link/types.js' */
+/** @import { Call } from '../live/threads.mjs' */
 
 const POLL_MS = 100
 const KEPT_CHARACTERS = 32_000
 const LIVE_CHARACTERS = 256 * 1024
 
-/** Shows a command's output as it comes, as far as that is worth it. Resolves with the end of it. */
+const SHELL = process.platform === 'win32' ? 'pwsh' : 'bash'
+
+/** Shows a command's output as it comes, if it has a card and as far as that is worth it. Resolves with the end of it. */
 async function follow(threadId, callId, running) {
   const offsets = { stdout: 0, stderr: 0 }
   let [end, shown, unshown] = ['', 0, '']
@@ -25,7 +31,7 @@ async function follow(threadId, callId, running) {
       end = (end + text).slice(-KEPT_CHARACTERS)
       unshown = (unshown + text).slice(-2 * KEPT_CHARACTERS)
     }
-    if (!unshown || (!isLast && (shown > LIVE_CHARACTERS || isBackedUp()))) return
+    if (!callId || !unshown || (!isLast && (shown > LIVE_CHARACTERS || isBackedUp()))) return
     emit(threadId, { type: 'shell-output', callId, text: unshown, cut: unshown.length === 2 * KEPT_CHARACTERS })
     shown += unshown.length
     unshown = ''
@@ -36,15 +42,18 @@ async function follow(threadId, callId, running) {
   return end
 }
 
-/** @type {(request: Params<'runCheck'>, signal: AbortSignal) => Promise<CheckResult>} */
-async function execute({ threadId, id, command, seconds }, signal) {
-  const { agent, project } = threadOf(threadId)
+/** @type {(call: Call, run: CheckRun) => Promise<CheckResult>} */
+async function execute({ thread, session, callId, signal }, { command, seconds, title, scratch }) {
   try {
-    const sandboxPolicy = service('sandboxPolicy')?.resolve({ session: agent.session })
-    const spec = service('shell').resolve({ command, workdir: project.folders[0], signal, sandboxPolicy })
+    const own = service('sandboxPolicy')?.resolve({ session })
+    // A copy leads to the project's dependencies, so it has a sandbox even in a thread that has none.
+    const mode = own?.mode === 'read-only' ? own.mode : 'workspace-write'
+    const sandboxPolicy = scratch ? { ...own, mode, workspaceRoot: scratch } : own
+    const workdir = scratch ?? thread.project.folders[0]
+    const spec = service('shell').resolve({ command, workdir, signal, sandboxPolicy })
     // dsh would cut the deadline down to the longest that it allows the model.
     const running = await service('shell').execute({ ...spec, timeoutMs: seconds * 1000 })
-    const output = await follow(threadId, id, running)
+    const output = asTerminalLeavesIt(await follow(thread.id, title && callId, running))
     const { exitCode, timedOut, aborted } = await running.result()
     return { exitCode: timedOut || aborted ? undefined : exitCode, timedOut, output }
   } catch (error) {
@@ -52,21 +61,40 @@ async function execute({ threadId, id, command, seconds }, signal) {
   }
 }
 
+const removeQuietly = (folder) => rm(folder, { recursive: true, force: true }).catch(() => {})
+
+export const removeScratches = (/** @type {Thread} */ { work }) =>
+  Promise.all(work.scratches.splice(0).map(removeQuietly))
+
 /** @type {AsyncMethod<'runCheck'>} */
-function runCheck(request) {
-  const { threadId, id, command, ticket, forCall } = request
-  const thread = threadOf(threadId)
-  const name = process.platform === 'win32' ? 'pwsh' : 'bash'
+function runCheck({ threadId, run }) {
+  const { command, title, ticket, forCall, scratch } = run
+  const [thread, id] = [threadOf(threadId), `check-${randomUUID()}`]
+  const { agent } = thread
   // A Stop waits for what is abortable. The model's call has no ticket, so the check's own id stands in.
   return abortable(thread, ticket ?? id, async (stopped) => {
     const signal = AbortSignal.any([stopped, thread.calls.get(forCall)?.signal ?? stopped])
-    appendRecord(thread.agent.session, 'check', { id, name, command })
-    const call = openCall(thread, { agent: thread.agent, name, arguments: { command }, callId: id, signal })
-    Object.assign(call, { level: levelOf(call.session), isTheUsers: typeof ticket === 'number' })
-    const result = await runCall(call, () => execute(request, signal)).finally(() => closeCall(call))
-    appendRecord(thread.agent.session, 'check-end', { id, ...result })
+    if (title) appendRecord(agent.session, 'check', { id, name: SHELL, command: title })
+    const call = openCall(thread, { agent, name: SHELL, arguments: { command }, callId: id, signal })
+    const level = scratch ? 'workspace-write' : levelOf(call.session)
+    Object.assign(call, { level, scratch, isOurs: true, isTheUsers: ticket !== undefined })
+    // What cannot write the project needs no snapshot.
+    const running = scratch ? currentCall.run(call, execute, call, run) : runCall(call, () => execute(call, run))
+    const result = await running.finally(() => closeCall(call))
+    if (scratch && signal.aborted) await removeScratches(thread)
+    if (title) appendRecord(agent.session, 'check-end', { id, ...result })
     return result
   })
 }
 
-export const methods = { runCheck }
+/** @type {Method<'recordFindings'>} */
+function recordFindings({ threadId, title, output }) {
+  const [{ session }, id] = [threadOf(threadId).agent, `check-${randomUUID()}`]
+  appendRecord(session, 'check', { id, name: SHELL, command: title })
+  appendRecord(session, 'check-end', { id, exitCode: 1, timedOut: false, output })
+}
+
+/** @type {Method<'holdScratch'>} */
+const holdScratch = ({ threadId, folder }) => void threadOf(threadId).work.scratches.push(folder)
+
+export const methods = { runCheck, recordFindings, holdScratch }

@@ -11,15 +11,18 @@ import { stillStreaming } from '../log/streaming.mjs'
 import { catalogueSent, modelFacts } from '../providers/catalogue.mjs'
 import { reloadProviders } from '../providers/patches.mjs'
 import { checked, modules, service } from '../services.mjs'
-import { recallGoal } from '../thread/goal.mjs'
+import { dropVerdict, recallGoal } from '../thread/goal.mjs'
 import { installRoute, loggedRoute, refreshFacts } from '../thread/model.mjs'
 import { recallNotices, tellModel } from '../thread/notices.mjs'
 import { findInFolder, followProject, recordOtherFolders } from '../thread/project.mjs'
 import { listSkills } from '../thread/skills.mjs'
+import { recallSpending } from '../thread/spending.mjs'
 import { findSkills, sendState } from '../thread/state.mjs'
+import { recallSummary } from '../thread/summarised.mjs'
 import { distrust } from '../tools/environment.mjs'
 import { markJobsLost } from '../tools/jobs.mjs'
 import { markRead } from '../tools/reading.mjs'
+import { removeScratches } from './checks.mjs'
 import { connectServers } from './mcp.mjs'
 import { halt, occupation } from './stopping.mjs'
 
@@ -61,6 +64,8 @@ async function open(request) {
   thread.hasCalledTools = events.some(({ type }) => type === 'tool/call')
   recallGoal(thread, events)
   recallNotices(thread, events)
+  recallSpending(thread, events)
+  recallSummary(thread, events)
   const lastWords = events.reduce(stillStreaming, '')
   if (lastWords) tellModel(thread, NOTICE, `Your last reply was cut off. The user saw this of it:\n${lastWords}`)
   await Promise.all([refreshFacts(thread), briefly(findSkills(thread)), catalogueSent()])
@@ -102,7 +107,9 @@ async function close({ threadId }) {
   const thread = threads.get(threadId)
   if (!thread) return
   try {
+    dropVerdict(thread)
     await halt(thread)
+    await removeScratches(thread)
     markJobsLost(thread.agent)
     await service('subagents')?.drainDescendants([thread.agent])
     await store(thread.agent)

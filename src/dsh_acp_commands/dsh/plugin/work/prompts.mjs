@@ -1,5 +1,6 @@
 // Gives a thread work, and waits for all of it to end.
 import { refusal } from '../link/errors.mjs'
+import { ask } from '../link/link.mjs'
 import { threadOf } from '../live/threads.mjs'
 import { ATTACHED_FILES, message, textMessage } from '../log/messages.mjs'
 import { appendRecord } from '../log/records.mjs'
@@ -109,6 +110,14 @@ function settle({ threadId, awaitGoal }) {
   return (thread.work.settling ??= untilSettled(thread, true).finally(() => (thread.work.settling = undefined)))
 }
 
+/** A completed goal is judged once more, on the files as all its work has left them. */
+function verdictOn(/** @type {Thread} */ thread) {
+  const { goal } = thread
+  const { verdict } = goal
+  verdict.asking ??= abortable(thread, 'verdict', (signal) => ask(thread.id, 'goal-ending', {}, signal))
+  return verdict.asking.then(() => goal.verdict === verdict && (goal.verdict = undefined))
+}
+
 async function untilSettled(/** @type {Thread} */ thread, awaitGoal) {
   const { agent, work } = thread
   for (;;) {
@@ -118,6 +127,10 @@ async function untilSettled(/** @type {Thread} */ thread, awaitGoal) {
     const { seq } = agent.session
     const waited = await service('subagents')?.waitForChildren(agent)
     if (waited || agent.status !== 'idle' || agent.session.seq !== seq) continue
+    if (thread.goal.verdict) {
+      await verdictOn(thread)
+      continue
+    }
     await (armedGoal(agent) ? new Promise((wake) => watchers.add(wake)) : store(agent))
     if (agent.status === 'idle' && !armedGoal(agent) && agent.session.seq === seq && work.stops.size === 0) break
   }

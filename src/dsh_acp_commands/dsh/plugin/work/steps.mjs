@@ -1,11 +1,16 @@
 // Decides whether an agent may take its next step, and notices when a hook of the user's says no.
 import { ask, drained, emit } from '../link/link.mjs'
-import { threadServedBy } from '../live/threads.mjs'
-import { NOTICE, textMessage } from '../log/messages.mjs'
-import { on } from '../services.mjs'
-import { runOf } from '../thread/goal.mjs'
-import { takeNotices } from '../thread/notices.mjs'
+import { Thread, threadServedBy } from '../live/threads.mjs'
+import { NOTICE, textMessage, textOf } from '../log/messages.mjs'
+import { on, rows, service } from '../services.mjs'
+import { awaitUser, runOf } from '../thread/goal.mjs'
+import { keepForNextStep, takeNotices } from '../thread/notices.mjs'
 import { fitForModel } from '../thread/secrets.mjs'
+import { lostToSummary } from '../thread/summarised.mjs'
+import { jobsOf } from '../tools/jobs.mjs'
+
+/** @import { Ask } from '../link/types.js' */
+/** @import { Agent } from '../services.mjs' */
 
 async function gate({ agent, messages }, next) {
   // An editor that has stopped reading holds the agent here, so output cannot pile up.
@@ -23,21 +28,53 @@ async function gate({ agent, messages }, next) {
   thread.turn.awaitsUser = false
   const decision = await next()
   // dsh itself rejects the round of a goal that has just changed.
-  if (decision.kind === 'reject' && !kinds.includes('goal')) {
+  if (decision.kind === 'reject' && !kinds.includes('goal') && !thread.turn.awaitsUser) {
     for (const { id } of messages) thread.work.unheard.delete(id)
     emit(thread.id, { type: 'step-blocked', hadPrompt: kinds.includes('user') })
   }
   return decision
 }
 
+const firstRoundThatMayBlock = () =>
+  rows().find(({ name }) => name === '@deepseek-ai/dsh-tool-goal')?.entry.fiber?.config?.blockedAfterConsecutiveRounds
+
+/** @type {(thread: Thread, agent: Agent, messages: any[]) => Ask<'step-starting'> | undefined} */
+function factsOfStep(thread, agent, messages) {
+  const [isOwn, run] = [agent.id === thread.id, runOf(thread, agent.id)]
+  const summarised = isOwn ? lostToSummary(thread) : undefined
+  const isGoalPaused = isOwn && service('goals')?.get(agent)?.phase === 'paused'
+  if (!thread.hasCalledTools && !run && !summarised && !isGoalPaused) return undefined
+  const kinds = messages.map(({ source }) => source.kind)
+  const isAtWork = (id) => id !== agent.id && service('agents').get(id)?.status === 'running'
+  return {
+    agent: agent.id,
+    run,
+    summarised,
+    isGoalPaused,
+    hasUsersMessage: isOwn && kinds.includes('user'),
+    startsRound: kinds.includes('goal'),
+    blocksFromRound: run && firstRoundThatMayBlock(),
+    hasWorkToAwait: jobsOf(agent).some(({ finishedAt }) => !finishedAt) || [...thread.work.children].some(isAtWork),
+  }
+}
+
+/** Ends the turn of an agent that gets nowhere. What it had yet to hear waits for the user's next message. */
+function stopAgent(/** @type {Thread} */ thread, /** @type {Agent} */ agent, messages) {
+  if (agent.id === thread.id) {
+    awaitUser(thread)
+    for (const { content } of messages) keepForNextStep(thread, { kind: NOTICE, text: textOf(content) })
+  }
+  return { kind: 'reject' }
+}
+
 /** Adds what the Python side has to tell the model, at the end of its history so that the provider's cache holds. */
-async function brief({ agent, signal }, next) {
+async function brief({ agent, messages, signal }, next) {
   const [decision, thread] = [await next(), threadServedBy(agent.session)]
   if (decision.kind === 'reject' || !thread) return decision
-  const run = runOf(thread, agent.id)
-  const answer =
-    (thread.hasCalledTools || run) && (await ask(thread.id, 'step-starting', { agent: agent.id, run }, signal))
+  const facts = factsOfStep(thread, agent, messages)
+  const answer = facts && (await ask(thread.id, 'step-starting', facts, signal))
   const news = answer?.notices?.length > 0 ? [textMessage(NOTICE, ...answer.notices)] : []
+  if (answer?.stops) return stopAgent(thread, agent, [...messages, ...news])
   const waiting = agent.id === thread.id && !signal.aborted ? takeNotices(thread) : []
   return { ...decision, messages: [...waiting, ...decision.messages, ...news].map((each) => fitForModel(thread, each)) }
 }

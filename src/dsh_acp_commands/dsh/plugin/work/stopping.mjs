@@ -5,7 +5,7 @@ import { ATTACHED_FILES, textOf } from '../log/messages.mjs'
 import { appendRecord } from '../log/records.mjs'
 import { store } from '../log/storing.mjs'
 import { onLogged, service } from '../services.mjs'
-import { armedGoal, endRun } from '../thread/goal.mjs'
+import { armedGoal, dropVerdict, endRun } from '../thread/goal.mjs'
 import { endJob, jobsOf } from '../tools/jobs.mjs'
 import { isInForeground } from '../tools/shell.mjs'
 
@@ -124,8 +124,8 @@ async function stopRun({ threadId }) {
  * What closing the thread would cut short, if anything.
  * @type {(thread: Thread) => Occupation | undefined}
  */
-export function occupation({ agent }) {
-  if (agent.status !== 'idle' || armedGoal(agent)) return {}
+export function occupation({ agent, goal }) {
+  if (agent.status !== 'idle' || armedGoal(agent) || goal.verdict) return {}
   const job = jobsOf(agent).find(({ finishedAt }) => !finishedAt)
   return job ? { job: job.label } : undefined
 }
@@ -140,6 +140,7 @@ async function abort({ threadId, ticket }) {
 
 /** @type {AsyncMethod<'stop'>} */
 async function stop({ threadId }) {
+  dropVerdict(threadOf(threadId))
   const ended = await halt(threadOf(threadId))
   await store(threadOf(threadId).agent)
   return ended
