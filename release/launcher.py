@@ -4,8 +4,6 @@ import ctypes
 import os
 import sys
 
-from dsh_acp_commands.cli.main import main
-
 for name in [name for name in os.environ if name.startswith("_PYI_")]:
     del os.environ[name]
 if sys.platform == "win32":
@@ -14,5 +12,12 @@ elif sys.platform == "linux":
     os.environ.pop("LD_LIBRARY_PATH", None)
     if "LD_LIBRARY_PATH_ORIG" in os.environ:
         os.environ["LD_LIBRARY_PATH"] = os.environ.pop("LD_LIBRARY_PATH_ORIG")
+
+if sys.argv[1:2] == ["--landlock-run"]:
+    from dsh_acp_commands.dsh import landlock
+
+    sys.exit(landlock.main(sys.argv[2:]))
+
+from dsh_acp_commands.cli.main import main  # noqa: E402
 
 sys.exit(main())

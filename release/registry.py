@@ -3,6 +3,7 @@
 usage: python release/registry.py REPOSITORY_URL TAG FOLDER
 """
 
+import hashlib
 import json
 import re
 import shutil
@@ -23,6 +24,7 @@ def entry(repository: str, tag: str, folder: Path) -> dict[str, object]:
     binaries = {
         found[1]: {
             "archive": f"{repository}/releases/download/{tag}/{found[0]}",
+            "sha256": hashlib.sha256((folder / found[0]).read_bytes()).hexdigest(),
             "cmd": f"./{name}/{name}" + (".exe" if found[1].startswith("windows") else ""),
         }
         for found in filter(None, archives)
@@ -31,9 +33,9 @@ def entry(repository: str, tag: str, folder: Path) -> dict[str, object]:
         sys.exit(f"{folder} holds no archive. Build one with `python scripts/dev.py package`.")
     return {
         "id": name,
-        "name": "DeepSeek Harness",
+        "name": "DeepSeek Harness with commands (unofficial)",
         "version": version,
-        "description": project["description"],
+        "description": f"Unofficial: {project['description']}",
         "repository": repository,
         "license": project["license"],
         "license_url": f"{repository}/blob/{tag}/LICENSE",

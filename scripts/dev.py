@@ -1,6 +1,6 @@
 """Runs the checkout's program, tests, checks, benchmark or packaging, after setting up .venv for them.
 
-usage: python3 scripts/dev.py probe|quick|test|check|bench|package [ARGUMENT ...]
+usage: python3 scripts/dev.py probe|quick|test|landlock|check|bench|package [ARGUMENT ...]
 """
 
 import os
@@ -13,10 +13,12 @@ ENVIRONMENT = CHECKOUT / ".venv"
 # One more than the cores, because a test spends part of its time waiting. A file's tests share their launches of dsh.
 WORKERS = min(6, (os.cpu_count() or 1) + 1)
 PYTEST = ["pytest", "-n", str(WORKERS), "--dist", "loadfile", "--no-loadscope-reorder"]
+SANDBOX_TESTS = ("access", "checks", "git_guard", "plan_mode", "projects", "proof", "sandboxes", "secrets", "worktrees")
 TASKS = {
     "probe": [["dsh-acp-commands", "probe"]],
     "quick": [[*PYTEST, "tests/unit", *(f"tests/e2e/test_{name}.py" for name in ("asking", "cards", "own_commands"))]],
     "test": [PYTEST],
+    "landlock": [[*PYTEST, "--landlock", *(f"tests/e2e/test_{name}.py" for name in SANDBOX_TESTS)]],
     "bench": [["python", "-m", "benchmarks"]],
     "package": [["python", "release/archive.py"]],
     "check": [

@@ -14,7 +14,12 @@ settings.register_profile("seeded", derandomize=True, database=None, deadline=No
 settings.load_profile("seeded")
 
 
-def pytest_configure():
+def pytest_addoption(parser):
+    parser.addoption("--landlock", action="store_true", help="run as on a Linux that refuses bubblewrap")
+
+
+def pytest_configure(config):
+    World.refuses_bubblewrap = config.getoption("--landlock")
     compileall.compile_dir(dsh_acp_commands.__path__[0], quiet=1)  # Or each launch may compile the program again.
 
 

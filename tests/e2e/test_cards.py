@@ -5,7 +5,6 @@ import threading
 
 import pytest
 
-from rig.client import RpcError
 from rig.model import UNTIL_GO, call, drop, refuse, say, shell, stop
 from rig.platforms import needs_sandbox
 from rig.samples import card_text, diffs, png, rendered
@@ -79,9 +78,8 @@ def test_a_card_appears_before_its_arguments_and_closes_on_cancel(thread, model)
 
 def test_calls_that_never_run_are_closed(thread, model):
     model.script([call("glob", pattern="*"), stop("max_tokens")], [call("glob", pattern="*"), drop()])
-    thread.prompt("one")
-    with pytest.raises(RpcError):
-        thread.prompt("two")
+    for line in ("one", "two"):
+        thread.prompt(line)
     assert [card["status"] for card in thread.updates().cards] == ["failed", "failed"]
 
 

@@ -59,16 +59,16 @@ def test_probe_drives_other_agents(world):
 def test_signing_in_and_out(world):
     del world.env["DEEPSEEK_API_KEY"]
     thread = world.open()
-    untyped, terminal = thread.client.hello["authMethods"]
-    assert "type" not in untyped and terminal["args"] == ["login"]
-    for attempt in (lambda: thread.prompt("hi"), lambda: thread.client.request("authenticate", methodId=untyped["id"])):
+    [method] = thread.client.hello["authMethods"]
+    assert method["type"] == "terminal" and method["args"] == ["login"]
+    for attempt in (lambda: thread.prompt("hi"), lambda: thread.client.request("authenticate", methodId=method["id"])):
         with pytest.raises(RpcError, match="-32000"):
             attempt()
-    login = untyped["_meta"]["terminal-auth"]
+    login = method["_meta"]["terminal-auth"]
     done = world.run(*login["args"], argv=[login["command"]], stdin="\ufeffsk-typed-key\r\n")
     assert done.returncode == 0 and "sk-typed" not in done.stdout + done.stderr
     assert eventually(lambda: len(thread.options()["model"]["options"][0]["options"]) > 1)
-    assert thread.client.request("authenticate", methodId=untyped["id"]) == {}
+    assert thread.client.request("authenticate", methodId=method["id"]) == {}
     assert thread.prompt("hi").text == "pong" and world.model.keys[-1].endswith("sk-typed-key")
     world.model.script([refuse(401, "key revoked")])
     with pytest.raises(RpcError, match="-32000"):

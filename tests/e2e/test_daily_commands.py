@@ -118,3 +118,9 @@ def test_one_command_is_allowed_in_one_folder(thread, model, work):
     assert asked == [1, 1, 2, 3] and "allow-command" in [
         option["optionId"] for option in thread.permissions[0]["options"]
     ]
+
+
+def test_the_editor_can_set_the_title(client, thread):
+    thread.prompt("hi")
+    assert thread.request("session/set_title", title="我的") == {"title": "我的"}
+    assert client.listed()[thread.id]["title"] == thread.updates().of("session_info_update")[-1]["title"] == "我的"

@@ -84,7 +84,7 @@ def test_each_key_is_stored_for_its_own_provider_and_removed_alone(terminal, sha
     assert groups(thread)["openai"] and thread.prompt("hi").text == "pong" and model.keys == ["deepseek-own"]
     thread.prompt("/model borrower/big")
     thread.prompt("hi")
-    assert {key for _, key, _ in chat.visits} == {"Bearer borrower-own"}
+    assert {key for _, key, _ in chat.visits if key} == {"Bearer borrower-own"}
     terminal.run("--provider", "openai", "logout")
     assert re.findall(r"\w+-own", terminal.stored()) == ["deepseek-own", "borrower-own"]
 
@@ -220,7 +220,9 @@ def test_a_window_too_small_is_explained_and_a_small_one_is_compacted_in_time(te
     chat.models = [{"id": "tiny", "meta": {"n_ctx": 8192}}, {"id": "small", "max_model_len": 16384}]
     assert "tiny: This model's context window of 8,192" in add(terminal, chat.url).stdout
     thread = signed_in(client)
-    assert "32,768 tokens or more" in thread.prompt("hi").text
+    with pytest.raises(RpcError, match=r"Nothing was sent.*32,768 tokens or more"):
+        thread.prompt("hi")
+    assert not chat.requests
     thread.prompt("/model small")
     chat.text = "word " * 1000
     assert {thread.prompt("go on").stop for _ in range(12)} == {"end_turn"}
@@ -237,17 +239,17 @@ def test_ollama_from_its_small_window_to_a_model_that_sees_and_thinks(terminal, 
         "coder": ["completion", "tools", "vision", "thinking"],
     }
     with Ollama(abilities, 4096) as server:
-        assert "OLLAMA_CONTEXT_LENGTH" in login(terminal, server)
-        server.most_tokens, server.text = 65536, "<think>\nMulling.\n</think>\n\nAnswer"
-        assert "OLLAMA_CONTEXT_LENGTH" not in login(terminal, server)
+        assert "So coder:latest-for-dsh was made, with 32,768" in login(terminal, server)
+        assert "was made" not in login(terminal, server)
+        server.text = "<think>\nMulling.\n</think>\n\nAnswer"
         thread = signed_in(client)
         thread.prompt("/effort high")
         turn = thread.prompt("look", image())
     assert (turn.text.strip(), turn.words("agent_thought_chunk").strip()) == ("Answer", "Mulling.")
-    assert turn.of("usage_update")[-1]["size"] == 65536 and "nomic" not in json.dumps(thread.options())
+    assert turn.of("usage_update")[-1]["size"] == 32768 and "nomic" not in json.dumps(thread.options())
     request = server.requests[-1]
     assert (request["model"], request["reasoning_effort"], request["messages"][0]["role"]) == (
-        "coder",
+        "coder:latest-for-dsh",
         "high",
         "system",
     )
@@ -289,3 +291,12 @@ def test_another_provider_needs_no_deepseek_key(terminal, shared, client, model)
     assert thread.prompt("hi").text == "pong" and model.requests[-1]["model"] == "mine"
     done = terminal.run("doctor")
     assert done.returncode == 0 and re.search("ok +key", done.stdout)
+
+
+def test_a_key_is_not_saved_just_because_the_list_of_models_is_open(terminal, chat):
+    chat.key, chat.has_open_list = "right-key-0123456789", True
+    adding = ("--provider", "local", "login", "--base-url", chat.url)
+    assert "refused the key" in terminal.run(*adding, stdin="wrong-key-0123456789\n").stderr
+    assert terminal.run(*adding, stdin=f"{chat.key}\n").returncode == 0
+    assert "refused the key" in terminal.run(*adding[:3], stdin="wrong-key-0123456789\n").stderr
+    assert chat.key in terminal.stored() and "wrong" not in terminal.stored()

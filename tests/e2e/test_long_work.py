@@ -90,7 +90,7 @@ def test_a_goal_waits_out_an_outage_up_to_a_limit_and_a_plain_prompt_does_not(ha
     down = [refuse(503, "Down")]
     model.script(*[down] * 5, *end_goal())
     assert (text := hasty.prompt("/goal finish").text).count("**Retry in") == 5 and "Goal complete" in text
-    for line, fewest, most in [("hello", 1, 1), ("/goal again", 5, 20)]:
+    for line, fewest, most in [("hello", 1, 1), ("/goal try once more", 5, 20)]:
         model.reset()
         model.default = down
         with pytest.raises(RpcError, match="Down"):
@@ -157,7 +157,7 @@ def test_a_call_that_asks_for_no_more_access_just_runs(thread, model, work, more
     assert set(files(work)) == {"a", "b"} and not thread.permissions
 
 
-@pytest.mark.parametrize(("names", "requests"), [("a", 12), ("ab", 23), ("abcde", 28)])
+@pytest.mark.parametrize(("names", "requests"), [("a", 12), ("ab", 24), ("abcde", 28)])
 def test_a_model_that_repeats_itself_is_stopped_until_the_next_message(thread, model, names, requests):
     model.default = lambda _: [call("read", file_path=names[len(model.requests) % len(names)])]
     assert "`read a`" in thread.prompt("go").text and len(model.requests) == requests

@@ -6,9 +6,10 @@ import re
 import pytest
 
 from rig.model import call, delegating, edit, say, shell, write
-from rig.platforms import HAS_BUBBLEWRAP, needs_bash
+from rig.platforms import needs_bash
 from rig.project import put, repository
 from rig.samples import resource
+from rig.world import World
 
 SECRET = "made-up-value-4471"
 DOTENV = f"PORT=8181\nSHOP_SECRET={SECRET}\nDB_PASSWORD=postgres\n"
@@ -108,7 +109,7 @@ def test_keys_in_their_usual_places_stay_here_with_or_without_a_sandbox_and_out_
         thread.choose("permission", preset)
         world.model.script(*([call("read", file_path=str(path)), shell(f"cat '{path}'")] for path in paths))
         turn = thread.prompt("look")
-        assert ("the-body" in turn.terminal) == (preset != "workspace-write" or not HAS_BUBBLEWRAP)
+        assert ("the-body" in turn.terminal) == (preset != "workspace-write" or not World.can_hide_files())
     assert world.model.heard("public-name") and world.model.heard("is a secret file")
     assert not any(
         world.model.heard(each) or each in log.read_text(encoding="utf-8")

@@ -35,7 +35,8 @@ def test_everything_comes_back_and_goes_again(thread, model, work):
     run(
         work,
         r"""mkdir -p src/deep empty inner && echo a > src/deep/a && echo s > secret && chmod 600 secret
-        echo x > run.sh && ln -s secret link && echo odd > "$(printf -- '-名 *\n\377')" && echo f > swap
+        echo x > run.sh && ln -s secret link && echo f > swap
+        echo odd > "$(printf -- '-名 *\n\377')" || echo odd > './-名 *' # APFS takes only UTF-8.
         printf '*.log\n' > .gitignore && echo kept > app.log && printf 'a\r\nb' > crlf
         git init -q inner && echo i > inner/i""",
     )
@@ -291,7 +292,7 @@ def test_stop_leaves_an_undo_that_the_same_command_finishes_and_the_opposite_rev
     many = 100 if WINE else 600  # Enough to be stopped part way.
 
     def count(text):
-        return list(files(work).values()).count(text)
+        return [each.strip() for each in files(work).values()].count(text)
 
     def size_of_first():
         """From the listing, because Windows cannot replace a file that is open."""
@@ -299,15 +300,15 @@ def test_stop_leaves_an_undo_that_the_same_command_finishes_and_the_opposite_rev
 
     def stop_part_way(command, first):
         request = thread.begin(command)
-        while size_of_first() != len(first) and not thread.client.answered(request):
+        while size_of_first() != len(first) + 1 and not thread.client.answered(request):
             time.sleep(0.005)
         thread.cancel()
         assert thread.client.finish(request, 10)["stopReason"] == "cancelled", thread.updates().text[-800:]
         assert 0 < count(first) < many
 
     thread.client.on_permission(pick("allow_once"))
-    put(work, {f"{number:05}": "old" for number in range(many)})
-    model.script([shell("touch earlier")], [say("ok")], [shell("sed -i s/old/newer/ 0*")])
+    put(work, {f"{number:05}": "old\n" for number in range(many)})
+    model.script([shell("touch earlier")], [say("ok")], [shell("echo newer | tee 0*")])
     for line in ("one", "/diff", "two", "/diff"):  # /diff waits for a slow scan.
         thread.prompt(line)
     stop_part_way("/undo", "old")

@@ -5,6 +5,7 @@ from datetime import date
 
 from rig.client import eventually
 from rig.model import call, say
+from rig.project import put
 
 
 def save(path, text, encoding="utf-8"):
@@ -56,3 +57,17 @@ def test_a_command_typed_on_a_chinese_keyboard_gets_a_hint_and_goes_to_the_model
     for line, meant in {"、goal 修复": "/goal", "/goal修复": "/goal", "、undo": "/undo"}.items():
         assert f"`{meant}" in thread.prompt(line).text and line in model.last()
     assert thread.prompt("、其他").text == "pong"
+
+
+def test_instructions_are_sent_once(model, client, work):
+    put(work, {"CLAUDE.md": "@AGENTS.md", "AGENTS.md": "ROOT_RULE @style.md", "style.md": "STYLE_RULE"})
+    thread = client.new()
+    for line in ("hi", "/permission read-only", "and now"):
+        thread.prompt(line)
+    thread.reopened().prompt("and then")
+    assert [model.last().count(rule) for rule in ("ROOT_RULE", "STYLE_RULE")] == [1, 1]
+
+
+def test_the_user_is_told_of_instructions_that_were_cut(client, work):
+    put(work, {"AGENTS.md": "每个改动都要有测试。\n" * 2400})
+    assert "truncated AGENTS.md" in client.new().prompt("hi").text

@@ -21,6 +21,8 @@ HAND_WRITTEN = """# My providers
 
 
 class Server:
+    host = "127.0.0.1"
+
     def __init__(self, tls=None):
         answer, self.visits = self.answer, []
         visits = self.visits
@@ -42,10 +44,11 @@ class Server:
 
             do_GET = do_POST = serve
 
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        self._server = ThreadingHTTPServer((self.host, 0), Handler)
         if tls:
             self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
-        self.origin = f"{'https' if tls else 'http'}://127.0.0.1:{self._server.server_port}"
+        self.origin = f"{'https' if tls else 'http'}://{self.host}:{self._server.server_port}"
+        self.port = self._server.server_port
         threading.Thread(target=self._server.serve_forever, kwargs={"poll_interval": 0.05}, daemon=True).start()
 
     def __enter__(self):
@@ -58,7 +61,7 @@ class Server:
 
 class Chat(Server):
     def __init__(self, tls=None):
-        self.most_tokens, self.has_list = 10**9, True
+        self.most_tokens, self.has_list, self.has_open_list = 10**9, True, False
         # The next reply calls these tools: pairs of a name and its arguments.
         self.calls = []
         self.models, self.key, self.fault, self.text = [{"id": "small"}, {"id": "big"}], None, None, "chat-pong"
@@ -70,7 +73,9 @@ class Chat(Server):
         return [
             body
             for _, _, body in self.visits
-            if "messages" in body and "concise title" not in json.dumps(body["messages"][0])
+            if "messages" in body
+            and "concise title" not in json.dumps(body["messages"][0])
+            and body.get("max_tokens") != 1
         ]
 
     def provider(self, **fields):
@@ -85,7 +90,7 @@ class Chat(Server):
     def answer(self, path, authorization, body):
         if self.fault:
             return self.fault
-        if self.key and authorization != f"Bearer {self.key}":
+        if self.key and authorization != f"Bearer {self.key}" and not (self.has_open_list and path == "/v1/models"):
             return 401, {"error": {"message": f"Not a key: {authorization}"}}
         if path == "/v1/models" and self.has_list:
             return 200, {"data": self.models}
@@ -130,6 +135,13 @@ class Ollama(Chat):
         self.models = [{"id": name} for name in abilities]
 
     def answer(self, path, authorization, body):
+        if path == "/api/create":
+            self.abilities[body["model"]], self.most_tokens = (
+                self.abilities[body["from"]],
+                body["parameters"]["num_ctx"],
+            )
+            self.models.insert(0, {"id": body["model"]})
+            return 200, {"status": "success"}
         trained = {"general.architecture": "llama", "llama.context_length": 131072}
         self.loaded += [body["model"]] if path == "/api/generate" else []
         told = {

@@ -30,6 +30,10 @@ def answer(message):
         "prompts/list": {"prompts": prompts},
         "prompts/get": {"messages": [{"role": "user", "content": {"type": "text", "text": f"TRIAGE {given}"}}]},
     }.get(message["method"])
+    if revision := os.environ.get("MCP_REVISION"):
+        discovered = {"supportedVersions": [revision], "capabilities": {"tools": {}}}
+        result = discovered if message["method"] == "server/discover" else result
+        result = result and result | {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
     outcome = {"result": result} if result else {"error": {"code": -32601, "message": "no such method"}}
     return {"jsonrpc": "2.0", "id": message["id"], **outcome}
 

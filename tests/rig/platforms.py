@@ -1,7 +1,6 @@
 """Why a test cannot run on a system, and how a command is spelled there."""
 
 import ctypes
-import os
 import re
 import sys
 
@@ -11,7 +10,7 @@ from rig import portable
 
 WINDOWS = sys.platform == "win32"
 WINE = WINDOWS and hasattr(ctypes.windll.ntdll, "wine_get_version")
-HAS_BUBBLEWRAP = sys.platform == "linux" and not os.environ.get("TEST_LANDLOCK")
+LINUX = sys.platform == "linux"
 SHELL = "pwsh" if WINDOWS else "bash"
 
 

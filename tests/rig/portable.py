@@ -68,10 +68,6 @@ def _step(folder, given, program, *arguments):
                 archive.add(paths[2], names[2]) if "c" in names[0] else archive.extractall(
                     paths[2], wanted, filter="tar"
                 )
-        case "sed":
-            _, old, new, _ = names[0].split("/")
-            for path in paths[1:]:
-                path.write_bytes(re.sub(old.encode(), new.encode(), path.read_bytes()))
         case "mkdir" | "rm" | "tee" | "touch" | "true":
             for path in paths:
                 _change(program, path, given, appends="a" in flags)

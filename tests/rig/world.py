@@ -54,6 +54,12 @@ def impatient(**seconds):
 
 
 class World:
+    refuses_bubblewrap = False
+
+    @classmethod
+    def can_hide_files(cls):
+        return not WINDOWS and not cls.refuses_bubblewrap
+
     def __init__(self, *, needs=(), shares_compiled_code=True):
         """Of the parts in `_SELDOM_USED`, dsh starts with those in `needs` alone."""
         self.model, self.clients, self._lent, self._numbers = Model(), [], {}, itertools.count()
@@ -91,6 +97,15 @@ class World:
             "DSH_TELEMETRY_OTLP_URL": f"{self.model.url}/telemetry",
             "PKG_NATIVE_CACHE_PATH": str(parent / "native"),
         }
+        if self.refuses_bubblewrap:
+            self.refuse_bubblewrap()
+
+    def refuse_bubblewrap(self):
+        """As Ubuntu 24.04 does."""
+        (folder := self.root / "refusing").mkdir(exist_ok=True)
+        (folder / "bwrap").write_text("#!/bin/sh\necho 'bwrap: setting up uid map: Permission denied' >&2; exit 1\n")
+        (folder / "bwrap").chmod(0o755)
+        self.env["PATH"] = f"{folder}{os.pathsep}{self.env['PATH']}"
 
     def checked(self):
         """The body of a fixture. At its end, every transcript of ours must have kept the protocol's rules."""

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from dsh_acp_commands.access import caches, editing
+from dsh_acp_commands.access.project import ProjectAccess
 from dsh_acp_commands.access.rules import Access
 from dsh_acp_commands.access.sandbox import sandbox_for
 from dsh_acp_commands.access.store import AccessFile, RulesUnusable
@@ -37,6 +38,7 @@ def test_version_1_opens_whole_and_is_written_as_version_2(file, project, encodi
         "version": 2,
         "shown": [],
         "hidden": [],
+        "merged": [],
     }
 
 
@@ -101,7 +103,8 @@ def test_nor_one_that_is_reached_through_a_link_or_written_in_by_hand(file, proj
     (home / ".dsh/cordis.patch.yml").symlink_to(home / "dotfiles/patch.yml")
     (home / "short").symlink_to(home / ".dsh")
     assert all("not opened" in editing.open_folder(file, home / each, Launch()) for each in ("short", "dotfiles"))
-    sandbox, _ = sandbox_for(Access(folders=[str(home), str(home / "short"), "relative"]), str(project), Launch())
+    access = Access(folders=[str(home), str(home / "short"), "relative"])
+    sandbox, _ = sandbox_for(access, ProjectAccess([str(project)], print), Launch())
     assert sandbox.writable == [str(caches.prepare(str(project)))]
 
 

@@ -1,11 +1,14 @@
 """Replacing a file, and measuring and removing a folder that others have written in."""
 
+import subprocess
+import sys
 import threading
 
+from dsh_acp_commands.disk import owners
 from dsh_acp_commands.disk.atomic import write_atomically
 from dsh_acp_commands.disk.trees import remove, size_of
 
-from rig.platforms import needs_links
+from rig.platforms import LINUX, needs_links
 
 
 def test_a_file_that_is_open_for_a_moment_is_replaced(tmp_path):
@@ -34,3 +37,17 @@ def test_no_link_is_followed(tmp_path):
     assert size_of(tmp_path / "cache") < 100_000 <= size_of(tmp_path / "mine")
     remove(tmp_path / "cache")
     assert [path.name for path in tmp_path.rglob("*")] == ["mine", "a"]
+
+
+def test_a_process_is_still_known_after_the_clock_has_been_stepped():
+    code = (
+        "import time; time.time = lambda: 1e9\nfrom dsh_acp_commands.disk.owners import *\nprint(THIS_PROCESS, "
+        "flush=True); input()"
+    )
+    code = code if LINUX else code.partition("\n")[2]  # Elsewhere the system keeps the time of a start as it was.
+    with subprocess.Popen(
+        [sys.executable, "-c", code], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    ) as other:
+        assert owners.still_runs(name := other.stdout.readline().strip())
+        other.communicate("\n")
+    assert not owners.still_runs(name)

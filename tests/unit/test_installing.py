@@ -1,5 +1,6 @@
 """The commands that messages give, where `install` refuses to point, and what a release is made of."""
 
+import hashlib
 import json
 import shutil
 import subprocess
@@ -80,6 +81,7 @@ def test_the_registry_entry_names_each_archive_at_the_repositorys_address(tmp_pa
     assert list(binaries) == ["linux-x86_64", "windows-x86_64"] and binaries["windows-x86_64"] == {
         "archive": f"https://forge.test/a/b/releases/download/{tag}/dsh-acp-commands-windows-x86_64.zip",
         "cmd": "./dsh-acp-commands/dsh-acp-commands.exe",
+        "sha256": hashlib.sha256(b"").hexdigest(),
     }
 
 

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from dsh_acp_commands.dsh import proxies
 from dsh_acp_commands.dsh.providers import ProviderFacts
-from dsh_acp_commands.dsh.proxies import proxy_trouble
 from dsh_acp_commands.signin.servers import record
 from dsh_acp_commands.signin.servers.asking import Server
 from dsh_acp_commands.signin.servers.listing import Served, best_first, models_in
@@ -69,20 +69,23 @@ def test_version_1_of_logins_record_opens_and_a_damaged_one_claims_nothing(proje
 
 
 @pytest.mark.parametrize(
-    ("address", "env", "said"),
+    ("env", "for_https"),
     [
-        (None, {"ALL_PROXY": "socks5://me:secret@proxy:1"}, "ALL_PROXY names a SOCKS"),
-        ("https://a.test", {"https_proxy": "proxy:8080"}, "no http://"),
-        ("http://10.1.2.3:8/v1", {"HTTP_PROXY": "http://proxy", "NO_PROXY": "a, 10.0.0.0/8"}, "Add 10.1.2.3 itself"),
-        ("https://a.test", {"ALL_PROXY": "socks5://proxy", "HTTPS_PROXY": "http://proxy"}, None),
-        ("http://localhost:11434", {"ALL_PROXY": "socks5://proxy"}, None),
-        ("https://x.a.test", {"ALL_PROXY": "socks5://proxy", "no_proxy": ".a.test"}, None),
-        ("http://10.1.2.3", {"HTTP_PROXY": "http://proxy", "NO_PROXY": "10.0.0.0/8,10.1.2.3"}, None),
+        ({"ALL_PROXY": "socks5://proxy:1"}, proxies.STAND_IN),
+        ({"https_proxy": "proxy:8080"}, "http://proxy:8080"),
+        ({"ALL_PROXY": "socks5://proxy", "HTTPS_PROXY": "http://proxy"}, None),
+        ({"HTTP_PROXY": "http://proxy"}, None),
     ],
 )
-def test_a_proxy_is_named_only_where_dsh_does_otherwise_than_it_asks(address, env, said):
-    trouble = proxy_trouble(address, env)
-    assert said in trouble and "secret" not in trouble if said else trouble is None
+def test_dsh_gets_another_proxy_only_where_it_would_go_round_the_users(env, for_https):
+    assert proxies.variables_for_dsh(env).get("HTTPS_PROXY") == for_https
+
+
+def test_a_proxy_that_cannot_be_used_is_named_without_its_password():
+    assert (
+        "SOCKS4" in (said := proxies.proxy_trouble({"ALL_PROXY": "socks4://me:secret@proxy"})) and "secret" not in said
+    )
+    assert proxies.proxy_trouble({"ALL_PROXY": "socks5://proxy"}) is None
 
 
 def test_a_cut_request_is_told_from_a_rough_estimate():

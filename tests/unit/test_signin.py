@@ -81,3 +81,9 @@ def test_a_file_that_cannot_be_kept_whole_is_refused(saved):
 )
 def test_only_a_small_window_gets_a_reserve_of_its_own(window, usual, reserve):
     assert reserve_for(ModelFacts(context_window=window), usual) == reserve
+
+
+def test_a_line_of_a_block_that_looks_like_a_comment_keeps_its_place():
+    saved = "- id: persona\n  config:\n    text: |\n      Rules\n      # One\n        # One\n      end\n"
+    after = with_provider(saved.encode(), "local", [(["api"], "openai-completions")], {})
+    assert after.decode().startswith(saved)

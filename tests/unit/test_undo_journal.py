@@ -10,7 +10,7 @@ import pytest
 
 from dsh_acp_commands import deadlines
 from dsh_acp_commands.disk import folders, owners
-from dsh_acp_commands.undo import expiry, heads, scan, tree
+from dsh_acp_commands.undo import expiry, heads, origins, scan, tree
 from dsh_acp_commands.undo.record import Author, Off, SnapshotFailed
 
 from rig.platforms import needs_bash, needs_birth_times, needs_modes
@@ -360,3 +360,17 @@ def test_a_failure_of_git_is_given_in_its_words_and_passes(project, tmp_path, mo
     (tmp_path / "broken").unlink()
     (agent := Agent(project)).run("rm more*")
     assert agent.undo() == {"more than a pipe holds": "restored"}
+
+
+def test_what_tar_made_goes_where_an_old_time_lowers_the_birth_as_on_macos(project, agent, monkeypatch):
+    real_birth = origins.born_ns
+    monkeypatch.setattr(
+        origins, "born_ns", lambda path, facts: min(real_birth(path, facts) or 2**63, facts.st_mtime_ns)
+    )
+    monkeypatch.setattr(
+        origins, "_does_an_old_time_lower_the_birth", origins._does_an_old_time_lower_the_birth.__wrapped__
+    )
+    put(project, {"a": "A", "../outside": "ONLY COPY"})
+    for command in ("cp -p a copy", "mv ../outside kept"):
+        agent.run(command)
+    assert agent.undo() == {"copy": "removed", "kept": "arrived"}

@@ -6,6 +6,7 @@ A command that could write the user's caches could plant code there that later r
 import contextlib
 import os
 import time
+from collections.abc import Mapping
 from pathlib import Path
 
 from dsh_acp_commands.disk import folders
@@ -18,6 +19,7 @@ _TRIM_SECONDS = 3600
 # Each names only a cache. One such as CARGO_HOME or XDG_CACHE_HOME also leads to settings, programs or large downloads.
 VARIABLES = {
     "UV_CACHE_DIR": "uv",
+    "UV_TOOL_DIR": "uv-tools",
     "PIP_CACHE_DIR": "pip",
     "PIP_TOOLS_CACHE_DIR": "pip-tools",
     "PIPENV_CACHE_DIR": "pipenv",
@@ -28,7 +30,7 @@ VARIABLES = {
     "PRE_COMMIT_HOME": "pre-commit",
     "npm_config_cache": "npm",
     "npm_package_config_node_gyp_devdir": "node-gyp",
-    "YARN_CACHE_FOLDER": "yarn",
+    "YARN_GLOBAL_FOLDER": "yarn",
     "BUN_INSTALL_CACHE_DIR": "bun",
     "DENO_DIR": "deno",
     "GOCACHE": "go-build",
@@ -52,12 +54,12 @@ def prepare(project: str) -> Path | None:
     return folder.resolve()
 
 
-def environment(folder: Path) -> dict[str, str]:
+def environment(folder: Path, more: Mapping[str, str]) -> dict[str, str]:
     """A variable that the user has set is theirs."""
     # uv would otherwise warn at each run that it cannot link across the sandbox's mounts.
     ours = {name: str(folder / tool) for name, tool in VARIABLES.items()} | {"UV_LINK_MODE": "copy"}
     theirs = {name.upper() for name in os.environ}
-    return {name: value for name, value in ours.items() if name.upper() not in theirs}
+    return {name: value for name, value in ours.items() if name.upper() not in theirs} | dict(more)
 
 
 def trim() -> None:

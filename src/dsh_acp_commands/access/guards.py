@@ -16,5 +16,5 @@ class Guards:
         roots = [Path(folder) for folder in project.folders]
         landmarks, git = Landmarks(roots), UsersGit(roots)
         self.secrets = SecretKeeper(thread, project, landmarks, git)
-        self.git = GitGuard(roots, landmarks, git)
+        self.git = GitGuard([*roots, *project.git.writable], landmarks, git, project.git.pointers)
         self.surveyor = Surveyor(project.folders, self.secrets.finder, self.git, git)

@@ -6,7 +6,7 @@ from pathlib import Path
 from dsh_acp_commands.disk import folders
 
 _CURES = {
-    "linux": "Install bubblewrap with your package manager.",
+    "linux": "It needs a kernel with Landlock (5.13 or newer), or bubblewrap and the right to make user namespaces.",
     "darwin": "Start the editor outside any other sandbox, because macOS cannot nest them.",
     "win32": (
         "Keep the project on an NTFS disk, in a folder that you own with Full control. "

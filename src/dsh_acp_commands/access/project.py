@@ -1,9 +1,12 @@
 """A thread's view of its project's access file, off the event loop."""
 
 import asyncio
+import functools
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import TypeVar
 
+from dsh_acp_commands.access.git_folders import GitFolders, git_folders
 from dsh_acp_commands.access.rules import Access, Rule
 from dsh_acp_commands.access.store import AccessFile, RulesUnusable
 from dsh_acp_commands.view.markdown import inline
@@ -18,10 +21,18 @@ class ProjectAccess:
         """As of the last reading."""
         self.last_read = Access.model_construct()
 
+    @functools.cached_property
+    def git(self) -> GitFolders:
+        """As they were before the thread's first call."""
+        return git_folders(list(map(Path, self.folders)))
+
     async def with_access(self, work: Callable[[Access], T]) -> T:
         """Does blocking work with the file as it is now. One that cannot be used grants nothing, and is named."""
         try:
-            return await asyncio.to_thread(lambda: work(self._read()))
+            result = await asyncio.to_thread(lambda: work(self._read()))
+            while self.file.conflicts:
+                self._say_once(self.file.conflicts.pop())
+            return result
         except RulesUnusable as reason:
             self.is_damaged = True
             self._say_once(

@@ -1,6 +1,6 @@
 """What the user has set for one project. No I/O."""
 
-from typing import Literal
+from typing import Literal, get_args
 
 from dsh_acp_commands.dsh.values import Record
 
@@ -26,6 +26,22 @@ class Access(Record):
     hidden: list[str] = []
     check: str | None = None
     linter: str | None = None
+    merged: list[str] = []
+    """The keys of other files that have been taken in: a worktree's, or the project's under an earlier name."""
+
+    def with_those_of(self, other: "Access") -> "Access":
+        """Of two rules for the same words the stricter stays, and of two checks our own."""
+        by_strictness = sorted([*other.rules, *self.rules], key=lambda rule: get_args(Kind).index(rule.kind))
+        lists = {
+            name: list(dict.fromkeys([*getattr(self, name), *getattr(other, name)]))
+            for name in ("folders", "removed_defaults", "shown", "hidden", "merged")
+        }
+        return self.replacing(
+            rules=list({tuple(rule.words): rule for rule in by_strictness}.values()),
+            check=self.check or other.check,
+            linter=self.linter or other.linter,
+            **lists | {"shown": [name for name in lists["shown"] if name not in lists["hidden"]]},
+        )
 
     def with_rule(self, rule: Rule) -> "Access":
         """It takes the place of any other rule for the same words."""

@@ -1,4 +1,7 @@
-"""One project's file of rules, folders and check. A stored format: docs/formats.md describes it."""
+"""One project's file of rules, folders, check and linter. A stored format: docs/formats.md describes it.
+
+All work trees of a repository share the file of its main checkout.
+"""
 
 import json
 from collections.abc import Callable, Sequence
@@ -7,6 +10,8 @@ from pathlib import Path
 from dsh_acp_commands.access.rules import Access
 from dsh_acp_commands.disk import folders
 from dsh_acp_commands.disk.atomic import write_atomically
+from dsh_acp_commands.disk.checkouts import in_linked_worktrees, in_main_checkout
+from dsh_acp_commands.view.markdown import code
 
 _MOST_BYTES = 1024 * 1024
 _LOCK_SECONDS = 10
@@ -19,33 +24,20 @@ class RulesUnusable(Exception):
 class AccessFile:
     def __init__(self, project_folders: Sequence[str]) -> None:
         self._folders, self.project = project_folders, Path(project_folders[0])
-        self.path = folders.state() / "access" / f"{folders.project_key(project_folders[0])}.json"
+        self.owner = in_main_checkout(self.project)
+        self.path = _file_of(self.owner)
+        self._earlier = {_file_of(folder): folder for folder in in_linked_worktrees(self.project)}
+        self.conflicts: list[str] = []
+        """What a merge could not keep, in Markdown. Whoever tells the user takes it out."""
+
+    def take_in(self, folder: Path) -> None:
+        """Merges in what the project had under that name, at the next reading."""
+        self._earlier = self._earlier | {_file_of(folder): folder}
 
     def read(self) -> Access:
         """Afresh each time, so that a change holds at once in every thread and window."""
-        try:
-            with self.path.open("rb") as file:
-                saved = file.read(_MOST_BYTES)
-        except (FileNotFoundError, NotADirectoryError):
-            return Access.model_construct()
-        except OSError as error:
-            raise RulesUnusable(f"{self.path} cannot be read ({error.strerror}). Correct its permissions") from None
-        self._refuse_if_writable()
-        try:
-            document = json.loads(saved)
-            if isinstance(document["version"], int) and document["version"] > 2:
-                raise RulesUnusable(f"{self.path} is from a newer dsh-acp-commands. Upgrade, or delete that file")
-            # Version 2 only adds fields to version 1.
-            return Access.model_validate(
-                document | {"version": 2} if document["version"] == 1 else document, extra="forbid"
-            )
-        except json.JSONDecodeError as error:
-            problem = f"line {error.lineno}: {error.msg}"
-        except UnicodeError:
-            problem = "it is not saved as UTF-8"
-        except (ValueError, LookupError, TypeError, RecursionError):
-            problem = "it has a missing, unknown or wrong field"
-        raise RulesUnusable(f"{self.path} is damaged ({problem}). Correct it, or delete it")
+        access = self._read(self.path)
+        return self.change(lambda merged: merged) if self._not_yet_in(access) else access
 
     def change(self, edit: Callable[[Access], Access]) -> Access:
         from filelock import FileLock  # Not for start-up to import.
@@ -53,13 +45,62 @@ class AccessFile:
         self._refuse_if_writable()
         try:
             with FileLock(self.path.with_suffix(".lock"), timeout=_LOCK_SECONDS):
-                access = edit(self.read()).replacing(project=self._folders[0])
+                access = edit(self._with_earlier(self._read(self.path))).replacing(project=str(self.owner))
                 text = access.model_dump_json(indent=2, exclude_none=True)
                 write_atomically(self.path.resolve(), f"{text}\n".encode())
         except (OSError, ValueError) as error:
             raise RulesUnusable(f"{self.path} cannot be written ({getattr(error, 'strerror', error)})") from None
         return access
 
+    def _not_yet_in(self, access: Access) -> list[Path]:
+        return [
+            path for path in self._earlier if path != self.path and path.stem not in access.merged and path.exists()
+        ]
+
+    def _with_earlier(self, access: Access) -> Access:
+        for path in self._not_yet_in(access):
+            earlier = self._read(path)
+            access = access.with_those_of(earlier.replacing(merged=[*earlier.merged, path.stem]))
+            if earlier.check not in (None, access.check):
+                self.conflicts.append(
+                    f"**{code(str(self._earlier[path]))} had a check of its own,** {code(earlier.check or '')}. It now "
+                    f"shares this project's, {code(access.check or '')}. `/check COMMAND` sets the one that you want."
+                )
+        return access
+
+    def _read(self, path: Path) -> Access:
+        try:
+            with path.open("rb") as file:
+                saved = file.read(_MOST_BYTES)
+        except (FileNotFoundError, NotADirectoryError):
+            return Access.model_construct()
+        except OSError as error:
+            raise RulesUnusable(f"{path} cannot be read ({error.strerror}). Correct its permissions") from None
+        self._refuse_if_writable()
+        return _parsed(saved, path)
+
     def _refuse_if_writable(self) -> None:
         if folder := next(filter(self.path.resolve().is_relative_to, self._folders), None):
             raise RulesUnusable(f"{self.path} lies in {folder}, where the model could change it. Open a smaller folder")
+
+
+def _file_of(folder: Path) -> Path:
+    return folders.state() / "access" / f"{folders.project_key(folder)}.json"
+
+
+def _parsed(saved: bytes, path: Path) -> Access:
+    try:
+        document = json.loads(saved)
+        if isinstance(document["version"], int) and document["version"] > 2:
+            raise RulesUnusable(f"{path} is from a newer dsh-acp-commands. Upgrade, or delete that file")
+        # Version 2 only adds fields to version 1.
+        return Access.model_validate(
+            document | {"version": 2} if document["version"] == 1 else document, extra="forbid"
+        )
+    except json.JSONDecodeError as error:
+        problem = f"line {error.lineno}: {error.msg}"
+    except UnicodeError:
+        problem = "it is not saved as UTF-8"
+    except (ValueError, LookupError, TypeError, RecursionError):
+        problem = "it has a missing, unknown or wrong field"
+    raise RulesUnusable(f"{path} is damaged ({problem}). Correct it, or delete it")

@@ -134,7 +134,7 @@ async def _model_checks(supervisor: Supervisor) -> list[Check]:
         f"{route.provider}/{route.model}" + (f" at {provider.address}" if provider and provider.address else ""),
     )
     network = []
-    if trouble := proxy_trouble(provider.address if provider else None, os.environ):
+    if trouble := proxy_trouble(os.environ):
         problem, _, fix = trouble.partition(". ")
         network.append(Check("proxy", "warning", problem, fix))
     if verdict and verdict.status == "signed-out":

@@ -230,6 +230,11 @@ class TimeSpent(Happening):
     run: GoalRun
 
 
+class InstructionsCut(Happening):
+    type: Literal["instructions-cut"]
+    what: str
+
+
 class Noted(Happening):
     type: Literal["noted"]
     text: str
@@ -355,6 +360,7 @@ Event = Annotated[
     | GoalStopped
     | VerdictDropped
     | TimeSpent
+    | InstructionsCut
     | Noted
     | MessageUnheard
     | GoalRound

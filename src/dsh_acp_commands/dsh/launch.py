@@ -67,10 +67,12 @@ def start(launch: Launch) -> Process:
         "NODE_OPTIONS": f"{_HEAP_TUNING} {os.environ.get('NODE_OPTIONS', '')}",
         # The plugin gives the user's own PATH back to the commands that may have it.
         "PATH": os.pathsep.join(map(str, trusted_folders(folders.started_in()))),
-        # A company's gateway or proxy has a certificate that only the system's store knows.
-        "NODE_USE_SYSTEM_CA": os.environ.get("NODE_USE_SYSTEM_CA", "1"),
         "NODE_COMPILE_CACHE": str(folders.code_cache() / "compiled"),
     }
+    if any(name.lower().endswith("_proxy") for name in os.environ):
+        from dsh_acp_commands.dsh import proxies
+
+        tuning |= proxies.variables_for_dsh(os.environ)
     if "PKG_NATIVE_CACHE_PATH" not in os.environ and not _can_write(Path.home() / ".cache" / "pkg"):
         tuning["PKG_NATIVE_CACHE_PATH"] = str(folders.code_cache() / "native")
     restored = {name: os.environ.get(name) for name in tuning if not name.startswith("PKG_")}
@@ -87,6 +89,13 @@ def start(launch: Launch) -> Process:
         raise DshUnavailable(f"Cannot start {argv[0]}: {error}. Run {invocation.command('doctor')}.") from error
     process.mark = env[RUN_MARK]
     return process
+
+
+def landlock_launcher() -> list[str]:
+    """With -I and -S, Python takes nothing from the command's folder or environment before it is confined."""
+    return (
+        [sys.executable, "--landlock-run"] if IS_ARCHIVE else [sys.executable, "-I", "-S", str(_HERE / "landlock.py")]
+    )
 
 
 def _can_write(folder: Path) -> bool:

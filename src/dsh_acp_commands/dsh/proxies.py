@@ -1,47 +1,55 @@
-"""Where dsh does not do what the proxy variables ask. No I/O."""
+"""Reads the proxy variables for what dsh does not understand of them. No I/O.
+
+dsh would go round a SOCKS proxy. So it is given an HTTP proxy that does not exist, and the plugin's tap sends what
+is meant for that through SOCKS. Without the tap such requests fail, and none goes out directly.
+"""
 
 import contextlib
 import ipaddress
 import re
 from collections.abc import Mapping
-from urllib.parse import urlsplit
+
+STAND_IN = "http://socks-proxy.invalid"
+_SCHEMES = ("http", "https")
 
 
-def has_proxy(env: Mapping[str, str]) -> bool:
-    return any(_variable(env, f"{kind}_proxy") for kind in ("http", "https", "all"))
+def variables_for_dsh(env: Mapping[str, str]) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for scheme in _SCHEMES:
+        proxy = _proxy_for(scheme, env)
+        wanted = STAND_IN if proxy.lower().startswith("socks") else proxy
+        if wanted == STAND_IN or (proxy and proxy not in env.values()):
+            found |= dict.fromkeys([f"{scheme}_proxy", f"{scheme.upper()}_PROXY"], wanted)
+    return found
 
 
-def proxy_trouble(address: str | None, env: Mapping[str, str]) -> str | None:
-    """`address` is None for a vendor's own. The proxy's URL can hold a password, so it is never quoted."""
-    url = urlsplit(address or "https://vendor.invalid")
-    host, exempt = url.hostname or "", re.split(r"[,\s]+", env.get(_variable(env, "no_proxy") or "", "").lower())
-    names = (_variable(env, f"{kind}_proxy") for kind in (url.scheme, "all", "http"))
-    if not (name := next(filter(None, names), None)) or _is_direct(host, exempt):
+def socks_proxies(env: Mapping[str, str]) -> dict[str, str]:
+    return {scheme: proxy for scheme in _SCHEMES if (proxy := _proxy_for(scheme, env)).lower().startswith("socks")}
+
+
+def direct_ranges(env: Mapping[str, str]) -> list[str]:
+    found = []
+    for entry in re.split(r"[,\s]+", _value("no_proxy", env)) if _proxy_for("https", env) else []:
+        with contextlib.suppress(ValueError):
+            found += [str(ipaddress.ip_network(re.sub(r"[\[\]]", "", entry), strict=False))] if "/" in entry else []
+    return found
+
+
+def proxy_trouble(env: Mapping[str, str]) -> str | None:
+    """A proxy's URL can hold a password, so it is never quoted."""
+    if not any(proxy.lower().startswith("socks4") for proxy in socks_proxies(env).values()):
         return None
-    in_range = next((each for each in exempt if "/" in each and _is_in(host, each)), None)
-    if env[name].strip().lower().startswith(("http://", "https://")):
-        through = f"so requests to {host} go through the proxy. Add {host} itself to NO_PROXY, and restart the editor."
-        return in_range and f"dsh does not understand the range {in_range} in NO_PROXY, {through}"
-    if in_range:
-        return None
-    what = "a SOCKS proxy" if env[name].strip().lower().startswith("socks") else "an address with no http:// in front"
     return (
-        f"{name} names {what}, which dsh cannot use, so requests to the model go out directly. "
-        f"Set {url.scheme.upper()}_PROXY to the proxy's http:// address, and restart the editor."
+        "The proxy variables name a SOCKS4 proxy, which cannot be used, so requests through it fail. "
+        "Give its socks5:// or http:// address, and restart the editor."
     )
 
 
-def _variable(env: Mapping[str, str], name: str) -> str | None:
-    return next((each for each in (name, name.upper()) if env.get(each, "").strip()), None)
+def _proxy_for(scheme: str, env: Mapping[str, str]) -> str:
+    """In dsh's order. As for curl, an address with no scheme is an HTTP proxy's."""
+    proxy = _value(f"{scheme}_proxy", env) or _value("all_proxy", env) or _value("http_proxy", env)
+    return proxy if "://" in proxy or not proxy else f"http://{proxy}"
 
 
-def _is_direct(host: str, exempt: list[str]) -> bool:
-    suffixes = (re.sub(r"^\*?\.|^\[|\](:\d+)?$|(?<=[^:]):\d+$", "", each) for each in [*exempt, "localhost"])
-    is_listed = host in exempt or any(each and f".{host}".endswith(f".{each}") for each in suffixes)
-    return "*" in exempt or is_listed or any(_is_in(host, each) for each in ("127.0.0.0/8", "::1", "0.0.0.0"))
-
-
-def _is_in(host: str, network: str) -> bool:
-    with contextlib.suppress(ValueError):
-        return ipaddress.ip_address(host) in ipaddress.ip_network(network, strict=False)
-    return False
+def _value(name: str, env: Mapping[str, str]) -> str:
+    return env.get(name, "").strip() or env.get(name.upper(), "").strip()

@@ -2,16 +2,18 @@
 
 import asyncio
 import collections
+import os
 import time
 from typing import Any
 
 from dsh_acp_commands import deadlines, invocation
 from dsh_acp_commands.disk import folders
+from dsh_acp_commands.dsh import proxies
 from dsh_acp_commands.dsh.calls import ProcessCalls, remote
 from dsh_acp_commands.dsh.last_run import LastRun
-from dsh_acp_commands.dsh.launch import TESTED_VERSION, DshUnavailable, Launch, Process, start
+from dsh_acp_commands.dsh.launch import TESTED_VERSION, DshUnavailable, Launch, Process, landlock_launcher, start
 from dsh_acp_commands.dsh.link import Gate, Link, open_gate
-from dsh_acp_commands.dsh.values import Catalogue, Hello
+from dsh_acp_commands.dsh.values import Catalogue, Detours, Hello
 from dsh_acp_commands.wire.log import WireLog
 
 CRASH_LIMIT = 3
@@ -131,7 +133,11 @@ class Supervisor:
     async def _greet(self, link: Link) -> Hello:
         try:
             hello = await link.handshake.hello(
-                tested=TESTED_VERSION, cache=str(folders.code_cache()), model_silence=deadlines.MODEL_SILENCE
+                tested=TESTED_VERSION,
+                cache=str(folders.code_cache()),
+                model_silence=deadlines.MODEL_SILENCE,
+                landlock=landlock_launcher(),
+                detours=_detours(),
             )
         except DshUnavailable as error:
             raise DshUnavailable(
@@ -142,6 +148,11 @@ class Supervisor:
         await asyncio.to_thread(self.last_run.note_start)
         link.watch(hello.pid)
         return hello
+
+
+def _detours() -> Detours | None:
+    socks, ranges = proxies.socks_proxies(os.environ), proxies.direct_ranges(os.environ)
+    return Detours(stand_in=proxies.STAND_IN, socks=socks, direct_ranges=ranges) if socks or ranges else None
 
 
 def lacks(dsh: str, names: str) -> str:

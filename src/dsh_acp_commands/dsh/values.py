@@ -315,6 +315,8 @@ class ThreadState(Record):
 
     type: Literal["state"] = "state"
     cwd: str
+    earlier_folders: list[str] = []
+    """The project's folder before it was renamed, if the thread has just moved."""
     route: Route
     model: ModelFacts
     planning: bool | None = None
@@ -393,6 +395,10 @@ class Sandbox(Record):
     environment: dict[str, str]
     read_only: list[str]
     """These stay so even if they lie in the temporary folder."""
+    closed: list[str] = []
+    """These stay read-only inside a writable folder, where the system can see to that."""
+    stand_ins: dict[str, str] = {}
+    """Files that bubblewrap shows in place of others."""
     masked: list[str] = []
     """Secret files and folders, which no sandboxed command can read where the system can see to that."""
 
@@ -420,6 +426,8 @@ class Surroundings(Record):
 
     sandbox: Sandbox
     briefing: str
+    imports: str
+    """The files that the project's instructions bring in. The model gets them once, and again when they change."""
     skills: list[OfferedSkill]
     check: str | None = None
 
@@ -440,6 +448,16 @@ class Tokens(Record):
     system_tokens: int = 0
     tools_tokens: int = 0
     message_tokens: int = 0
+
+
+class Detours(Record):
+    """What the proxy variables ask for that dsh cannot do by itself."""
+
+    stand_in: str
+    """The address that dsh has been given in place of each SOCKS proxy."""
+    socks: dict[str, str]
+    """By the scheme of the requests that it serves."""
+    direct_ranges: list[str]
 
 
 class Hello(Record):

@@ -23,6 +23,7 @@ _CAPABILITIES = {
         "close": {},
         "delete": {},
         "fork": {},
+        "title": {},
         "additionalDirectories": {},
     },
     "auth": {"logout": {}},
@@ -72,6 +73,10 @@ def picked(pickers: u.Pickers) -> Json:
 
 def answered(reason: u.StopReason) -> Json:
     return {"stopReason": reason}
+
+
+def titled(title: str) -> Json:
+    return {"title": title}
 
 
 def outcome(done: u.WorkDone) -> Json:

@@ -160,8 +160,8 @@ class Agent:
     async def _outcome(self, params: Json) -> Json:
         return v1.outcome(await self._session(params).outcome())
 
-    async def _set_title(self, params: Json) -> None:
-        await self._session(params).set_title(requests.SetTitle.model_validate(params).title)
+    async def _set_title(self, params: Json) -> Json:
+        return v1.titled(await self._session(params).set_title(requests.SetTitle.model_validate(params).title))
 
     async def _set_mode(self, params: Json) -> None:
         mode = requests.SetMode.model_validate(params).mode_id

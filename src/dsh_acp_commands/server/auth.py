@@ -17,12 +17,13 @@ _TERMINAL_METHOD = "deepseek-login"
 
 
 def methods(client: Client, own_command: list[str]) -> list[SignIn]:
-    """The first has no type: CodeCompanion calls `authenticate` with it, and older Zed runs its `_meta`."""
+    """One, because Zed would show a button for each. CodeCompanion and older Zed need the one that has no type."""
     description = "Runs `dsh-acp-commands login`: a DeepSeek key or account, another provider, or a server of your own."
     env = {name: os.environ[name] for name in ["DSH_HOME"] if name in os.environ}
-    untyped = SignIn(_KEY_METHOD, "Sign in or add a model", description, [*own_command, "login"], env, False)
-    typed = untyped._replace(id=_TERMINAL_METHOD, name="Sign in from a terminal", typed=True)
-    return [untyped, typed] if client.terminal_auth else [untyped]
+    method_id = _TERMINAL_METHOD if client.terminal_auth else _KEY_METHOD
+    return [
+        SignIn(method_id, "Sign in or add a model", description, [*own_command, "login"], env, client.terminal_auth)
+    ]
 
 
 async def authenticate(supervisor: Supervisor, method_id: str) -> None:

@@ -95,6 +95,7 @@ class Admission:
         if lost := await self._thread.lost_jobs():
             self._say(jobs_ended(lost, "when this thread was last closed"))
         await self._thread.fit_compaction()
+        await self._features.follow_a_move()
         if starts_with_slash(prompt.line):
             await self._features.surroundings.find_files()
             if not self._command_in(prompt)[0]:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from dsh_acp_commands.access import platform_notes
 from dsh_acp_commands.access.project import ProjectAccess
+from dsh_acp_commands.disk import paths
 from dsh_acp_commands.dsh import asks, events, tools, wording
 from dsh_acp_commands.dsh.calls import GoalCalls
 from dsh_acp_commands.dsh.thread import Thread
@@ -53,6 +54,13 @@ class Features:
         self._window_watch = WindowWatch(thread, inbox.note)
         self._goals = GoalKeeper(thread.only(GoalCalls), self.access.file, self._tasks.spawn)
         self._steps = Steps(thread, self._goals, self._news_for, self.questioner)
+
+    async def follow_a_move(self) -> None:
+        """A project that has been renamed keeps its rules."""
+        if earlier := self._thread.state.earlier_folders:
+            for folder in earlier:
+                self.access.file.take_in(Path(paths.real(folder)))
+            await self.access.with_access(lambda _: None)
 
     async def prepare_turn(self, prompt: Prompt) -> None:
         await asyncio.gather(self.surroundings.update(), self._guards.secrets.update(everywhere=False))
@@ -204,8 +212,8 @@ class Features:
             self._guards.surveyor,
         )
 
-    async def _unsaved_among(self, paths: Iterable[Path]) -> set[Path]:
-        return await self._buffers.unsaved_among(paths) if self._buffers else set()
+    async def _unsaved_among(self, files: Iterable[Path]) -> set[Path]:
+        return await self._buffers.unsaved_among(files) if self._buffers else set()
 
     @property
     def _has_recorded(self) -> bool:

@@ -5,13 +5,14 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 
 from dsh_acp_commands.dsh.link import DshRefused
-from dsh_acp_commands.dsh.proxies import has_proxy, proxy_trouble
+from dsh_acp_commands.dsh.proxies import proxy_trouble
 from dsh_acp_commands.dsh.thread import REFUSED_ATTACHMENT, Thread
 from dsh_acp_commands.dsh.values import McpStatus
 from dsh_acp_commands.session.inbox import Inbox
 from dsh_acp_commands.signin.credentials import survey
 from dsh_acp_commands.signin.default_model import default_route
 from dsh_acp_commands.signin.readiness import ModelUnusable, judge
+from dsh_acp_commands.view.failures import of_the_window
 from dsh_acp_commands.view.markdown import code, headline, inline
 from dsh_acp_commands.view.notices import folder_gone, mcp_error
 from dsh_acp_commands.view.prompt import BadPrompt, Prompt
@@ -29,7 +30,6 @@ class ModelGate:
         self._thread, self._supervisor, self._inbox = thread, thread.supervisor, inbox
         self._unusable_servers = unusable_servers
         self._prepare_features = prepare_features
-        self._checked_providers: set[str] = set()
 
     @property
     def servers(self) -> list[McpStatus]:
@@ -51,6 +51,8 @@ class ModelGate:
         if not Path(self._thread.cwd).is_dir():
             raise BadPrompt(folder_gone(self._thread.cwd))
         await self._check_model()
+        if too_small := of_the_window(self._thread.state.model):
+            raise BadPrompt(f"Nothing was sent. {too_small}")
         await self._check_network()
         await self._prepare_features(prompt)
         for path, reason in self._thread.state.skipped_skills.items():
@@ -64,14 +66,10 @@ class ModelGate:
                 )
 
     async def _check_network(self) -> None:
-        route, calls = self._thread.state.route, self._supervisor.calls
-        if not route.is_deepseek:
-            await calls.lift_http_deadlines()
-        if has_proxy(os.environ) and route.provider not in self._checked_providers:
-            provider = (await calls.survey(only_on=True)).find(route.provider)
-            self._checked_providers.add(route.provider)
-            if trouble := proxy_trouble(provider.address if provider else None, os.environ):
-                self._inbox.note_once(inline(trouble))
+        if not self._thread.state.route.is_deepseek:
+            await self._supervisor.calls.lift_http_deadlines()
+        if trouble := proxy_trouble(os.environ):
+            self._inbox.note_once(inline(trouble))
 
     async def _check_model(self) -> None:
         supervisor, route = self._supervisor, self._thread.state.route

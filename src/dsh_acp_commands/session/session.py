@@ -103,6 +103,8 @@ class Session:
         """Returns what the response shows. `start` follows once that has left."""
         await self._features.surroundings.find_files()
         await self._taker.open(how, source)
+        if self._holder.hold is Hold.OWNED:
+            await self._features.follow_a_move()
         state, reminder = self._holder.state, goals.unfinished(self._holder.state.goal)
         if replay:
             async for event in self.thread.unseen():
@@ -145,12 +147,14 @@ class Session:
         await self._inbox.caught_up()
         return self._pickers()
 
-    async def set_title(self, title: str) -> None:
+    async def set_title(self, title: str) -> str:
+        """Returns it as dsh keeps it."""
         if not title.strip():
             raise BadPrompt("A title needs some text.")
         async with self._taker.turn_to_write(self._features.questioner.take_over):
-            await self.thread.calls.rename(title=title)
+            kept = await self.thread.calls.rename(title=title)
         await self._inbox.caught_up()
+        return kept
 
     async def outcome(self) -> WorkDone:
         async with self._taker.turn_to_write(self._features.questioner.take_over):

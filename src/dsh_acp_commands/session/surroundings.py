@@ -68,7 +68,7 @@ class Surroundings:
     def _gather(self, access: Access) -> tuple[values.Surroundings, list[tuple[Path, str]]]:
         folders = self._thread.project.folders
         if not (known := self._sandbox) or known[0] != access:
-            sandbox, of_sandbox = sandbox_for(access, folders[0], self._thread.supervisor.launch)
+            sandbox, of_sandbox = sandbox_for(access, self._access, self._thread.supervisor.launch)
             known = self._sandbox = (
                 access,
                 sandbox.replacing(masked=self._secrets().masked(access, folders)),
@@ -80,5 +80,7 @@ class Surroundings:
         system = platform.system().replace("Darwin", "macOS")
         today = f"Today is {date.today():%A %Y-%m-%d}. The user's system is {system} on {platform.machine()}."
         skills = list(filter(None, map(running.for_the_model, self.written.files)))
-        briefing = "\n\n".join(filter(None, [of_sandbox, today, of_imports]))
-        return values.Surroundings(sandbox=sandbox, briefing=briefing, skills=skills, check=access.check), unusable
+        briefing = f"{of_sandbox}\n\n{today}"
+        return values.Surroundings(
+            sandbox=sandbox, briefing=briefing, imports=of_imports, skills=skills, check=access.check
+        ), unusable

@@ -3,6 +3,7 @@
 from dsh_acp_commands.dsh.providers import Survey
 from dsh_acp_commands.dsh.supervisor import Supervisor
 from dsh_acp_commands.dsh.values import ACCOUNT, DEEPSEEK, Catalogue, Route
+from dsh_acp_commands.signin.servers.ollama import variant_of
 
 # The stock bridge's row ships with this model, which the catalogue lacks. Only another value is the user's choice.
 SHIPPED = (DEEPSEEK, "deepseek-v4-flash")
@@ -14,6 +15,13 @@ async def for_new_thread(supervisor: Supervisor) -> Route:
 
 
 def default_route(flags: dict[str, str], found: Survey, catalogue: Catalogue) -> Route:
+    """Where `login` has made a variant of an Ollama model, that serves in its place."""
+    route = _chosen_route(flags, found, catalogue)
+    variant = variant_of(route.model)
+    return route.replacing(model=variant) if variant in _models_of(route.provider, catalogue) else route
+
+
+def _chosen_route(flags: dict[str, str], found: Survey, catalogue: Catalogue) -> Route:
     provider, model, base = flags.get("provider"), flags.get("model"), _configured(found)
     signed_in = [each.id for each in found.providers if each.is_on and each.is_signed_in]
     lacks_key = not provider and base.provider == DEEPSEEK and DEEPSEEK not in signed_in
@@ -43,7 +51,7 @@ def _working(signed_in: list[str], model: str | None, found: Survey, catalogue: 
         Route(provider=provider, model=each)
         for provider in sorted(signed_in, key=lambda name: name != ACCOUNT)
         for each in _models_of(provider, catalogue)
-        if model in (None, each)
+        if model is None or each in (model, variant_of(model))
     )
     return next(routes, None)
 

@@ -9,6 +9,7 @@ from dsh_acp_commands.signin.credentials import SignInFailed, WithDsh, is_shared
 from dsh_acp_commands.signin.patch_file import Changes
 from dsh_acp_commands.signin.readiness import unknown_provider
 from dsh_acp_commands.signin.saving import private_key_name, save
+from dsh_acp_commands.signin.servers.asking import Asker
 from dsh_acp_commands.signin.terminal import read_key
 
 
@@ -28,6 +29,8 @@ def sign_in(with_dsh: WithDsh, name: str) -> None:
     async def store(supervisor: Supervisor) -> str:
         found = await survey(supervisor)
         provider = known(found, name)
+        if not provider.is_built_in and provider.api == "openai-completions" and provider.address and provider.models:
+            await Asker(supervisor.calls, key).check_key(provider.address, provider.model_ids[0])
         key_name = _key_name(found, provider)
         changes: Changes = (
             [] if provider.is_on and [key_name] == provider.key_names[:1] else [(["apiKeyEnv"], key_name)]

@@ -7,6 +7,8 @@ from typing import Any
 from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
 from ruamel.yaml.error import YAMLError
+from ruamel.yaml.nodes import MappingNode, ScalarNode
+from ruamel.yaml.tokens import ScalarToken
 
 ROW = "llm-pi-ai"
 
@@ -31,10 +33,15 @@ def with_provider(saved: bytes, name: str, changes: Changes, first_config: dict[
     before = text.removeprefix(_BOM).replace("\r\n", "\n")
     try:
         after = _edited(before, name, changes, first_config)
-    except (YAMLError, LookupError, TypeError, AttributeError) as error:
+        old, new = (_values_in(YAML().compose(each), ()) for each in (before, after))
+    except (YAMLError, LookupError, TypeError, AttributeError, RecursionError) as error:
         raise NotEditable(" ".join(str(error).split())) from None
     if not all(comment in after for comment in _COMMENT.findall(before)):
         raise NotEditable("a comment would be lost")
+    changed = [("config", "providers", name, *way) for way, _ in changes if way[-1] is not None]
+    for place, value in old.items():
+        if new.get(place) != value and not any(place[1 : len(each) + 1] == each for each in changed):
+            raise NotEditable(f"the value of {place[-1]} would change")
     after = after.replace("\n", "\r\n") if "\r\n" in text else after
     return ((_BOM if text.startswith(_BOM) else "") + after).encode()
 
@@ -71,7 +78,24 @@ def _edited(text: str, name: str, changes: Changes, first_config: dict[str, Any]
 def _outdented(text: str, lines_before: set[str]) -> str:
     """The indentation that nested lists need also moves the rows off the margin. Comments keep their column."""
 
-    def is_old_comment(line: str) -> bool:
-        return line.lstrip().startswith("#") and line in lines_before
+    scalars = (token for token in YAML(typ="safe", pure=True).scan(text) if isinstance(token, ScalarToken))
+    spans = (range(each.start_mark.line + 1, each.end_mark.line + bool(each.end_mark.column)) for each in scalars)
+    inside_a_value = {number for span in spans for number in span}
 
-    return "\n".join(line if is_old_comment(line) else line.removeprefix("  ") for line in text.split("\n"))
+    def is_old_comment(number: int, line: str) -> bool:
+        return line.lstrip().startswith("#") and line in lines_before and number not in inside_a_value
+
+    lines = enumerate(text.split("\n"))
+    return "\n".join(line if is_old_comment(number, line) else line.removeprefix("  ") for number, line in lines)
+
+
+def _values_in(node: Any, place: tuple[object, ...]) -> dict[tuple[object, ...], tuple[str, str]]:
+    """Each value that is not null, by its place."""
+    if isinstance(node, ScalarNode):
+        return {} if str(node.tag).endswith(":null") else {place: (str(node.tag), node.value.replace("\a", ""))}
+    parts = (
+        [(key.value, each) for key, each in node.value]
+        if isinstance(node, MappingNode)
+        else enumerate(node.value if node else [])
+    )
+    return {inner: value for key, each in parts for inner, value in _values_in(each, (*place, key)).items()}

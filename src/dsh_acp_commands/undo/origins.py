@@ -1,7 +1,10 @@
 """Finds where each file that is older than its name has come from, in any folder of the project."""
 
 import contextlib
+import functools
+import os
 import stat
+import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +15,8 @@ from dsh_acp_commands.undo.authorship import Sighting
 from dsh_acp_commands.undo.picture import Item
 from dsh_acp_commands.undo.plan import EMPTY_BLOB
 from dsh_acp_commands.undo.record import Change
+
+_ROUNDING_NS = 1000
 
 
 class Difference(NamedTuple):
@@ -48,5 +53,17 @@ def _was_born_before(path: Path, time_ns: int, looks_old: bool) -> bool:
     """And has no other name, which would be another copy."""
     with contextlib.suppress(OSError):
         born = born_ns(path, facts := reachable(path).lstat())
+        # tar, unzip and `cp -p` then leave a new file with an old birth. Only the command's words can tell.
+        if born is not None and abs(born - facts.st_mtime_ns) < _ROUNDING_NS and _does_an_old_time_lower_the_birth():
+            return False
         return (looks_old if born is None else born < time_ns) and (facts.st_nlink <= 1 or stat.S_ISDIR(facts.st_mode))
     return looks_old
+
+
+@functools.cache
+def _does_an_old_time_lower_the_birth() -> bool:
+    """It does on macOS."""
+    with tempfile.TemporaryDirectory() as folder:
+        (file := Path(folder, "file")).touch()
+        os.utime(file, (10**9, 10**9))
+        return born_ns(file, file.lstat()) == 10**18

@@ -15,7 +15,7 @@ _FEWEST_COUNTED = 2000
 
 _ENLARGE = (
     "Give the server a window of 32,768 tokens or more, then sign in to it again, so that the new size is read. "
-    "For Ollama, restart it with `OLLAMA_CONTEXT_LENGTH=32768`, or use the slider in its app. "
+    "For Ollama, signing in again with `--model NAME` does that for you. "
     "In LM Studio, load the model with that context length."
 )
 # What OpenAI takes and other servers refuse, each with the setting that leaves it out.

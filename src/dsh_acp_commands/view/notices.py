@@ -45,6 +45,14 @@ def of_a_hold_up(event: events.StepBlocked | events.ModelSilent | events.Undeliv
     return f"**A hook or plugin in your dsh configuration blocked** {what}."
 
 
+def instructions_cut(what: str) -> str:
+    return (
+        f"**The model did not get all of the project's instructions.** dsh {inline(headline(what, 600))}. "
+        "Shorten them, "
+        "or add `- {id: agent-instructions, config: {maxBytes: 262144}}` to `cordis.patch.yml` in dsh's home."
+    )
+
+
 def jobs_ended(jobs: list[Job], how: str) -> str:
     labels = ", ".join(code(headline(job.label)) for job in jobs)
     return f"**The background job{'s' * (len(jobs) > 1)} {labels} ended {how}.** The model has been told."

@@ -197,6 +197,8 @@ class Projection:
             case events.GoalStopped():
                 self._goal.stopped()
                 return [] if self.in_turn else self._say(self._goal.take_ending())
+            case events.InstructionsCut():
+                return self._say(notices.instructions_cut(event.what))
             case events.Noted():
                 return self._say(event.text)
             case events.GoalReported():

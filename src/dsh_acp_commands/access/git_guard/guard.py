@@ -36,7 +36,11 @@ class PutBack(NamedTuple):
 
 
 class GitGuard:
-    def __init__(self, roots: Sequence[Path], landmarks: Landmarks, git: UsersGit) -> None:
+    def __init__(
+        self, roots: Sequence[Path], landmarks: Landmarks, git: UsersGit, pointers: Sequence[Path] = ()
+    ) -> None:
+        """`roots` are all that the model can write, the main folder first. `pointers` may not even be removed."""
+        self._pointers = dict.fromkeys(pointers, Kind.POINTER)
         self._roots, self._landmarks, self._git = roots, landmarks, git
         self._folder = folders.state() / "git-guard" / folders.project_key(roots[0])
         self._elsewhere: tuple[Files | None, Elsewhere] = None, {}
@@ -124,6 +128,8 @@ class GitGuard:
     def _is_still_needed(self, path: Path, old: Guarded) -> bool:
         """Whether its repository is still there."""
         home = path.parent.parent if old.kind is Kind.HOOK and path.parent.name == "hooks" else path.parent
+        if path in self._pointers:
+            return True
         return path.name != ".git" and (os.path.lexists(home / "HEAD") or (".git" not in path.parts and home.is_dir()))
 
     def _is_harmless_pointer(self, path: Path, new: Guarded) -> bool:
@@ -159,7 +165,7 @@ class GitGuard:
         repositories = self._repositories(may_be_late=may_be_late)
         known, elsewhere = self._elsewhere
         if (found := files.files_of(repositories, elsewhere, self._roots)) != known:
-            elsewhere = {
+            elsewhere = self._pointers | {
                 path: kind
                 for each in repositories
                 for path, kind in files.taken_from_elsewhere(self._git, each, found).items()

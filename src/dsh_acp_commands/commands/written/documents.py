@@ -20,6 +20,11 @@ class Document(NamedTuple):
     fields: dict[str, str]
     body: str
 
+    def flag(self, name: str) -> bool | None:
+        """A comment may follow its value."""
+        word = re.split(r"[\s#]", self.fields.get(name, "").lower())[0]
+        return True if word in ("true", "yes", "on", "1") else False if word in ("false", "no", "off", "0") else None
+
 
 def read_text(path: Path) -> str:
     try:

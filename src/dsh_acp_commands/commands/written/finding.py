@@ -8,15 +8,19 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dsh_acp_commands.commands.written.documents import Document, FileUnusable, parse, read_text
+from dsh_acp_commands.commands.written.placeholders import Dialect
+from dsh_acp_commands.disk import folders
 
 MOST_FILES = 500
 _MOST_LEVELS = 4
 
-_PLACES = {
-    "project": [".agents/commands", ".claude/commands", ".opencode/command", ".opencode/commands"],
-    "user": [".agents/commands", ".claude/commands"],
-}
-_SKILLS = ".claude/skills"
+_OPENCODE = ("command", "commands", "skill", "skills")
+
+
+class _Place(NamedTuple):
+    scope: str
+    folder: Path
+    dialect: Dialect
 
 
 class Written(NamedTuple):
@@ -25,6 +29,7 @@ class Written(NamedTuple):
     path: Path
     document: Document
     is_skill: bool
+    dialect: Dialect
 
 
 class Found(NamedTuple):
@@ -34,15 +39,15 @@ class Found(NamedTuple):
 
 
 class Finder:
-    def __init__(self, folders: Sequence[str]) -> None:
-        self._folders = list(map(Path, folders))
+    def __init__(self, project_folders: Sequence[str]) -> None:
+        self._folders = list(map(Path, project_folders))
         self._read: dict[Path, tuple[object, Document | str]] = {}
         """Each file's stamp, with what it held or why it cannot be used."""
 
     def find(self) -> Found:
         files, unusable = [], []
         seen: dict[Path, tuple[object, Document | str]] = {}
-        for name, scope, path, is_skill in self._candidates():
+        for name, (scope, _, dialect), path, is_skill in self._candidates():
             if path in seen:
                 continue
             if len(seen) == MOST_FILES:
@@ -53,17 +58,18 @@ class Finder:
                 unusable.append((path, outcome))
             else:
                 name = (is_skill and outcome.fields.get("name")) or name
-                files.append(Written(_typeable(name), scope, path, outcome, is_skill))
+                files.append(Written(_typeable(name), scope, path, outcome, is_skill, dialect))
         self._read = seen
         return Found(files, unusable)
 
-    def _candidates(self) -> Iterator[tuple[str, str, Path, bool]]:
-        for scope, root in (("project", self._folders[0]), ("user", Path.home())):
-            for place in _PLACES[scope]:
-                yield from ((name, scope, path, False) for name, path in _markdown_in(root / place, "", _MOST_LEVELS))
-            for entry in _entries(root / _SKILLS) if scope == "project" else []:
+    def _candidates(self) -> Iterator[tuple[str, _Place, Path, bool]]:
+        for place in _places(self._folders[0]):
+            if not place.folder.name.startswith("skill"):
+                yield from ((name, place, path, False) for name, path in _markdown_in(place.folder, "", _MOST_LEVELS))
+                continue
+            for entry in _entries(place.folder):
                 if os.path.lexists(skill := Path(entry, "SKILL.md")):
-                    yield entry.name, scope, skill, True
+                    yield entry.name, place, skill, True
 
     def _document(self, path: Path, scope: str) -> tuple[object, Document | str]:
         try:
@@ -84,6 +90,22 @@ class Finder:
         return stamp, document if document.body else "it has no text for the model"
 
 
+def _places(project: Path) -> Iterator[_Place]:
+    """dsh itself reads `.agents/skills`."""
+    home = Path.home()
+    of_user = (
+        folders.named_by("CLAUDE_CONFIG_DIR", ".claude"),
+        folders.named_by("XDG_CONFIG_HOME", ".config") / "opencode",
+        folders.named_by("CODEX_HOME", ".codex"),
+    )
+    of_project = (project / ".claude", project / ".opencode", project / ".codex")
+    for scope, root, (claude, opencode, codex) in (("project", project, of_project), ("user", home, of_user)):
+        yield _Place(scope, root / ".agents" / "commands", "claude")
+        yield from (_Place(scope, claude / name, "claude") for name in ("commands", "skills"))
+        yield from (_Place(scope, opencode / name, "opencode") for name in _OPENCODE)
+        yield from (_Place(scope, codex / name, "codex") for name in ("prompts", "skills"))
+
+
 def _entries(folder: Path) -> list[os.DirEntry[str]]:
     try:
         with os.scandir(folder) as entries:
@@ -95,7 +117,8 @@ def _entries(folder: Path) -> list[os.DirEntry[str]]:
 def _markdown_in(folder: Path, prefix: str, levels: int) -> Iterator[tuple[str, Path]]:
     for entry in _entries(folder):
         if entry.name.lower().endswith(".md"):
-            yield prefix + entry.name[:-3], Path(entry)
+            if not re.fullmatch(r"readme([._-][a-z]{2}([_-]\w+)?)?\.md", entry.name.lower()):
+                yield prefix + entry.name[:-3], Path(entry)
         elif levels > 1:
             yield from _markdown_in(Path(entry), f"{prefix}{entry.name}:", levels - 1)
 

@@ -68,11 +68,11 @@ for (const [variable, original] of Object.entries(JSON.parse(process.env.DSH_ACP
 distrust(holds(process.cwd(), homedir()) ? [] : [process.cwd()])
 
 /** @type {AsyncMethod<'hello'>} */
-async function hello({ tested, cache, modelSilence }) {
+async function hello({ tested, cache, modelSilence, landlock, detours }) {
   const found = await lookForServices()
   if (found.version !== tested && found.lacking.length === 0) found.lacking = await audit()
   if (found.lacking.length > 0) return found
-  const taps = await installTaps({ cache, closeAll: opening.closeAll })
+  const taps = await installTaps({ cache, landlock, detours, closeAll: opening.closeAll })
   await Promise.all([extendRows(), loadPrices()])
   const asks = rows().some((row) => row.name === '@deepseek-ai/dsh-tool-ask-user')
   if (!asks && service('userQuestions')) await mount(await load('dsh-tool-ask-user'))

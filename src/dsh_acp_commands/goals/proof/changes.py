@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dsh_acp_commands.disk.landmarks import BULK
+from dsh_acp_commands.disk.listing import TICK_NS
 from dsh_acp_commands.goals.proof import kinds
 from dsh_acp_commands.undo.comparing import files_now, versions_before, work_since
 from dsh_acp_commands.undo.ignored import is_cache
@@ -78,5 +79,5 @@ def tests_written_since(root: Path, since_ms: float) -> list[Path]:
         for path in map(Path(folder).joinpath, names):
             with contextlib.suppress(OSError):
                 is_test = kinds.is_test(name := path.relative_to(root)) or kinds.is_setting(name)
-                found += [path] if is_test and path.lstat().st_mtime * 1000 >= since_ms else []
+                found += [path] if is_test and path.lstat().st_mtime_ns + TICK_NS >= since_ms * 1e6 else []
     return found

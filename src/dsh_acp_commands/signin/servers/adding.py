@@ -25,7 +25,7 @@ _MOST_MODELS_NAMED = 5
 
 def sign_in(with_dsh: WithDsh, name: str, pasted: str) -> None:
     bases = candidates(pasted)
-    if trouble := proxy_trouble(bases[0], os.environ):
+    if trouble := proxy_trouble(os.environ):
         print(trouble)
     key = read_key(f"API key for {urlsplit(bases[0]).netloc}, or Enter for none", optional=True)
     print(*with_dsh(lambda supervisor: _add(supervisor, name, bases, key)), sep="\n")
@@ -59,6 +59,7 @@ def _written_before(existing: ProviderFacts) -> settings.Entries:
 
 
 def _report(server: Server, saved: ProviderFacts | None) -> Iterator[str]:
+    yield from server.notes
     names = ", ".join(model.id for model in server.models)
     yield f"Its models are in the picker of your next thread: {headline(names, 300)}"
     windows = {each["id"]: each.get("contextWindow") for each in (saved.models if saved else [])}

@@ -2,7 +2,7 @@
 
 export interface Calls {
   answer: { params: { id: number; answer: any }; result: void }
-  hello: { params: { tested: string; cache: string; modelSilence: number }; result: Hello }
+  hello: { params: { tested: string; cache: string; modelSilence: number; landlock: Array<string>; detours: Detours | undefined }; result: Hello }
   ping: { params: {  }; result: void }
   askServer: { params: { url: string; secret: string; body: string | undefined; seconds: number }; result: HttpAnswer }
   audit: { params: {  }; result: Array<string> }
@@ -118,6 +118,7 @@ export type FeedEvent =
   | GoalStopped
   | VerdictDropped
   | TimeSpent
+  | InstructionsCut
   | Noted
   | MessageUnheard
   | GoalRound
@@ -350,6 +351,12 @@ export interface Delta {
   text: string
 }
 
+export interface Detours {
+  standIn: string
+  socks: Record<string, string>
+  directRanges: Array<string>
+}
+
 export interface Diff {
   path: string
   oldText?: string | undefined
@@ -528,6 +535,13 @@ export interface ImagePart {
   type: "image"
   mediaType: string
   data: string
+}
+
+export interface InstructionsCut {
+  seq?: number
+  timeMs?: number
+  type: "instructions-cut"
+  what: string
 }
 
 export interface Job {
@@ -843,6 +857,8 @@ export interface Sandbox {
   ofProject?: Array<string>
   environment: Record<string, string>
   readOnly: Array<string>
+  closed?: Array<string>
+  standIns?: Record<string, string>
   masked?: Array<string>
 }
 
@@ -941,6 +957,7 @@ export interface Summarised {
 export interface Surroundings {
   sandbox: Sandbox
   briefing: string
+  imports: string
   skills: Array<OfferedSkill>
   check?: string | undefined
 }
@@ -960,6 +977,7 @@ export interface TextPart {
 export interface ThreadState {
   type: "state"
   cwd: string
+  earlierFolders?: Array<string>
   route: Route
   model: ModelFacts
   planning?: boolean | undefined

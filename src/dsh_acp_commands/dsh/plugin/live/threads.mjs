@@ -28,6 +28,8 @@ export class Thread {
   handle
   /** Whether the project's main folder is no longer the one that the thread was made in. */
   hasMoved = false
+  /** @type {string[]} The one that it has just moved from. */
+  earlierFolders = []
   /** @type {Surroundings | undefined} What the Python side last said of its sandbox and of what the model should know. */
   surroundings
   /** @type {Withheld[]} The values that the model must not read, longest first. */

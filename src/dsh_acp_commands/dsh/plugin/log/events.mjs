@@ -6,12 +6,15 @@ import { whyUnreachable } from '../providers/connections.mjs'
 import { addressOf } from '../providers/facts.mjs'
 import { modules, service } from '../services.mjs'
 import { tokensIn } from './charges.mjs'
-import { ATTACHED_FILES, AWAITS_USER } from './messages.mjs'
+import { ATTACHED_FILES, AWAITS_USER, textOf } from './messages.mjs'
 import { recordIn } from './records.mjs'
 import { stillStreaming } from './streaming.mjs'
 
 /** @import { Block, FeedEvent, Job } from '../link/types.js' */
 /** @import { Logged, LoggedType } from '../services.mjs' */
+
+// dsh tells only the model, and only in these words.
+const INSTRUCTIONS_CUT = /^Workspace instruction budget \d+ bytes: (.*)/m
 
 /** What a failed or interrupted model call streamed. Its message, if there is one, leaves some of that out. */
 function streamedBlocks(stream) {
@@ -134,6 +137,8 @@ export function translator(agent) {
       const byCommand = sentByCommands.delete(id) && !typed.delete(id)
       if (source.kind === 'user') return feedEvent({ type: 'user-message', blocks: content.map(withPath), byCommand })
       if (source.kind === ATTACHED_FILES) return feedEvent({ type: 'attached-files', blocks: content })
+      const [, what] = (source.kind === 'agent-instructions' && INSTRUCTIONS_CUT.exec(textOf(content))) || []
+      if (what) return feedEvent({ type: 'instructions-cut', what })
       if (source.kind === 'goal' && source.round > 0) return feedEvent({ type: 'goal-round', round: source.round })
     },
     'assistant/attempt': unfinished,

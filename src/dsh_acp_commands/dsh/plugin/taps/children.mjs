@@ -1,4 +1,4 @@
-// Corrects the environment of every command that dsh runs, in either kind of shell.
+// Corrects the environment of every command that dsh runs, in either kind of shell, and ends what one leaves behind.
 import { insist, internalsOf } from '../services.mjs'
 import { currentCall } from '../tools/calls.mjs'
 import { corrections, NO_EDITOR, usersSearchPaths } from '../tools/environment.mjs'
@@ -14,7 +14,14 @@ export function tapChildren() {
       // Elsewhere the sandbox's own program is looked for on this PATH, so the folders tap sets the user's inside it.
       const mayUseProject = call?.level === 'danger-full-access' || process.platform === 'win32'
       const searchPaths = mayUseProject && call && !call.ruling?.isUnderRule ? usersSearchPaths : {}
-      return start.call(this, { ...spec, env: { ...corrections(), ...NO_EDITOR, ...searchPaths, ...spec.env } })
+      const started = start.call(this, {
+        ...spec,
+        env: { ...corrections(), ...NO_EDITOR, ...searchPaths, ...spec.env },
+      })
+      // The other sandboxes see to this themselves. Seatbelt's profile is its second argument.
+      const isUnderSeatbelt = spec.argv?.[1] === '-p' && spec.argv[2]?.startsWith('(version ')
+      if (name === 'spawn' && isUnderSeatbelt) started.done.finally(() => started.terminate()).catch(() => {})
+      return started
     }
   }
 }

@@ -5,7 +5,7 @@ import { realpathSync, statSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { attempt } from '../link/errors.mjs'
 import { holds } from '../link/paths.mjs'
-import { Thread, threadServedBy } from '../live/threads.mjs'
+import { threadServedBy } from '../live/threads.mjs'
 import { insist, internalsOf, service } from '../services.mjs'
 import { currentCall } from '../tools/calls.mjs'
 import { usersSearchPaths } from '../tools/environment.mjs'
@@ -30,14 +30,23 @@ const MASKS = {
   seatbelt: (argv, path) => [...argv.slice(0, -1), `${argv.at(-1)} (deny file-read* (subpath ${seatbeltText(path)}))`],
 }
 
+// Nor can they close a part of a folder that is open.
+const CLOSURES = {
+  bwrap: (argv, path) => [...argv, '--ro-bind-try', path, path],
+  seatbelt: (argv, path) => [...argv.slice(0, -1), `${argv.at(-1)} (deny file-write* (subpath ${seatbeltText(path)}))`],
+  landlock: (argv, path) => {
+    const opensIt = (at) => argv[at] === '--rw' && holds(argv[at + 1], path)
+    return isInScratch() ? argv.filter((_, at) => !opensIt(at) && !opensIt(at - 1)) : argv
+  },
+}
+
 const threadUnder = (policy) => threadServedBy(service('sessions').get(policy?.sessionId))
 const threadWriting = (policy) => (policy?.mode === 'workspace-write' ? threadUnder(policy) : undefined)
 
 const isInScratch = () => Boolean(currentCall.getStore()?.scratch)
 
 /** bubblewrap would give each command an empty /tmp of its own. */
-function sharingTemporary(argv, /** @type {Thread} */ { project, surroundings }) {
-  const readOnly = [...surroundings.sandbox.readOnly, ...(isInScratch() ? project.folders : [])]
+function sharingTemporary(argv, { readOnly }) {
   const at = argv.findIndex((word, index) => word === '--tmpfs' && argv[index + 1] === '/tmp')
   const shared = [...new Set(['/tmp', tmpdir()])]
   const guarded = readOnly.filter((folder) => shared.some((each) => holds(each, folder)))
@@ -82,10 +91,14 @@ export function tapFolders() {
 
   sandbox.runnerArgv = function (runner, policy) {
     const [own, thread] = [runnerArgv.call(this, runner, policy), threadWriting(policy)]
-    const argv = runner === 'bwrap' && thread?.surroundings ? sharingTemporary(own, thread) : own
+    const argv = runner === 'bwrap' && thread?.surroundings ? sharingTemporary(own, thread.surroundings.sandbox) : own
     const granted = runner in GRANTS ? moreFolders(policy).reduce(GRANTS[runner], argv) : argv
-    const masked = threadUnder(policy)?.surroundings?.sandbox.masked ?? []
-    return masked.reduce((words, path) => attempt(() => MASKS[runner](words, path)) ?? words, granted)
+    const { masked = [], standIns = {} } = threadUnder(policy)?.surroundings?.sandbox ?? {}
+    const closed = (isInScratch() ? thread?.project.folders : thread?.surroundings?.sandbox.closed) ?? []
+    const narrowed = runner in CLOSURES ? closed.reduce(CLOSURES[runner], granted) : granted
+    const copies = Object.entries(runner === 'bwrap' ? standIns : {})
+    const whole = [...narrowed, ...copies.flatMap(([path, copy]) => ['--ro-bind-try', copy, path])]
+    return masked.reduce((words, path) => attempt(() => MASKS[runner](words, path)) ?? words, whole)
   }
 
   // The variables are set inside the sandbox, so nothing outside it ever uses those caches.

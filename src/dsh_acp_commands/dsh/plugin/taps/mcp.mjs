@@ -25,7 +25,8 @@ const asText = (block) =>
 async function install() {
   insist('mcpResources', internalsOf('mcpResources'), ['request'])
   const { prototype } = (await service('loader').import('@modelcontextprotocol/client')).Client
-  const { listResources, callTool, ping } = insist('Client', prototype, [
+  const { listResources, callTool } = insist('Client', prototype, [
+    'listTools',
     'callTool',
     'close',
     'listResources',
@@ -38,12 +39,19 @@ async function install() {
     const result = await closingIfForgotten(this, callTool.apply(this, inputs))
     return Array.isArray(result?.content) ? { ...result, content: result.content.map(asText) } : result
   }
-  prototype.ping = function (...inputs) {
-    return closingIfForgotten(this, ping.apply(this, inputs))
-  }
   prototype.listResources = function (params, options) {
     return borrowing.has(options?.signal) ? this : listResources.call(this, params, options)
   }
+}
+
+/** The protocol's current revision has no `ping`, so a server is asked for a list that it has. */
+export function askIfAlive(client, timeout) {
+  const [{ tools, prompts, resources } = {}, options] = [
+    client.getServerCapabilities(),
+    { timeout, cacheMode: 'bypass' },
+  ]
+  const list = tools ? 'listTools' : prompts ? 'listPrompts' : resources && 'listResources'
+  return closingIfForgotten(client, list ? client[list](undefined, options) : client.ping(options))
 }
 
 /** The SDK is slow to load, so this waits for the first server, or for `doctor`. */

@@ -33,6 +33,7 @@ export async function followProject(/** @type {Thread} */ thread) {
   const carriesOver = holds(folder, cwdOf(agent.session)) && existsSync(moved)
   await service('workingDirectory')?.set(agent, carriesOver ? moved : cwd)
   appendRecord(agent.session, 'folder', { folder: cwd })
+  thread.earlierFolders = [folder]
 }
 
 /** An editor takes a listed thread's folders from the list, and sends them back when it opens that thread. */

@@ -46,6 +46,7 @@ function stateOf(thread) {
   return {
     type: 'state',
     cwd: cwdOf(session),
+    earlierFolders: thread.earlierFolders,
     route: thread.model.picked,
     model: thread.model.facts,
     planning: isPlanning(agent),

@@ -3,6 +3,8 @@ import { delimiter, dirname, isAbsolute } from 'node:path'
 import { holds, landingPlace } from '../link/paths.mjs'
 import { modules } from '../services.mjs'
 
+/** @import { Detours } from '../link/types.js' */
+
 const SEARCH_PATHS = ['PATH', 'PYTHONPATH', 'NODE_PATH']
 
 /** As the user has them. Only a command in the sandbox, or one that the user has let out of it, gets these. */
@@ -22,6 +24,16 @@ export function distrust(/** @type {string[]} */ folders) {
   }
 }
 
+const realProxies = new Map()
+
+/** dsh would hand them the address that stands in for a SOCKS proxy. */
+export function giveChildrenTheRealProxies(/** @type {Detours} */ { socks }) {
+  for (const [scheme, proxy] of Object.entries(socks)) {
+    for (const name of [`${scheme}_proxy`, `${scheme.toUpperCase()}_PROXY`]) realProxies.set(name, proxy)
+    realProxies.set('NODE_USE_ENV_PROXY', '0') // Node refuses to start with a SOCKS address there.
+  }
+}
+
 export function corrections() {
   // dsh takes these for secrets and leaves their count, which git then refuses.
   const pairs = Object.entries(process.env).filter(([name]) => /^GIT_CONFIG_KEY_\d+$/.test(name))
@@ -33,7 +45,7 @@ export function corrections() {
   }
   // dsh reads output as UTF-8, and on Windows Python would write the system's code page to a pipe.
   if (process.platform === 'win32' && !process.env.PYTHONIOENCODING) pairs.push(['PYTHONIOENCODING', 'utf-8'])
-  return Object.fromEntries(pairs)
+  return Object.fromEntries([...pairs, ...realProxies])
 }
 
 /** Nobody could close an editor that git opened. */

@@ -3,7 +3,7 @@ import { describe } from '../link/errors.mjs'
 import { briefly } from '../link/waiting.mjs'
 import { threadOf } from '../live/threads.mjs'
 import { load, rows } from '../services.mjs'
-import { clientOf } from '../taps/mcp.mjs'
+import { askIfAlive, clientOf } from '../taps/mcp.mjs'
 import { sendState } from '../thread/state.mjs'
 import { corrections, NO_EDITOR } from '../tools/environment.mjs'
 
@@ -69,7 +69,8 @@ async function probeServers({ threadId }) {
     try {
       const client = await clientOf(server.name, thread.agent)
       // Any error that the server itself sends shows that it lives.
-      await client?.ping({ timeout: PING_MS }).catch((error) => typeof error.code === 'number' || Promise.reject(error))
+      if (client)
+        await askIfAlive(client, PING_MS).catch((error) => typeof error.code === 'number' || Promise.reject(error))
       if (client) Object.assign(server, { state: 'connected', error: undefined })
       await refreshPrompts(thread, server)
     } catch (error) {

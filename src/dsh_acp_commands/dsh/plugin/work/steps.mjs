@@ -7,6 +7,7 @@ import { awaitUser, runOf } from '../thread/goal.mjs'
 import { keepForNextStep, takeNotices } from '../thread/notices.mjs'
 import { fitForModel } from '../thread/secrets.mjs'
 import { lostToSummary } from '../thread/summarised.mjs'
+import { unheardImports } from '../thread/surroundings.mjs'
 import { jobsOf } from '../tools/jobs.mjs'
 
 /** @import { Ask } from '../link/types.js' */
@@ -76,7 +77,8 @@ async function brief({ agent, messages, signal }, next) {
   const news = answer?.notices?.length > 0 ? [textMessage(NOTICE, ...answer.notices)] : []
   if (answer?.stops) return stopAgent(thread, agent, [...messages, ...news])
   const waiting = agent.id === thread.id && !signal.aborted ? takeNotices(thread) : []
-  return { ...decision, messages: [...waiting, ...decision.messages, ...news].map((each) => fitForModel(thread, each)) }
+  const all = [...waiting, ...decision.messages, ...unheardImports(thread, agent.session), ...news]
+  return { ...decision, messages: all.map((each) => fitForModel(thread, each)) }
 }
 
 export function watch() {

@@ -1,0 +1,64 @@
+"""Finds the repository that a project's folder belongs to. Blocking.
+
+A `.git` file is the model's to write. So a folder counts as a linked worktree only if the repository's own record of
+that worktree points back at it.
+"""
+
+import contextlib
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from dsh_acp_commands.disk.paths import real
+
+_MOST_BYTES = 8192
+
+
+class Checkout(NamedTuple):
+    top: Path
+    own: Path
+    """git's folder for this work tree."""
+    common: Path
+    """The one that all the repository's work trees share."""
+
+    @property
+    def is_linked(self) -> bool:
+        return self.own != self.common
+
+    @property
+    def main_top(self) -> Path:
+        """For a bare repository, the repository itself."""
+        return self.common.parent if self.common.name == ".git" else self.common
+
+
+def checkout_of(folder: Path) -> Checkout | None:
+    top = next((each for each in (folder, *folder.parents) if os.path.lexists(each / ".git")), None)
+    if top is None:
+        return None
+    if (pointer := top / ".git").is_dir():
+        return None if pointer.is_symlink() else Checkout(top, pointer, pointer)
+    own = _named_in(pointer)
+    is_known = own and own.parent.name == "worktrees" and _named_in(own / "gitdir") == pointer
+    return Checkout(top, own, own.parent.parent) if own and is_known and not own.is_relative_to(top) else None
+
+
+def in_main_checkout(folder: Path) -> Path:
+    """The folder that stands for this one in every work tree of its repository."""
+    checkout = checkout_of(folder)
+    return checkout.main_top / folder.relative_to(checkout.top) if checkout else folder
+
+
+def in_linked_worktrees(folder: Path) -> list[Path]:
+    if not (checkout := checkout_of(folder)):
+        return []
+    pointers = filter(None, map(_named_in, sorted(checkout.common.glob("worktrees/*/gitdir"))))
+    others = (checkout_of(pointer.parent) for pointer in pointers)
+    linked = (each for each in others if each and each.is_linked and each.common == checkout.common)
+    return [each.top / folder.relative_to(checkout.top) for each in linked]
+
+
+def _named_in(file: Path) -> Path | None:
+    with contextlib.suppress(OSError, ValueError):
+        if file.is_file() and file.stat().st_size <= _MOST_BYTES:
+            return Path(real(file.parent / os.fsdecode(file.read_bytes()).removeprefix("gitdir:").strip()))
+    return None
