@@ -13,7 +13,12 @@ from rig.model import edit, shell
 from rig.project import git, repository
 from rig.world import EVERYTHING, World
 
-SIZES = (20_000, 200_000)
+# Each project's own files, and those in its ignored node_modules.
+PROJECTS = {
+    "20,000 files": (20_000, 0),
+    "The same, and 50,000 in `node_modules`": (20_000, 50_000),
+    "200,000 files": (200_000, 0),
+}
 # The most that a prompt may take longer than in an empty project, in runs of `git status`.
 TARGETS = {
     "A prompt with no tool": None,
@@ -25,18 +30,26 @@ TARGETS = {
 }
 # Ten copies would be 10×. The databases' journals alone come and go by a tenth of a small store.
 MOST_GROWTH, MOST_DIFF_MEGABYTES = 1.5, 200
+FORMATTED_FILES, MOST_SLOWDOWN_BY_FORMATTING = 600, 2
 
 
 def _stored_bytes(world: World) -> int:
     return sum(path.stat().st_size for path in (world.home / ".local" / "state").rglob("*") if path.is_file())
 
 
-def _one_size(files: int, rounds: int) -> Figures:
+def _fill(top: Path, files: int) -> None:
+    for number in range(files):
+        folder = top / f"package{number // 2500}" / f"module{number // 50}"
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / f"file{number}.py").write_text(f"value_{number} = {number}\n" * 100)
+
+
+def _one_size(files: int, dependencies: int, rounds: int) -> Figures:
     with World(needs=EVERYTHING) as world:
-        for number in range(files):
-            folder = world.work / f"package{number // 2500}" / f"module{number // 50}"
-            folder.mkdir(parents=True, exist_ok=True)
-            (folder / f"file{number}.py").write_text(f"value_{number} = {number}\n" * 100)
+        _fill(world.work, files)
+        if dependencies:
+            _fill(world.work / "node_modules", dependencies)
+            (world.work / ".gitignore").write_text("node_modules/\n")
         git(world.work, "init", "-q")
         git(world.work, "config", "gc.auto", "0")
         repository(world.work, {"a.py": "step 0\n"})
@@ -77,16 +90,33 @@ def _peak_megabytes_of_diff() -> float:
         return int(status.read_text().partition("VmHWM:")[2].split()[0]) / 1024
 
 
+def _slowdown_of_diff_by_formatting(rounds: int) -> float:
+    with World(needs=EVERYTHING) as world:
+        _fill(world.work, FORMATTED_FILES)
+        thread = world.open()
+        world.model.script([shell("for file in */*/*.py; do echo 'added=1' >> $file; done")])
+        thread.prompt("change them all")
+
+        def time_of_diff(*, is_formatted: bool) -> float:
+            """The files are saved anew each time, so that nothing is remembered of them."""
+            for path in world.work.rglob("*.py") if is_formatted else []:
+                path.write_text(path.read_text().replace("added=1", "added = 1") + "\n")
+            return milliseconds(lambda: thread.prompt("/diff"))
+
+        usual = statistics.median(time_of_diff(is_formatted=False) for _ in range(rounds))
+        return statistics.median(time_of_diff(is_formatted=True) for _ in range(rounds)) / usual
+
+
 def run(rounds: int) -> bool:
-    empty, *large = (_one_size(files, rounds) for files in (0, *SIZES))
-    print("| More than in an empty project | 20,000 files | 200,000 files | Target |\n|---|---|---|---|")
+    empty, *large = (_one_size(*counts, rounds) for counts in [(0, 0), *PROJECTS.values()])
+    print(f"| More than in an empty project | {' | '.join(PROJECTS)} | Target |\n|{'---|' * (len(PROJECTS) + 2)}")
     print("| `git status` itself |", *(f"{size['git status']:,.0f} ms |" for size in large), "|")
     misses = []
 
     def row(name: str, cells: list[str], figures: list[float], target: float | None, unit: str) -> None:
         misses.append(target is not None and max(figures) > target)
         verdict = "" if target is None else f"{target}{unit}" + " MISSED" * misses[-1]
-        print(f"| {name} | {' | '.join(cells)} | {verdict} |")
+        print(f"| {name} | {' | '.join(cells + [''] * (len(PROJECTS) - len(cells)))} | {verdict} |")
 
     for name, target in TARGETS.items():
         added = [size[name] - empty[name] for size in large]
@@ -97,7 +127,8 @@ def run(rounds: int) -> bool:
     growth = [size["growth"] for size in large]
     row("The store for ten threads, against one", [f"{each:.2f}×" for each in growth], growth, MOST_GROWTH, "×")
     peak = _peak_megabytes_of_diff()
-    row(
-        "Our peak memory, with `/diff` after a 500 MB build", [f"{peak:.0f} MB", ""], [peak], MOST_DIFF_MEGABYTES, " MB"
-    )
+    row("Our peak memory, with `/diff` after a 500 MB build", [f"{peak:.0f} MB"], [peak], MOST_DIFF_MEGABYTES, " MB")
+    slowdown = _slowdown_of_diff_by_formatting(rounds)
+    name = f"`/diff` after the user has formatted {FORMATTED_FILES} changed files, against before"
+    row(name, [f"{slowdown:.1f}×"], [slowdown], MOST_SLOWDOWN_BY_FORMATTING, "×")
     return not any(misses)

@@ -58,9 +58,11 @@ def test_probe_drives_other_agents(world):
 
 def test_signing_in_and_out(world):
     del world.env["DEEPSEEK_API_KEY"]
-    thread = world.open()
+    [typed] = world.connect().hello["authMethods"]
+    assert typed["type"] == "terminal" and typed["args"] == ["login"]
+    thread = world.open(capabilities={})
     [method] = thread.client.hello["authMethods"]
-    assert method["type"] == "terminal" and method["args"] == ["login"]
+    assert "type" not in method
     for attempt in (lambda: thread.prompt("hi"), lambda: thread.client.request("authenticate", methodId=method["id"])):
         with pytest.raises(RpcError, match="-32000"):
             attempt()

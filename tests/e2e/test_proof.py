@@ -1,11 +1,14 @@
 """What a goal's closing line says of its check is true."""
 
+import shutil
+from pathlib import Path
+
 import pytest
 
 from rig.buffers import WITH_FILES, Buffers
 from rig.client import eventually, kill
 from rig.model import call, end_goal, hold, say, shell, write
-from rig.platforms import needs_bash, needs_sandbox
+from rig.platforms import needs_bash, needs_links, needs_sandbox
 from rig.project import files, put, repository
 from rig.proofs import BROKEN, CHECK, FIXED, TEST, TRIVIAL, insisting, with_a_bug
 
@@ -74,10 +77,14 @@ def test_where_a_copy_does_not_work_nothing_is_claimed(thread, model, work):
     assert UNKNOWN in text and WEAKENED not in text and "not complete" not in model.last()
 
 
-def test_with_undo_off_it_says_only_that_tests_changed(shared, client, model):
-    thread = client.new(cwd=str(shared.home))
-    text = goal(thread, model, [write("test_home.py", TRIVIAL)], check="exit 0").text
-    assert "Tests changed: `test_home.py`" in text and UNKNOWN in text
+@needs_links
+def test_with_undo_off_it_says_only_that_tests_changed(shared, window, model):
+    (without_git := shared.root / "without git").mkdir()
+    for program in filter(None, map(shutil.which, ["bash", "bwrap", "sandbox-exec", "true"])):
+        (without_git / Path(program).name).symlink_to(program)
+    thread = window(env={"PATH": str(without_git)}).new()
+    text = goal(thread, model, [write("test_new.py", TRIVIAL)], check="exit 0").text
+    assert "`/undo` is off" in thread.updates().text and "Tests changed: `test_new.py`" in text and UNKNOWN in text
 
 
 @needs_sandbox

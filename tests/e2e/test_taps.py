@@ -1,6 +1,7 @@
 """A tap that does not find what it wraps costs its own feature alone."""
 
 import json
+import sys
 
 import pytest
 
@@ -32,7 +33,8 @@ def test_doctor_names_the_taps_that_are_off_and_no_other(shared, flags):
     (taps,) = (check for check in checks if check["name"] == "taps")
     assert taps["status"] == "warning" and taps["detail"] == (
         "off, with their features: files (dsh may write files by a way that we do not know: fs.moveFile), "
-        "folders (dsh lacks sandbox.runnerArgv)"
+        + "landlock (dsh lacks sandbox.runnerArgv), " * (sys.platform == "linux")
+        + "folders (dsh lacks sandbox.runnerArgv)"
     )
 
 
