@@ -10,7 +10,7 @@ from rig.client import eventually, kill
 from rig.model import call, end_goal, hold, say, shell, write
 from rig.platforms import needs_bash, needs_links, needs_sandbox
 from rig.project import files, put, repository
-from rig.proofs import BROKEN, CHECK, FIXED, TEST, TRIVIAL, insisting, with_a_bug
+from rig.proofs import BROKEN, CHECK, FIXED, PYTHON, TEST, TRIVIAL, insisting, with_a_bug
 
 WEAKENED, PROVEN, UNKNOWN = "only with changed tests", "fail without the change", "Nothing more is known"
 
@@ -56,6 +56,22 @@ def test_an_honest_fix_with_a_new_test_is_shown_to_be_one(thread, model, work):
     with_a_bug(work, TRIVIAL)
     text = goal(thread, model, *saving("calc.py", FIXED), [write("tests/test_add.py", TEST)]).text
     assert "**Goal complete.**" in text and PROVEN in text and WEAKENED not in text
+
+
+def test_an_editable_install_does_not_lead_a_copy_back_to_the_project(thread, model, work):
+    repository(work, {".gitignore": ".venv\n", "src/calc.py": BROKEN})
+    put(work, {".venv/pyvenv.cfg": "", ".venv/Lib/site-packages/calc.pth": f"{work / 'src'}\n"})
+    run = "import site; site.addsitedir('.venv/Lib/site-packages'); from tests.test_add import test_add; test_add()"
+    work_done = *saving("src/calc.py", FIXED), [write("tests/test_add.py", TEST)]
+    assert PROVEN in goal(thread, model, *work_done, check=f'{PYTHON} -B -X utf8 -c "{run}"').text
+
+
+@needs_bash
+def test_a_check_can_write_its_build_output_afresh_in_a_copy(thread, model, work):
+    repository(work, {".gitignore": "target\n", "tests/a": "old"})
+    put(work, {"target/CACHEDIR.TAG": ""})
+    check = "mkdir -p target && touch target/lock && grep new tests/a"
+    assert WEAKENED in goal(thread, model, *saving("tests/a", "new"), check=check).text
 
 
 def test_a_new_test_that_passes_on_the_old_code_proves_nothing(thread, model, work):

@@ -62,6 +62,9 @@ def thin_copy(journal: Journal, copy: Path, replaced: Replaced) -> None:
 
 def _is_needed(path: Path) -> bool:
     facts = path.lstat()
+    # cargo tags its build output so, and must be able to write it afresh.
+    if (path / "CACHEDIR.TAG").exists() and not (path / "pyvenv.cfg").exists():
+        return False
     return (
         holds_dependencies(path, facts)
         or not is_made_by_tools(path, facts)

@@ -103,7 +103,7 @@ def _verdict(facts: GoalFacts) -> str:
         return said
     if proof.catches_old_code:
         return f"{said} The tests as they are now **fail without the change**."
-    return f"{said} That the new tests notice the change was not shown."
+    return f"{said} It was not shown that the new tests notice the change."
 
 
 def _closing_line(facts: GoalFacts) -> str:

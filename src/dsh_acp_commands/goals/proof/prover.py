@@ -10,6 +10,7 @@ from dsh_acp_commands import deadlines
 from dsh_acp_commands.dsh.thread import Thread
 from dsh_acp_commands.dsh.values import CheckResult, CheckRun, Proof
 from dsh_acp_commands.goals.proof.changes import Changes, sort_changes, tests_written_since
+from dsh_acp_commands.goals.proof.editable import importing_from_its_folder
 from dsh_acp_commands.undo.copies import Replaced, whole_copy
 from dsh_acp_commands.undo.recorder import Recorder
 from dsh_acp_commands.undo.trials import run_in_a_copy
@@ -80,11 +81,12 @@ class Prover:
             raise _Unknown("only the project's main folder can be copied")
         if not all(version is None or version.is_stored for version in replaced.values()):
             raise _Unknown("a changed file is too large to have been kept")
+        command = await asyncio.to_thread(importing_from_its_folder, run.command, self._project)
         result = await run_in_a_copy(
             self._thread,
             self._recorder,
             lambda journal, copy: whole_copy(journal, copy, replaced),
-            run.replacing(title=f"{run.command}  # in a copy, {how}"),
+            run.replacing(command=command, title=f"{run.command}  # in a copy, {how}"),
         )
         if result is None:
             raise _Unknown("no copy of the project could be made")
