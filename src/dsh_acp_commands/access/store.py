@@ -15,6 +15,7 @@ from dsh_acp_commands.view.markdown import code
 
 _MOST_BYTES = 1024 * 1024
 _LOCK_SECONDS = 10
+_NOTHING_SET = Access.model_construct()
 
 
 class RulesUnusable(Exception):
@@ -73,7 +74,7 @@ class AccessFile:
             with path.open("rb") as file:
                 saved = file.read(_MOST_BYTES)
         except (FileNotFoundError, NotADirectoryError):
-            return Access.model_construct()
+            return _NOTHING_SET
         except OSError as error:
             raise RulesUnusable(f"{path} cannot be read ({error.strerror}). Correct its permissions") from None
         self._refuse_if_writable()

@@ -125,6 +125,8 @@ class Ruling(Record):
     only_reads: bool = False
     needs_no_more_access: bool = False
     """Its request for access is for what it already has, and is dropped."""
+    quotes_nothing: bool = False
+    """Its result holds no text of a file or a program, so no new secrets need be looked for."""
 
 
 class ResultReady(Ask):

@@ -26,7 +26,6 @@ class HandshakeCalls(Protocol):
         self, *, tested: str, cache: str, model_silence: float, landlock: list[str], detours: values.Detours | None
     ) -> values.Hello: ...
     async def ping(self) -> None: ...
-    async def answer(self, *, id: int, answer: Any = None) -> None: ...
 
 
 class ProcessCalls(Protocol):
@@ -200,11 +199,11 @@ class _Remote:
         return functools.partial(self._call, to_camel(name), getattr(self._group, name).__annotations__["return"])
 
     async def _call(self, method: str, result: object, /, **params: object) -> Any:
-        given = {to_camel(name): _plain(value) for name, value in params.items() if value is not None}
+        given = {to_camel(name): plain(value) for name, value in params.items() if value is not None}
         return await self._send(method, given, result)
 
 
-def _plain(value: object) -> object:
+def plain(value: object) -> object:
     if isinstance(value, list):
-        return list(map(_plain, value))
+        return list(map(plain, value))
     return value.model_dump(exclude_none=True) if isinstance(value, values.Record) else value

@@ -14,7 +14,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from dsh_acp_commands import deadlines
 from dsh_acp_commands.dsh.asks import Ask
-from dsh_acp_commands.dsh.calls import HandshakeCalls, remote
+from dsh_acp_commands.dsh.calls import HandshakeCalls, plain, remote
 from dsh_acp_commands.dsh.events import Crashed, Event, Undelivered
 from dsh_acp_commands.dsh.launch import DshUnavailable, Process, end
 from dsh_acp_commands.dsh.values import Catalogue
@@ -93,6 +93,10 @@ class Link:
         except ValidationError as error:
             raise DshRefused("Malformed", f"its {method} data is {_fault_in(error)}") from None
 
+    def answer(self, ask_id: int, answer: object) -> None:
+        """Needs no response of its own."""
+        self._transport.post({"jsonrpc": "2.0", "method": "answer", "params": {"id": ask_id, "answer": plain(answer)}})
+
     def stderr(self) -> str:
         return "\n".join(self._stderr.copy())
 
@@ -135,7 +139,7 @@ class Link:
             # A question is the only event with a number for its id. dsh would wait for ever on one that nobody got.
             is_question = type(raw.get("id")) is int and raw.get("type") != "ask-withdrawn"
             if is_question and not (isinstance(event, Ask) and thread_id in self.feeds):
-                self._transport.post({"jsonrpc": "2.0", "id": "lost", "method": "answer", "params": {"id": raw["id"]}})
+                self.answer(raw["id"], None)
 
     async def _wait_for_exit(self) -> int:
         code = await asyncio.to_thread(self._process.wait)

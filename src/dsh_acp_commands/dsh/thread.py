@@ -126,9 +126,9 @@ class Thread:
         may_have_lost, self._was_resumed = self._was_resumed, False
         return await self.calls.report_lost_jobs() if may_have_lost else []
 
-    async def answer(self, ask_id: int, answer: object) -> None:
+    def answer(self, ask_id: int, answer: object) -> None:
         assert self._link
-        await self._link.handshake.answer(id=ask_id, answer=answer)
+        self._link.answer(ask_id, answer)
 
     async def history(self, seen: dict[str, int] | None = None) -> AsyncIterator[events.Event]:
         reader = next(_readers)

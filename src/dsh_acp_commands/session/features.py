@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+import importlib
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -62,8 +63,12 @@ class Features:
                 self.access.file.take_in(Path(paths.real(folder)))
             await self.access.with_access(lambda _: None)
 
+    async def warm_up(self) -> None:
+        """Imports what the first prompt needs. Worth doing while dsh boots."""
+        await asyncio.to_thread(importlib.import_module, "dsh_acp_commands.access.guards")
+
     async def prepare_turn(self, prompt: Prompt) -> None:
-        await asyncio.gather(self.surroundings.update(), self._guards.secrets.update(everywhere=False))
+        await self.surroundings.update_for_a_prompt()
         self._tool_work.begin_prompt()
         if "_git_watch" not in vars(self):
             await self._git_watch.after_a_crash()
@@ -72,7 +77,7 @@ class Features:
             await self._thread.calls.mark_read(versions=versions, on_disk=on_disk)
 
     async def run_check(self, command: str, ticket: int) -> str:
-        await self.surroundings.update_for_a_call()
+        await self.surroundings.update_for_a_call(afresh=True)
         if not await self._may_start_sandbox(self._thread.state.level):
             return "The check did not run."
         result = await self._completion.checks.run_for_user(command, ticket)
@@ -168,7 +173,9 @@ class Features:
         )
         # Another tool may have an argument of the same name.
         has_sandbox = call.name in (*tools.SHELLS, *tools.FILE_WRITERS, tools.PROGRAM)
-        return ruling.replacing(needs_no_more_access=has_sandbox and call.needs_no_more_access)
+        return ruling.replacing(
+            needs_no_more_access=has_sandbox and call.needs_no_more_access, quotes_nothing=call.name == tools.WRITE
+        )
 
     async def _may_start_sandbox(self, level: str | None) -> bool:
         return level != tools.WORKSPACE_WRITE or await self._gatekeeper.may_start_sandbox()

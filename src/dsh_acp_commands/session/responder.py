@@ -1,12 +1,10 @@
 """Answers what the plugin asks, each question in a task of its own."""
 
 import asyncio
-import contextlib
 import logging
 from collections.abc import Awaitable, Callable
 
 from dsh_acp_commands.dsh.asks import Ask
-from dsh_acp_commands.dsh.launch import DshUnavailable
 from dsh_acp_commands.dsh.thread import Thread
 from dsh_acp_commands.session.tasks import Tasks
 from dsh_acp_commands.view.markdown import code
@@ -38,5 +36,4 @@ class Responder:
                 f"**A bug in dsh-acp-commands:** {code(repr(error))}. Please report it, with a `--log-file` record."
             )
             answer = None  # dsh would wait for ever.
-        with contextlib.suppress(DshUnavailable):
-            await self._thread.answer(ask.id, answer)
+        self._thread.answer(ask.id, answer)

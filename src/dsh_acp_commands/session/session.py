@@ -130,6 +130,7 @@ class Session:
             self._tasks.spawn(self._repeat_menu())
             self._tasks.spawn(self._features.surroundings.follow_files(self._publish))
             self._taker.catch_up_with_dsh()
+            self._tasks.spawn(self._features.warm_up())
         if self._holder.hold is Hold.OWNED:
             self._tasks.spawn(self._show_usage())
 

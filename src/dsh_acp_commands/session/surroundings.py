@@ -1,4 +1,4 @@
-"""Tells dsh what can change around an open thread: its sandbox, the user's files for agents, the date."""
+"""Tells dsh what can change around an open thread: its sandbox and secrets, the user's files for agents, the date."""
 
 import asyncio
 import platform
@@ -35,6 +35,8 @@ class Surroundings:
         self._finder = Finder(thread.project.folders)
         self.written = Found()
         self._sandbox: tuple[Access, values.Sandbox, str] | None = None
+        self._imports = ""
+        self._has_had_a_call = False
 
     async def find_files(self) -> None:
         self.written = await asyncio.to_thread(self._finder.find)
@@ -49,23 +51,31 @@ class Surroundings:
                 shown = self.written
                 on_change()
 
-    async def update_for_a_call(self) -> Access:
-        """A folder may have gone or become a link, which matters only to what is about to run."""
-        self._sandbox = None
-        return await self.update()
+    async def update_for_a_prompt(self) -> None:
+        def gather(access: Access) -> tuple[values.Surroundings, list[values.Withheld], list[tuple[Path, str]]]:
+            self._imports, unusable = imports.imported(self._thread.project.folders)
+            return self._gather(access), self._secrets().look(access, everywhere=False), unusable
 
-    async def update(self) -> Access:
-        """Returns the project's rules as they are now."""
-        access, (surroundings, unusable) = await self._access.with_access(lambda now: (now, self._gather(now)))
+        self._has_had_a_call = False
+        surroundings, withheld, unusable = await self._access.with_access(gather)
         for path, reason in [*self.written.unusable, *unusable]:
             self._say_once(f"{code(str(path))} is not used: {inline(reason)}.")
+        await self._thread.withhold(withheld)
+        await self._thread.surround(surroundings)
+
+    async def update_for_a_call(self, *, afresh: bool = False) -> Access:
+        """Returns the project's rules as they are now."""
+        if afresh or not self._has_had_a_call:
+            # A folder or a key may have come or gone since the last prompt, which matters only to what now runs.
+            self._sandbox, self._has_had_a_call = None, True
+        access, surroundings = await self._access.with_access(lambda now: (now, self._gather(now)))
         await self._thread.surround(surroundings)
         return access
 
     async def trim_caches(self) -> None:
         await asyncio.to_thread(caches.trim)
 
-    def _gather(self, access: Access) -> tuple[values.Surroundings, list[tuple[Path, str]]]:
+    def _gather(self, access: Access) -> values.Surroundings:
         folders = self._thread.project.folders
         if not (known := self._sandbox) or known[0] != access:
             sandbox, of_sandbox = sandbox_for(access, self._access, self._thread.supervisor.launch)
@@ -75,12 +85,11 @@ class Surroundings:
                 of_sandbox,
             )
         _, sandbox, of_sandbox = known
-        of_imports, unusable = imports.imported(folders)
         # dsh adds this at the end of the history whenever it changes, so a new day costs no cache.
         system = platform.system().replace("Darwin", "macOS")
         today = f"Today is {date.today():%A %Y-%m-%d}. The user's system is {system} on {platform.machine()}."
         skills = list(filter(None, map(running.for_the_model, self.written.files)))
         briefing = f"{of_sandbox}\n\n{today}"
         return values.Surroundings(
-            sandbox=sandbox, briefing=briefing, imports=of_imports, skills=skills, check=access.check
-        ), unusable
+            sandbox=sandbox, briefing=briefing, imports=self._imports, skills=skills, check=access.check
+        )

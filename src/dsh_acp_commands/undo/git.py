@@ -63,16 +63,20 @@ class Git:
 
     @contextlib.contextmanager
     def storing(self) -> Iterator[Callable[[bytes], str]]:
-        """A function that stores a blob and returns its id. git starts only if it is called."""
+        """A function that stores a blob and returns its id. git starts only once there is a new one."""
         with contextlib.ExitStack() as stack:
             importer = None
 
             def store(data: bytes) -> str:
                 nonlocal importer
+                blob = blob_id(data)
+                # What a file tool has just written is met again by its confirmation, and by the next scan.
+                if not importer and (self.folder / "objects" / blob[:2] / blob[2:]).exists():
+                    return blob
                 importer = importer or stack.enter_context(self._running("fast-import", "--quiet", "--depth=0"))
                 assert importer.stdin
                 importer.stdin.writelines([b"blob\ndata %d\n" % len(data), data, b"\n"])
-                return blob_id(data)
+                return blob
 
             yield store
 

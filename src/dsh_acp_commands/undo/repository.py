@@ -34,6 +34,9 @@ class Repository:
     def __init__(self, git: Git, users_git: UsersGit, top: Path) -> None:
         self.top, self._git, self._users_git = top, git, users_git
         self._answers: dict[str, tuple[object, Any]] = {}
+        self._pointers = [top / ".git", top / ".git" / "HEAD", top / ".git" / "commondir"]
+        self._users_folder = folders.named_by("XDG_CONFIG_HOME", ".config") / "git"
+        self._users_settings = [Path.home() / ".gitconfig", self._users_folder / "config"]
 
     def head(self) -> str | None:
         """The commit, or `-` before the first, then the branch if it is on one. None without a repository."""
@@ -81,13 +84,12 @@ class Repository:
 
     def _other_rules(self) -> str:
         """The user's own list, and then the repository's, which wins."""
-        users = self._settings().get("core.excludesfile") or _users_git_folder() / "ignore"
+        users = self._settings().get("core.excludesfile") or self._users_folder / "ignore"
         own = _text(found[1] / "info" / "exclude") if (found := self._folders()) else ""
         return f"{_text(self.top / os.path.expanduser(users))}\n{own}"  # noqa: PTH111
 
     def _settings(self) -> dict[str, str]:
-        files = [Path.home() / ".gitconfig", _users_git_folder() / "config"]
-        files += [folder / "config" for folder in self._folders() or []]
+        files = [*self._users_settings, *(folder / "config" for folder in self._folders() or [])]
         key = [*map(_stamp, files), time.monotonic() // _SETTINGS_SECONDS]
         return self._kept("settings", key, lambda: dict(self._users_git.settings(self.top) or []))
 
@@ -99,8 +101,7 @@ class Repository:
             # With a third line, git has found a repository further up instead.
             return [self.top / name for name in listed] if len(listed) == 2 else None
 
-        pointer = self.top / ".git"
-        key = [_stamp(pointer), _stamp(pointer / "HEAD"), _stamp(pointer / "commondir")]
+        key = list(map(_stamp, self._pointers))
         return self._kept("folders", key, ask) if any(key) else None
 
     def _line(self, *arguments: str) -> str:
@@ -111,10 +112,6 @@ class Repository:
             self._answers[name] = key, ask()
         answer: T = self._answers[name][1]
         return answer
-
-
-def _users_git_folder() -> Path:
-    return folders.named_by("XDG_CONFIG_HOME", ".config") / "git"
 
 
 def _stamp(path: Path) -> tuple[int, ...] | None:

@@ -146,7 +146,9 @@ class Scanner:
         return self._repository(self._top_by_rules[rules])
 
     def _repository(self, top: Path) -> Repository:
-        return self._repositories.setdefault(top, Repository(self._git, self._users_git, top))
+        if top not in self._repositories:
+            self._repositories[top] = Repository(self._git, self._users_git, top)
+        return self._repositories[top]
 
     def _list(self, folder: _Folder) -> bool:
         """One that cannot be read is taken to be as it was."""

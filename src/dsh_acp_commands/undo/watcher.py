@@ -5,6 +5,7 @@ import time
 import uuid
 from pathlib import Path
 
+from dsh_acp_commands.disk.listing import tick_ns
 from dsh_acp_commands.disk.paths import reachable
 from dsh_acp_commands.undo import accounts
 from dsh_acp_commands.undo.journal import Journal
@@ -97,7 +98,7 @@ class Watcher:
         stamp = facts.st_size, facts.st_ino, facts.st_mtime_ns, facts.st_ctime_ns
         is_new = self._stamps.get(path) != stamp
         # A file this fresh can change again under the same stamp.
-        self._stamps[path] = stamp if time.time_ns() - facts.st_mtime_ns > 2 * 10**9 else None
+        self._stamps[path] = stamp if time.time_ns() - facts.st_mtime_ns > tick_ns(facts) else None
         return is_new
 
     def _described(self, change: Change, tree: DiskTree, *, with_diff: bool) -> str:

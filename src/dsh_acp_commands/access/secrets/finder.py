@@ -37,6 +37,7 @@ class SecretFinder:
         """`settings` are variables that we were given: our environment, and the settings of MCP servers."""
         self._project, self._landmarks, self._git, self._lock = project, landmarks, git, threading.Lock()
         self._credentials = [*places.stored_keys(), *places.credential_files()]
+        self._closed_folders = places.closed_folders()
         self._stamps: dict[tuple[Path, Reader], object] = {}
         self._values: dict[Path, set[Value]] = collections.defaultdict(set)
         self._dotenvs: set[Path] = set()
@@ -63,7 +64,7 @@ class SecretFinder:
                 (places.private_keys(), values.in_lines),
                 (self._paths(access.hidden), values.in_lines),
             ):
-                for path in paths:
+                for path in filter(os.path.exists, paths):  # Few of them do.
                     self._read(path, reader)
             return self._withheld(access)
 
@@ -77,14 +78,17 @@ class SecretFinder:
         """Whether the file tools must leave this real path alone."""
         if any(map(path.is_relative_to, self._paths(access.shown))):
             return False
-        closed = [*self._paths(access.hidden), *places.closed_folders(), *places.private_keys(), *self._credentials]
+        closed = [*self._paths(access.hidden), *self._closed_folders, *places.private_keys(), *self._credentials]
+        names, holders = set(path.parts), {path, *path.parents}
         return any(
-            path.is_relative_to(real(each) if each.name in path.parts or each.is_symlink() else each) for each in closed
-        )
+            Path(real(each)) in holders
+            for each in closed
+            if each.name in names or os.path.islink(each)  # noqa: PTH114
+        ) or not holders.isdisjoint(closed)
 
     def masked(self, access: Access, project_folders: Sequence[str]) -> list[str]:
         """What the sandbox is to hide. Nothing of the project is, or git would take it for an emptied file."""
-        paths = [*places.stored_keys(), *places.private_keys(), *places.closed_folders(), *self._paths(access.hidden)]
+        paths = [*places.stored_keys(), *places.private_keys(), *self._closed_folders, *self._paths(access.hidden)]
         open_to_it = [*self._paths(access.shown), *map(Path, project_folders)]
         found = [Path(real(path)) for path in paths if os.path.lexists(path)]
         return [

@@ -26,11 +26,9 @@ class SecretKeeper:
         settings = {name: value.removeprefix("Bearer ") for name, value in (dict(os.environ) | of_servers).items()}
         self.finder = SecretFinder(Path(project.folders[0]), landmarks, git, settings)
 
-    async def update(self, result: ResultReady | None = None, *, everywhere: bool = True) -> None:
+    async def update(self, result: ResultReady | None = None) -> None:
         named = [Path(result.path)] if result and result.path else []
         if result and result.command:
             named += [Path(result.folder, os.path.expanduser(word)) for word in _NAMED_DOTENV.findall(result.command)]  # noqa: PTH111
-        withheld = await self._project.with_access(
-            lambda now: self.finder.look(now, everywhere=everywhere, named=named)
-        )
+        withheld = await self._project.with_access(lambda now: self.finder.look(now, everywhere=True, named=named))
         await self._thread.withhold(withheld)

@@ -2,7 +2,7 @@
 import { flushCompileCache } from 'node:module'
 import { homedir } from 'node:os'
 import * as requests from './faults/requests.mjs'
-import { answer, listen, takeStdout } from './link/link.mjs'
+import { listen, takeStdout } from './link/link.mjs'
 import { holds } from './link/paths.mjs'
 import * as history from './log/history.mjs'
 import * as listing from './log/listing.mjs'
@@ -43,6 +43,7 @@ import * as feed from './work/feed.mjs'
 import * as mcp from './work/mcp.mjs'
 import * as opening from './work/opening.mjs'
 import * as prompts from './work/prompts.mjs'
+import { watchReplies } from './work/replies.mjs'
 import * as rewind from './work/rewind.mjs'
 import * as steps from './work/steps.mjs'
 import * as stopping from './work/stopping.mjs'
@@ -77,7 +78,7 @@ async function hello({ tested, cache, modelSilence, landlock, detours }) {
   const asks = rows().some((row) => row.name === '@deepseek-ai/dsh-tool-ask-user')
   if (!asks && service('userQuestions')) await mount(await load('dsh-tool-ask-user'))
   for (const part of WATCHERS) part.watch()
-  feed.watchStreams(modelSilence)
+  watchReplies(modelSilence)
   // Editors kill us, so a clean exit cannot be relied on to do it.
   setTimeout(flushCompileCache, SAVE_COMPILED_CODE_MS).unref()
   const packages = rows().flatMap(({ name, entry }) => (entry.fiber ? name : []))
@@ -87,7 +88,6 @@ async function hello({ tested, cache, modelSilence, landlock, detours }) {
 /** @type {Methods} */
 const methods = {
   hello,
-  answer,
   audit,
   lateTaps,
   fitCompaction,

@@ -84,7 +84,7 @@ export const MODULES = /** @type {const} */ ({
   'dsh-agent': ['installModelSelection'],
   'dsh-app-boot': ['loadOptionalPatches'],
   'dsh-fs': ['FsError'],
-  'dsh-llm': ['createUserMessage', 'expandAssistantStream', 'APP_IDENTITY'],
+  'dsh-llm': ['createUserMessage', 'expandAssistantStream', 'isAgentLoopRequest', 'APP_IDENTITY'],
   'dsh-session': [
     'buildForkSeed',
     'foldRequestHeader',
@@ -140,7 +140,6 @@ export const OBJECTS = /** @type {const} */ ({
 
 /** Each live event, with the package that sends it. */
 export const EVENTS = /** @type {const} */ ({
-  'agent/assistant-stream': 'dsh-agent-loop',
   'agent/pre-step': 'dsh-agent-loop',
   'agent/request-error': 'dsh-agent-loop',
   'agent/status': 'dsh-agent-loop',

@@ -3,6 +3,7 @@
 // A flawed reply that is to be tried again is turned into a failure. dsh then runs none of its calls and leaves it out
 // of the history, so no tool runs twice. The failure comes back through `agent/request-error`, which repeats the request.
 import { ask } from '../link/link.mjs'
+import { onStream } from '../live/streams.mjs'
 import { threadServedBy } from '../live/threads.mjs'
 import { tokensIn } from '../log/charges.mjs'
 import { NOTICE, textMessage } from '../log/messages.mjs'
@@ -13,6 +14,7 @@ import { keepForNextStep } from '../thread/notices.mjs'
 import { estimatedUsage, recordSpent } from '../thread/spending.mjs'
 import { Reply } from './flaws.mjs'
 
+/** @import { Follower, Stream } from '../live/streams.mjs' */
 /** @import { Thread } from '../live/threads.mjs' */
 /** @import { Session } from '../services.mjs' */
 
@@ -52,27 +54,24 @@ async function judged(/** @type {Thread} */ thread, session, /** @type {Reply} *
   return found.flaw === 'broken-arguments' ? failing(BROKEN, `its call of ${found.tool} has broken arguments`) : finish
 }
 
-async function* watched(/** @type {Thread} */ thread, session, { provider, model, purpose, signal }, chunks) {
+/** @type {(stream: Stream) => Follower} */
+function followerOf({ thread, session, request: { provider, model, purpose, signal }, isReply }) {
   const reply = new Reply()
   let isLogged = false
-  try {
-    for await (let chunk of chunks) {
-      reply.follow(chunk)
-      if (chunk.type === 'finish' && !purpose) {
-        chunk = await judged(thread, session, reply, chunk, signal)
-        isLogged = !chunk.reason.failure && !signal?.aborted && tokensIn(reply.usage) > 0
-      }
-      yield wellFormed(chunk)
-    }
-  } finally {
-    const isUncounted = !purpose && reply.characters > 0 && tokensIn(reply.usage) === 0
-    const spent = {
-      provider,
-      model,
-      usage: isUncounted ? estimatedUsage(thread, session, reply.characters) : reply.usage,
-    }
-    if (purpose === 'compaction') thread.summariesOf(session.id).unlogged.push(spent)
-    else if (!isLogged) recordSpent(session, spent)
+  return {
+    follow: (chunk) => reply.follow(chunk),
+    async mend(chunk) {
+      if (chunk.type !== 'finish' || !isReply) return wellFormed(chunk)
+      const finish = await judged(thread, session, reply, chunk, signal)
+      isLogged = !finish.reason.failure && !signal?.aborted && tokensIn(reply.usage) > 0
+      return finish
+    },
+    end() {
+      const isUncounted = isReply && reply.characters > 0 && tokensIn(reply.usage) === 0
+      const usage = isUncounted ? estimatedUsage(thread, session, reply.characters) : reply.usage
+      if (purpose === 'compaction') thread.summariesOf(session.id).unlogged.push({ provider, model, usage })
+      else if (!isLogged) recordSpent(session, { provider, model, usage })
+    },
   }
 }
 
@@ -102,10 +101,6 @@ export function watch() {
     const steps = type === 'step/start' && threadServedBy(session)?.stepOf
     if (steps) steps.set(session.id, (steps.get(session.id) ?? 0) + 1)
   })
-  on('llm/stream', (request, next) => {
-    const session = request.sessionId && service('sessions').get(request.sessionId)
-    const thread = session && threadServedBy(session)
-    return thread ? watched(thread, session, request, next()) : next()
-  })
+  onStream(followerOf)
   on('agent/request-error', afterFailure, { prepend: true })
 }

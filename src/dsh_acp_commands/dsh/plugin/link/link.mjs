@@ -2,7 +2,7 @@
 import { describe } from './errors.mjs'
 import { fitToSend } from './text.mjs'
 
-/** @import { Answers, Ask, FeedEvent, Method, Methods } from './types.js' */
+/** @import { Answers, Ask, FeedEvent, Methods } from './types.js' */
 
 // The Python side skips a longer line, and whoever waits for it would hang.
 const MOST_BYTES = 2 ** 27
@@ -99,8 +99,7 @@ export function ask(threadId, type, fields, signal) {
   })
 }
 
-/** @type {Method<'answer'>} */
-export const answer = ({ id, answer }) => openQuestions.get(id)?.(answer ?? undefined)
+const answer = ({ id, answer }) => openQuestions.get(id)?.(answer ?? undefined)
 
 /** Not through readline, which also ends a line at U+2028. JSON leaves that unescaped. */
 export function listen(/** @type {Methods} */ methods) {
@@ -108,7 +107,7 @@ export function listen(/** @type {Methods} */ methods) {
 
   async function serve(line) {
     const { id, method, params } = JSON.parse(line)
-    if (id === undefined) return
+    if (id === undefined) return method === 'answer' && answer(params)
     let outcome
     try {
       outcome = { result: (await methods[method](params)) ?? null }

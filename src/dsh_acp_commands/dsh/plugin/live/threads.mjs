@@ -85,7 +85,7 @@ export class Thread {
     budget: /** @type {Budget} */ ({}),
     clock: /** @type {{ timer: NodeJS.Timeout, readMs: number } | undefined} */ (undefined),
   }
-  feed = { translators: new WeakMap(), stream: undefined, isStateDue: false }
+  feed = { translators: new WeakMap(), step: { turn: 0, step: 0 }, isStateDue: false, isUsageDue: false, measuredMs: 0 }
 
   constructor(/** @type {Agent} */ agent, /** @type {Readonly<Project>} */ project) {
     this.id = /** @type {string} */ (agent.id)

@@ -16,7 +16,8 @@ const AFTER_STOP_MS = 1000
 const NOT_CHECKED = 'The editor could not check this result for secrets, so it is withheld.'
 
 /** The call itself may have changed what is secret. */
-async function areSecretsKnown(/** @type {Call} */ { thread, folder = '', input, path, signal }) {
+async function areSecretsKnown(/** @type {Call} */ { thread, folder = '', input, path, ruling, signal }) {
+  if (ruling?.quotesNothing) return true
   const command = typeof input?.command === 'string' ? input.command.slice(0, 10_000) : undefined
   const asking = ask(thread.id, 'result-ready', { folder, command, path })
   return (await unlessStopped(asking, signal)) ?? (await atMost(AFTER_STOP_MS, asking))

@@ -17,8 +17,8 @@ import { currentCall, openCall } from './calls.mjs'
 const text = (value) => (typeof value === 'string' ? value : undefined)
 
 /** Where a call would really run. If the working folder has gone, dsh falls back to the project's. */
-function realFolder(/** @type {Call} */ { session, input }) {
-  const base = attempt(() => statSync(cwdOf(session)).isDirectory()) ? cwdOf(session) : session.header.cwd
+function realFolder(/** @type {Call} */ { session, input }, cwd = cwdOf(session)) {
+  const base = attempt(() => statSync(cwd).isDirectory()) ? cwd : session.header.cwd
   const workdir = text(input?.workdir) ?? ''
   const folder = isAbsolute(workdir) ? workdir : `${base}${sep}${workdir}`
   return attempt(() => realpathSync.native(folder)) ?? ''
@@ -31,9 +31,9 @@ export function allowReadOnlyCalls() {
   canNarrowOneCall = !rows().some(({ name, entry }) => entry.fiber && /dsh-tool-\w+-persistent$/.test(name))
 }
 
-function realPath(/** @type {Call} */ { session, input }) {
+function realPath(/** @type {Call} */ { input }, cwd) {
   const named = text(input?.file_path) ?? text(input?.path)
-  return named && landingPlace(resolve(cwdOf(session), named.replace(/^~(?=[\\/])/, homedir)))
+  return named && landingPlace(resolve(cwd, named.replace(/^~(?=[\\/])/, homedir)))
 }
 
 /** Answers dsh's question about the running call's wider access with the ruling, once, and in the same folder alone. */
@@ -48,7 +48,8 @@ export function takeEscalation({ callId }) {
 /** @type {(call: Call) => Promise<Ruling | undefined>} */
 async function rulingOn(call) {
   const { thread, session, number, name, input, callId, signal } = call
-  const [folder, level, wantedLevel] = [realFolder(call), levelOf(session), text(input?.sandbox_permissions)]
+  const cwd = cwdOf(session)
+  const [folder, level, wantedLevel] = [realFolder(call, cwd), levelOf(session), text(input?.sandbox_permissions)]
   const ruling = await ask(
     thread.id,
     'call-proposed',
@@ -58,7 +59,7 @@ async function rulingOn(call) {
       callId,
       name,
       command: text(input?.command) ?? (name.startsWith('terminal_') ? text(input?.text) : undefined),
-      path: (call.path = realPath(call)),
+      path: (call.path = realPath(call, cwd)),
       placeholders: placeholdersIn(input),
       provider: thread.model.ofLastTurn?.provider,
       isPlanning: isPlanning(thread.agent),
