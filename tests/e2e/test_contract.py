@@ -22,7 +22,7 @@ def test_a_field_or_parameter_renamed_in_javascript_alone_fails_the_type_check(t
     plugin = shutil.copytree(Path(dsh_acp_commands.__file__).parent / "dsh" / "plugin", tmp_path / "plugin")
     renamed = {
         "log/events.mjs": ("error, wasStopped }", "error, wrongOptional: wasStopped }"),
-        "work/feed.mjs": ("step, name: chunk.name", "step, wrongField: chunk.name"),
+        "work/replies.mjs": ("step, name: chunk.name", "step, wrongField: chunk.name"),
         "work/prompts.mjs": ("{ threadId, awaitGoal }", "{ threadId, wrongParameter: awaitGoal }"),
         "log/listing.mjs": ("title, updatedMs:", "title, wrongResult:"),
         "tools/asking.mjs": ("callId, reason }", "wrongQuestion: callId, reason }"),

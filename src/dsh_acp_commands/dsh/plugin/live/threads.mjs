@@ -50,6 +50,8 @@ export class Thread {
   calls = new Map()
   /** @type {Map<string, RunningJob>} */
   jobs = new Map()
+  /** @type {Promise<unknown>} Resolves once what the finished calls changed has been recorded, and guarded. */
+  callsRecorded = Promise.resolve()
   toolsCalled = new Set()
   /** Also in an earlier process. */
   hasCalledTools = false

@@ -6,6 +6,7 @@ const CATALOGUE = '@earendil-works/pi-ai/providers/all'
 const LISTED_AS = { 'deepseek-official': 'deepseek', 'deepseek-account': 'deepseek' }
 
 let catalogue
+const modelsByProvider = new Map()
 
 /** Without the catalogue no model has a price, and a budget in money says so. */
 export async function loadPrices() {
@@ -17,8 +18,12 @@ export const pricesDate = () =>
 
 /** In US dollars a million tokens. The catalogue has zeros where it does not know. */
 export function priceOf({ provider, model }) {
-  const listed = attempt(() => catalogue.getBuiltinModels(LISTED_AS[provider] ?? provider))
-  const price = listed?.find(({ id }) => id === model)?.cost
+  if (!modelsByProvider.has(provider))
+    modelsByProvider.set(
+      provider,
+      attempt(() => catalogue.getBuiltinModels(LISTED_AS[provider] ?? provider)),
+    )
+  const price = modelsByProvider.get(provider)?.find(({ id }) => id === model)?.cost
   return price?.input > 0 || price?.output > 0 ? price : undefined
 }
 

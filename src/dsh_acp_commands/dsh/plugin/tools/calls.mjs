@@ -74,12 +74,19 @@ export async function paused(wait) {
   return wait().finally(() => begin(call))
 }
 
-/** @type {<Result>(call: Call, run: () => Promise<Result>) => Promise<Result>} */
+/**
+ * dsh logs a result and prepares the next step while the call's changes are recorded. The next call, the next step and
+ * the prompt's end wait for `callsRecorded`.
+ * @type {<Result>(call: Call, run: () => Promise<Result>) => Promise<Result>}
+ */
 export async function runCall(call, run) {
-  call.thread.toolsCalled.add(call.name)
-  call.thread.hasCalledTools = true
+  const { thread } = call
+  thread.toolsCalled.add(call.name)
+  thread.hasCalledTools = true
   await begin(call)
-  return currentCall.run(call, async () => run()).finally(() => end(call))
+  return currentCall
+    .run(call, async () => run())
+    .finally(() => void (thread.callsRecorded = Promise.all([thread.callsRecorded, end(call)]).then(() => {})))
 }
 
 function followJobs(/** @type {Thread} */ { calls, jobs }, session, /** @type {Logged} */ { type, data }) {

@@ -8,9 +8,10 @@ import { keepForNextStep, takeNotices } from '../thread/notices.mjs'
 import { fitForModel } from '../thread/secrets.mjs'
 import { lostToSummary } from '../thread/summarised.mjs'
 import { unheardImports } from '../thread/surroundings.mjs'
+import { unlessStopped } from '../tools/calls.mjs'
 import { jobsOf } from '../tools/jobs.mjs'
 
-/** @import { Ask } from '../link/types.js' */
+/** @import { Ask, Summarised } from '../link/types.js' */
 /** @import { Agent } from '../services.mjs' */
 
 async function gate({ agent, messages }, next) {
@@ -39,10 +40,9 @@ async function gate({ agent, messages }, next) {
 const firstRoundThatMayBlock = () =>
   rows().find(({ name }) => name === '@deepseek-ai/dsh-tool-goal')?.entry.fiber?.config?.blockedAfterConsecutiveRounds
 
-/** @type {(thread: Thread, agent: Agent, messages: any[]) => Ask<'step-starting'> | undefined} */
-function factsOfStep(thread, agent, messages) {
+/** @type {(thread: Thread, agent: Agent, messages: any[], summarised?: Summarised) => Ask<'step-starting'> | undefined} */
+function factsOfStep(thread, agent, messages, summarised) {
   const [isOwn, run] = [agent.id === thread.id, runOf(thread, agent.id)]
-  const summarised = isOwn ? lostToSummary(thread) : undefined
   const isGoalPaused = isOwn && service('goals')?.get(agent)?.phase === 'paused'
   if (!thread.hasCalledTools && !run && !summarised && !isGoalPaused) return undefined
   const kinds = messages.map(({ source }) => source.kind)
@@ -59,23 +59,40 @@ function factsOfStep(thread, agent, messages) {
   }
 }
 
-/** Ends the turn of an agent that gets nowhere. What it had yet to hear waits for the user's next message. */
-function stopAgent(/** @type {Thread} */ thread, /** @type {Agent} */ agent, messages) {
-  if (agent.id === thread.id) {
-    awaitUser(thread)
-    for (const { content } of messages) keepForNextStep(thread, { kind: NOTICE, text: textOf(content) })
-  }
+/** What the agent had yet to hear waits for its next step. */
+function turnAway(/** @type {Thread} */ thread, /** @type {Agent} */ agent, messages) {
+  for (const { content } of agent.id === thread.id ? messages : [])
+    keepForNextStep(thread, { kind: NOTICE, text: textOf(content) })
   return { kind: 'reject' }
 }
 
+/** Ends the turn of an agent that gets nowhere. */
+function stopAgent(/** @type {Thread} */ thread, /** @type {Agent} */ agent, messages) {
+  if (agent.id === thread.id) awaitUser(thread)
+  return turnAway(thread, agent, messages)
+}
+
+async function askBeforeStep(/** @type {Thread} */ thread, { agent, messages, signal }, summarised) {
+  await unlessStopped(thread.callsRecorded, signal)
+  const facts = factsOfStep(thread, agent, messages, summarised)
+  return facts && ask(thread.id, 'step-starting', facts, signal)
+}
+
 /** Adds what the Python side has to tell the model, at the end of its history so that the provider's cache holds. */
-async function brief({ agent, messages, signal }, next) {
-  const [decision, thread] = [await next(), threadServedBy(agent.session)]
-  if (decision.kind === 'reject' || !thread) return decision
-  const facts = factsOfStep(thread, agent, messages)
-  const answer = facts && (await ask(thread.id, 'step-starting', facts, signal))
-  const news = answer?.notices?.length > 0 ? [textMessage(NOTICE, ...answer.notices)] : []
-  if (answer?.stops) return stopAgent(thread, agent, [...messages, ...news])
+async function brief(step, next) {
+  const { agent, messages, signal } = step
+  const thread = threadServedBy(agent.session)
+  if (!thread) return next()
+  // Between two tool calls, the Python side answers while dsh prepares the step. A summary can then bring more to tell.
+  const isMidTurn = messages.length === 0
+  const [decision, early] = await Promise.all([next(), isMidTurn ? askBeforeStep(thread, step) : undefined])
+  const summarised = agent.id === thread.id ? lostToSummary(thread) : undefined
+  const mustAsk = decision.kind !== 'reject' && !early?.stops && (!isMidTurn || summarised)
+  const late = mustAsk ? await askBeforeStep(thread, step, summarised) : undefined
+  const notices = [...(early?.notices ?? []), ...(late?.notices ?? [])]
+  const news = notices.length > 0 ? [textMessage(NOTICE, ...notices)] : []
+  if (decision.kind === 'reject') return turnAway(thread, agent, news)
+  if (early?.stops || late?.stops) return stopAgent(thread, agent, [...messages, ...news])
   const waiting = agent.id === thread.id && !signal.aborted ? takeNotices(thread) : []
   const all = [...waiting, ...decision.messages, ...unheardImports(thread, agent.session), ...news]
   return { ...decision, messages: all.map((each) => fitForModel(thread, each)) }
