@@ -42,8 +42,10 @@ def git(folder, *arguments):
 
 def repository(folder, contents):
     put(folder, contents)
-    for arguments in (["init", "-qb", "main"], ["add", "-A"], ["commit", "-qm", "Start"]):
-        git(folder, *arguments)
+    if not (folder / ".git").exists():  # git can forget a repository's format when it is set up again.
+        git(folder, "init", "-qb", "main")
+    git(folder, "add", "-A")
+    git(folder, "commit", "-qm", "Start")
 
 
 class Agent:

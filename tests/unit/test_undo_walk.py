@@ -171,14 +171,16 @@ class Walk:
             assert gone <= {line for text in agent.recoverable() for line in text.splitlines()}
         if reply is not None:
             assert (len(agent.log) > events) == bool(re.match(r"\*\*(Took|Brought) back", reply)), reply
-            self.check_claims(agent, reply, changed, after)
+            self.check_claims(agent, reply, changed, before, after)
             self.is_resuming[agent.name] |= "not finished" in reply
         return changed
 
-    def check_claims(self, agent, reply, changed, tree):
+    def check_claims(self, agent, reply, changed, before, tree):
         claims = {name: heading for name, heading in lists_in(reply) if name in NAMES}
         done = {name for name, heading in claims.items() if heading.startswith(DONE)}
-        assert changed <= done, reply
+        # A move is named by the place that it fills, and not by the one that it leaves.
+        moved = {tree.get(name) for name in done if claims[name] == "Moved back"}
+        assert changed <= done | {name for name in before if name not in tree and before[name] in moved}, reply
         assert not re.search("othing was changed|No file was changed|already as", reply) or not changed, reply
         for name, heading in claims.items():
             self.checked["claims"] += 1
