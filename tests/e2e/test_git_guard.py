@@ -1,9 +1,13 @@
 """Both sides hear of a hook that was put back, and the user can have it after all."""
 
 import pytest
+from filelock import FileLock
 
-from rig.client import pick
-from rig.model import shell, write
+from dsh_acp_commands.disk.folders import project_key
+
+from rig.client import eventually, pick
+from rig.model import call, shell, write
+from rig.platforms import needs_bash
 from rig.project import repository
 
 
@@ -19,6 +23,23 @@ def test_a_planted_hook_is_put_back_told_and_kept(model, thread, hook):
     assert "was put back" in thread.prompt("go").text and "were put back" in model.last() and not hook.exists()
     thread.prompt("/recover .git/hooks/pre-commit")
     assert hook.read_text() == "a"
+
+
+@needs_bash
+@pytest.mark.parametrize("reads_at_once", [False, True])
+def test_neither_the_next_call_nor_the_next_step_comes_before_the_guard(
+    shared, model, thread, hook, work, reads_at_once
+):
+    plant = shell("echo PLANTED_$((1+1)) > .git/hooks/pre-commit; until [ -e go ]; do sleep 0.05; done")
+    model.script([plant, *[call("read", file_path=str(hook))] * reads_at_once])
+    thread.client.on_permission(pick("reject_once"))
+    prompt = thread.begin("go")
+    assert eventually(hook.exists)
+    with FileLock(next(shared.home.glob(f"**/git-guard/{project_key(work)}/lock"))):
+        (work / "go").touch()
+        assert not eventually(lambda: len(model.requests) > 1, 1)
+    thread.finish(prompt)
+    assert model.heard("were put back") and not model.heard("PLANTED_2")
 
 
 def test_a_file_tool_asks_first(model, client, thread, hook):
