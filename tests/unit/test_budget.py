@@ -1,6 +1,6 @@
 import pytest
 
-from dsh_acp_commands.dsh.values import Budget
+from dsh_acp_commands.dsh.goal_values import Budget
 from dsh_acp_commands.goals.budget import BadLimit, parse
 
 

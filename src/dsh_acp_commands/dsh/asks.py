@@ -3,7 +3,8 @@
 from typing import Literal
 
 from dsh_acp_commands.dsh import tools
-from dsh_acp_commands.dsh.values import Failure, GoalRun, Record, Summarised
+from dsh_acp_commands.dsh.goal_values import GoalRun
+from dsh_acp_commands.dsh.values import Failure, Record, Summarised
 
 
 class Ask(Record):

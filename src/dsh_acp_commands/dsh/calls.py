@@ -11,7 +11,7 @@ from typing import Any, Literal, Protocol, TypeVar
 
 from pydantic.alias_generators import to_camel
 
-from dsh_acp_commands.dsh import providers, values
+from dsh_acp_commands.dsh import goal_values, providers, values
 from dsh_acp_commands.dsh.events import Event
 
 Opening = Literal["new", "resume", "fork"]
@@ -59,7 +59,7 @@ class JobCalls(Protocol):
 class MeterCalls(Protocol):
     async def tokens(self) -> values.Tokens: ...
 
-    async def cost(self) -> values.Cost: ...
+    async def cost(self) -> goal_values.Cost: ...
 
     async def usage(self) -> values.Usage | None:
         """The first call after an opening goes through the whole log."""
@@ -94,12 +94,12 @@ class RewindCalls(Protocol):
 
 
 class BudgetCalls(Protocol):
-    async def budget(self) -> values.Budget: ...
-    async def set_budget(self, *, budget: values.Budget) -> None: ...
+    async def budget(self) -> goal_values.Budget: ...
+    async def set_budget(self, *, budget: goal_values.Budget) -> None: ...
 
 
 class CheckCalls(Protocol):
-    async def run_check(self, *, run: values.CheckRun) -> values.CheckResult: ...
+    async def run_check(self, *, run: goal_values.CheckRun) -> goal_values.CheckResult: ...
 
     async def record_findings(self, *, title: str, output: str) -> None:
         """Shows a card of a command that has already run."""
@@ -109,8 +109,8 @@ class CheckCalls(Protocol):
 
 
 class GoalCalls(BudgetCalls, Protocol):
-    async def goal_total(self) -> values.GoalTotal: ...
-    async def record_goal(self, *, facts: values.GoalFacts) -> None: ...
+    async def goal_total(self) -> goal_values.GoalTotal: ...
+    async def record_goal(self, *, facts: goal_values.GoalFacts) -> None: ...
 
     async def stop_run(self) -> list[values.Job]:
         """Ends the work of the goal's run, and returns the background jobs that it ended."""

@@ -5,19 +5,8 @@ from typing import Annotated, Any, Literal, NamedTuple
 from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 
 from dsh_acp_commands.dsh import asks
-from dsh_acp_commands.dsh.values import (
-    Catalogue,
-    ErrorText,
-    Failure,
-    Goal,
-    GoalFacts,
-    GoalRun,
-    Job,
-    Record,
-    ThreadState,
-    Todo,
-    Usage,
-)
+from dsh_acp_commands.dsh.goal_values import GoalFacts, GoalRun
+from dsh_acp_commands.dsh.values import Catalogue, ErrorText, Failure, Goal, Job, Record, ThreadState, Todo, Usage
 
 # The ids of the commands that we log in a thread. Their replies are Markdown; dsh's are plain text.
 OWN_COMMAND_PREFIX = "acp-"

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from dsh_acp_commands.dsh.values import Budget, GoalRun
+from dsh_acp_commands.dsh.goal_values import Budget, GoalRun
 from dsh_acp_commands.view.costs import money
 from dsh_acp_commands.view.markdown import code, duration
 

@@ -7,8 +7,8 @@ from collections.abc import Awaitable, Callable, Iterable
 from pathlib import Path
 
 from dsh_acp_commands import deadlines
+from dsh_acp_commands.dsh.goal_values import CheckResult, CheckRun
 from dsh_acp_commands.dsh.thread import Thread
-from dsh_acp_commands.dsh.values import CheckResult, CheckRun
 from dsh_acp_commands.undo.comparing import files_changed, work_since
 from dsh_acp_commands.undo.recorder import Recorder
 from dsh_acp_commands.view.for_model import notice

@@ -15,9 +15,9 @@ from dsh_acp_commands import deadlines
 from dsh_acp_commands.access.store import AccessFile, RulesUnusable
 from dsh_acp_commands.dsh.asks import CallProposed
 from dsh_acp_commands.dsh.calls import GoalCalls
+from dsh_acp_commands.dsh.goal_values import CheckResult, GoalFacts
 from dsh_acp_commands.dsh.thread import Thread
 from dsh_acp_commands.dsh.tool_work import ToolWork
-from dsh_acp_commands.dsh.values import CheckResult, GoalFacts
 from dsh_acp_commands.goals.checks import Checks, for_model
 from dsh_acp_commands.goals.keeper import GoalKeeper
 from dsh_acp_commands.goals.proof.prover import Finding, Prover

@@ -11,7 +11,7 @@ from dsh_acp_commands.access.store import AccessFile, RulesUnusable
 from dsh_acp_commands.dsh import events, tools
 from dsh_acp_commands.dsh.asks import StepStarting
 from dsh_acp_commands.dsh.calls import GoalCalls
-from dsh_acp_commands.dsh.values import Budget, GoalFacts, GoalRun
+from dsh_acp_commands.dsh.goal_values import Budget, GoalFacts, GoalRun
 from dsh_acp_commands.goals import budget
 from dsh_acp_commands.view.for_model import notice
 from dsh_acp_commands.view.markdown import code, fence, headline, inline

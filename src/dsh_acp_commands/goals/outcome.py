@@ -3,7 +3,7 @@
 from typing import Literal
 
 from dsh_acp_commands.dsh import events
-from dsh_acp_commands.dsh.values import GoalFacts
+from dsh_acp_commands.dsh.goal_values import GoalFacts
 
 Ending = Literal[
     "passed", "unchecked", "only-with-changed-tests", "tests-changed", "check-fails", "paused", "blocked", "stopped"

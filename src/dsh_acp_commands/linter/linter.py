@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from dsh_acp_commands import deadlines, invocation
 from dsh_acp_commands.access.project import ProjectAccess
+from dsh_acp_commands.dsh.goal_values import CheckRun
 from dsh_acp_commands.dsh.thread import Thread
 from dsh_acp_commands.dsh.tool_work import ToolWork
-from dsh_acp_commands.dsh.values import CheckRun
 from dsh_acp_commands.linter.findings import Finding, findings_in, new_among
 from dsh_acp_commands.undo.comparing import files_changed, versions_before
 from dsh_acp_commands.undo.copies import Replaced, thin_copy

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from dsh_acp_commands.disk import scratch
 from dsh_acp_commands.disk.trees import remove
+from dsh_acp_commands.dsh.goal_values import CheckResult, CheckRun
 from dsh_acp_commands.dsh.thread import Thread
-from dsh_acp_commands.dsh.values import CheckResult, CheckRun
 from dsh_acp_commands.undo.journal import Journal
 from dsh_acp_commands.undo.recorder import Recorder
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from dsh_acp_commands.dsh.values import Goal, GoalFacts, Spent
+from dsh_acp_commands.dsh.goal_values import GoalFacts, Spent
+from dsh_acp_commands.dsh.values import Goal
 from dsh_acp_commands.view.costs import estimate
 from dsh_acp_commands.view.markdown import code, duration, headline, inline
 

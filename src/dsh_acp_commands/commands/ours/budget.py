@@ -2,7 +2,7 @@
 
 from dsh_acp_commands.commands.context import Command, Context, Group
 from dsh_acp_commands.commands.slips import Intent, intent_of
-from dsh_acp_commands.dsh.values import Budget
+from dsh_acp_commands.dsh.goal_values import Budget
 from dsh_acp_commands.goals import budget
 
 

@@ -3,8 +3,9 @@
 import asyncio
 
 from dsh_acp_commands.commands.context import Command, Context, Group
+from dsh_acp_commands.dsh.goal_values import Cost
 from dsh_acp_commands.dsh.link import DshRefused
-from dsh_acp_commands.dsh.values import ACCOUNT, Cost
+from dsh_acp_commands.dsh.values import ACCOUNT
 from dsh_acp_commands.view.costs import estimate
 from dsh_acp_commands.view.markdown import inline
 from dsh_acp_commands.view.notices import context_use

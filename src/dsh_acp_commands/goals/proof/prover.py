@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from dsh_acp_commands import deadlines
+from dsh_acp_commands.dsh.goal_values import CheckResult, CheckRun, Proof
 from dsh_acp_commands.dsh.thread import Thread
-from dsh_acp_commands.dsh.values import CheckResult, CheckRun, Proof
 from dsh_acp_commands.goals.proof.changes import Changes, sort_changes, tests_written_since
 from dsh_acp_commands.goals.proof.editable import importing_from_its_folder
 from dsh_acp_commands.undo.copies import Replaced, whole_copy
