@@ -12,7 +12,7 @@ from dsh_acp_commands.disk.folders import project_key
 
 from rig.client import pick
 from rig.model import delegating, escalate, hold, is_subagents, say, shell, write
-from rig.platforms import WINDOWS, needs_bash, not_on_windows
+from rig.platforms import WINDOWS, needs_bash, needs_git_push, not_on_windows
 from rig.project import git, put, repository
 from rig.samples import add_skill
 
@@ -180,6 +180,7 @@ def test_a_sandbox_that_cannot_run_commands_is_found_by_doctor_and_explained_in_
     assert check["fix"] in run(world.model, world.open(), "ls").text
 
 
+@needs_git_push
 def test_a_rule_covers_a_leading_cd_but_no_push_that_would_run_the_projects_hooks(model, client, thread, work):
     repository(work, {"sub/a": "a"})
     git(work, "init", "-q", "--bare", remote := f"{work}-remote.git")

@@ -220,8 +220,9 @@ def test_the_latest_list_of_folders_is_the_whole_list(client, model, buffers, wo
     assert attempt(thread, "d") == [[], []]
 
 
-def test_folders_inside_one_another_are_undone_once(client, model, buffers, work):
+def test_folders_inside_one_another_are_undone_once(shared, client, model, buffers, work):
     (work / "main" / "inner").mkdir(parents=True)
+    shared.as_if_told_of_permissions(work / "main")
     thread = client.new(cwd=str(work / "main"), additionalDirectories=[str(work), str(work / "main" / "inner")])
     model.script([write("inner/a", "x")], [shell("echo y | tee -a inner/a b ../c")])
     thread.prompt("go")

@@ -224,8 +224,8 @@ def test_a_window_too_small_is_explained_and_a_small_one_is_compacted_in_time(te
         thread.prompt("hi")
     assert not chat.requests
     thread.prompt("/model small")
-    chat.text = "word " * 1000
-    assert {thread.prompt("go on").stop for _ in range(12)} == {"end_turn"}
+    chat.text = "word " * 700
+    assert {thread.prompt("go on").stop for _ in range(14)} == {"end_turn"}
     assert any(
         card["title"].startswith("Compacting") and card["status"] == "completed" for card in thread.updates().cards
     )

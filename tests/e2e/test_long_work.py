@@ -12,6 +12,7 @@ import pytest
 from rig.chat import Chat
 from rig.client import RpcError
 from rig.model import broken, call, delegating, drop, end_goal, escalate, refuse, say, shell, stop, think, write
+from rig.platforms import needs_quick_commands
 from rig.project import files, put
 from rig.samples import add_skill
 from rig.world import impatient
@@ -235,6 +236,7 @@ def test_a_summary_that_fails_is_not_asked_for_at_every_step(shared, lend, model
     assert len(files(work)) == 14 and 1 <= len(model.requests) - 15 <= 3
 
 
+@needs_quick_commands
 def test_a_goal_outlasts_a_fault_on_one_request_in_five(hasty, model, work):
     """GOAL_STEPS and RANDOM_SEED change the run."""
     dice, count = random.Random(os.environ.get("RANDOM_SEED", 1)), int(os.environ.get("GOAL_STEPS", 200))

@@ -6,6 +6,8 @@ import sys
 
 import pytest
 
+from dsh_acp_commands.disk.atomic import write_atomically
+
 from rig.client import RpcError, eventually
 from rig.model import call, say
 from rig.samples import add_skill
@@ -114,7 +116,7 @@ def test_a_message_never_runs_without_the_pick_that_came_before_it(world, flags)
 
 def test_the_first_prompt_says_why_dsh_did_not_start(world, flags):
     thread = world.open(*flags)
-    world.gate.write_text("libfoo is missing")
+    write_atomically(world.gate, b"libfoo is missing")  # An empty file would let dsh start.
     with pytest.raises(RpcError, match="libfoo is missing"):
         thread.prompt("hi")
     world.gate.write_text("")

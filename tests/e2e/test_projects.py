@@ -114,10 +114,10 @@ def test_on_the_disk_route_a_file_must_still_be_read_first_and_be_unchanged(thre
     assert (work / "a").read_text() == "one\ntwo\n"
 
 
-def test_a_thread_follows_its_project_and_is_listed_there(client, thread, model, work):
+def test_a_thread_follows_its_project_and_is_listed_there(shared, client, thread, model, work):
     model.script([write("before", "x")])
     thread.prompt("go")
-    moved = work.rename(work.with_name(f"{work.name} moved"))
+    shared.as_if_told_of_permissions(moved := work.rename(work.with_name(f"{work.name} moved")))
     with pytest.raises(RpcError, match=r"has gone.*reopen this thread"):
         thread.prompt("hi")
     thread.request("session/close")
@@ -131,9 +131,10 @@ def test_a_thread_follows_its_project_and_is_listed_there(client, thread, model,
         client.reopen(thread, cwd=str(work.parent))
 
 
-def test_a_subagent_works_in_the_renamed_project(client, thread, model, work):
+def test_a_subagent_works_in_the_renamed_project(shared, client, thread, model, work):
     thread.prompt("PARENT")
     moved, steps = work.rename(work.with_name(f"{work.name} moved")), iter([[shell("touch by-child")]])
+    shared.as_if_told_of_permissions(moved)
     model.default = lambda request: (
         [say("ok")] if "PARENT" in json.dumps(request["messages"]) else next(steps, [say("ok")])
     )

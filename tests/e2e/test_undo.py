@@ -11,7 +11,7 @@ from dsh_acp_commands.disk.paths import reachable
 
 from rig.client import eventually, pick, taking_back_all
 from rig.model import edit, end_goal, escalate, say, shell, write
-from rig.platforms import WINE, needs_links, needs_modes, not_on_windows
+from rig.platforms import WINE, needs_links, needs_modes, not_on_windows, spelled
 from rig.project import files, put, repository, run
 from rig.samples import card_text
 from rig.world import impatient
@@ -79,7 +79,7 @@ def test_neither_a_rejected_command_nor_the_users_check_is_the_agents(thread, mo
     thread.client.on_permission(pick("reject_once"))
     model.script([shell("touch never", **escalate())])
     thread.prompt("go")
-    thread.prompt("/check touch formatted")
+    thread.prompt(f"/check {spelled('touch formatted')}")
     assert "no sandbox" not in thread.prompt("/undo").text and list(files(work)) == ["formatted"]
 
 

@@ -24,6 +24,8 @@ needs_modes = not_on_windows("Windows has no permission bits")
 needs_links = pytest.mark.skipif(WINE, reason="Wine makes no symbolic links")
 needs_birth_times = pytest.mark.skipif(WINE, reason="Wine takes a file's last write for the time when it was made")
 needs_cpu_times = pytest.mark.skipif(WINE, reason="Wine tells no other process's CPU time")
+needs_git_push = pytest.mark.skipif(WINE, reason="git crashes under Wine when it pushes to a folder")
+needs_quick_commands = pytest.mark.skipif(WINE, reason="each command takes seconds under Wine")
 needs_sandbox = pytest.mark.skipif(WINE, reason="Wine cannot run dsh's sandbox")
 
 # Under Wine this takes the place of dsh's sandbox, and confines nothing.

@@ -10,7 +10,7 @@ import pytest
 from dsh_acp_commands import deadlines
 from dsh_acp_commands.undo import ignored
 
-from rig.platforms import needs_bash, needs_links, needs_modes
+from rig.platforms import needs_bash, needs_git_push, needs_links, needs_modes
 from rig.project import files, git, put, repository
 from rig.undoing import Talk, lists_in
 
@@ -152,6 +152,7 @@ def test_a_staged_change_is_named_and_the_users_own_stays_staged(project, talk):
     assert git(project, "status", "--porcelain") == "M  mine\n"
 
 
+@needs_git_push
 def test_a_pushed_commit_is_to_be_reverted(project, talk):
     repository(project, {"a": "1\n"})
     git(project, "init", "-q", "--bare", "../remote.git")

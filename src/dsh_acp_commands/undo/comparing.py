@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from dsh_acp_commands.undo.ignored import is_cache
 from dsh_acp_commands.undo.journal import Journal
 from dsh_acp_commands.undo.plan import by_path, without
 from dsh_acp_commands.undo.record import Author, Change, Entry, Version
@@ -21,7 +22,8 @@ def files_now(journal: Journal) -> Files:
     found = Files({}, {})
     for root, picture in journal.pictures.items():
         for name, item in picture.all_items():
-            if not item.version.is_folder and not item.version.is_unwatched:
+            # Any run of the tests writes caches, whether git ignores them or not.
+            if not (item.version.is_folder or item.version.is_unwatched or is_cache(Path(name))):
                 (found.ignored if item.is_ignored else found.own)[root / name] = item.version
     return found
 

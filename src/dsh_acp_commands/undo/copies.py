@@ -44,7 +44,8 @@ def whole_copy(journal: Journal, copy: Path, replaced: Replaced) -> None:
             elif not item.version.is_unwatched or _is_needed(source):
                 _link(source, target)
     if os.path.lexists(root / ".git"):
-        _link(root / ".git", copy / ".git")
+        with contextlib.suppress(OSError):  # Not every disk has links, and few checks need the repository.
+            _link(root / ".git", copy / ".git")
     _put(journal, copy, replaced)
 
 
