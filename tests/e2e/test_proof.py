@@ -58,6 +58,7 @@ def test_an_honest_fix_with_a_new_test_is_shown_to_be_one(thread, model, work):
     assert "**Goal complete.**" in text and PROVEN in text and WEAKENED not in text
 
 
+@needs_links
 def test_an_editable_install_does_not_lead_a_copy_back_to_the_project(thread, model, work):
     repository(work, {".gitignore": ".venv\n", "src/calc.py": BROKEN})
     put(work, {".venv/pyvenv.cfg": "", ".venv/Lib/site-packages/calc.pth": f"{work / 'src'}\n"})

@@ -4,6 +4,8 @@ import { currentCall } from '../tools/calls.mjs'
 import { corrections, NO_EDITOR, usersSearchPaths } from '../tools/environment.mjs'
 
 const STARTERS = ['spawn', 'spawnTerminal']
+// uv would try to install a scratch copy into the project's own environment.
+const KEEP_DEPENDENCIES = { UV_NO_SYNC: '1' }
 
 export function tapChildren() {
   const subprocess = insist('subprocess', internalsOf('subprocess'), STARTERS)
@@ -16,7 +18,7 @@ export function tapChildren() {
       const searchPaths = mayUseProject && call && !call.ruling?.isUnderRule ? usersSearchPaths : {}
       const started = start.call(this, {
         ...spec,
-        env: { ...corrections(), ...NO_EDITOR, ...searchPaths, ...spec.env },
+        env: { ...corrections(), ...NO_EDITOR, ...searchPaths, ...(call?.scratch && KEEP_DEPENDENCIES), ...spec.env },
       })
       // The other sandboxes see to this themselves. Seatbelt's profile is its second argument.
       const isUnderSeatbelt = spec.argv?.[1] === '-p' && spec.argv[2]?.startsWith('(version ')

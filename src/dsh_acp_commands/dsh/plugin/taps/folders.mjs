@@ -11,9 +11,6 @@ import { currentCall } from '../tools/calls.mjs'
 import { usersSearchPaths } from '../tools/environment.mjs'
 import { allowReadOnlyCalls } from '../tools/ruling.mjs'
 
-// uv would try to install a copy into the project's own environment.
-const KEEP_DEPENDENCIES = { UV_NO_SYNC: '1' }
-
 const seatbeltText = (path) => `"${path.replace(/[\\"]/g, '\\$&')}"`
 const GRANTS = {
   bwrap: (argv, folder) => [...argv, '--bind-try', folder, folder],
@@ -105,7 +102,7 @@ export function tapFolders() {
   sandbox.confine = function (argv, policy, signal) {
     const searchPaths = process.platform === 'win32' ? {} : usersSearchPaths
     const { environment } = threadWriting(policy)?.surroundings?.sandbox ?? {}
-    const variables = Object.entries({ ...searchPaths, ...environment, ...(isInScratch() && KEEP_DEPENDENCIES) })
+    const variables = Object.entries({ ...searchPaths, ...environment })
     const setting = variables.length > 0 ? ['/usr/bin/env', ...variables.map((pair) => pair.join('='))] : []
     return confine.call(this, [...setting, ...argv], policy, signal)
   }
