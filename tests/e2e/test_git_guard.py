@@ -14,6 +14,7 @@ from rig.project import repository
 @pytest.fixture
 def hook(work):
     repository(work, {"a": "a"})
+    (work / ".git/hooks").mkdir(exist_ok=True)
     return work / ".git/hooks/pre-commit"
 
 

@@ -22,7 +22,7 @@ def test_only_new_findings_reach_the_model_and_a_card(thread, model, work, shape
     thread.prompt(f"/linter {RUFF} --output-format {shape}")
     model.script(*edit("src/a.py", "used.call()", "pass"), [shell("echo 'import newer' > './-我的 b.py'")])
     turn = thread.prompt("go")
-    assert re.findall(r"`(\w+)` imported but unused", model.last()) == ["used", "newer"]
+    assert re.findall(r"`(\w+)` imported but unused", model.last()) == ["used", "newer"], turn.text
     assert len(findings_of(turn)) == 2 and "`used` imported" in thread.reopened().replay.terminal
 
 
@@ -34,7 +34,7 @@ def test_a_clean_run_and_a_file_of_another_language_add_nothing(thread, model):
 
 @pytest.mark.parametrize(("linter", "said"), [("no-such-linter", "failed"), ("sleep 60 #", "took over")])
 def test_a_broken_or_slow_linter_is_named_once(lend, model, linter, said):
-    thread = lend(argv=impatient(LINTER=3)).new()
+    thread = lend(argv=impatient(LINTER=3 if said == "took over" else 30)).new()
     thread.prompt(f"/linter {linter}")
     model.script(*([write(name, "x")] for name in "abc"), [say("Done.")])
     text = thread.prompt("go").text
