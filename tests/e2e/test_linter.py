@@ -1,5 +1,6 @@
 """/linter"""
 
+import importlib.util
 import re
 
 import pytest
@@ -16,6 +17,7 @@ def findings_of(turn):
     return [card for card in turn.cards if "new findings" in card["title"]]
 
 
+@pytest.mark.skipif(not importlib.util.find_spec("ruff"), reason="ruff is not installed")
 @pytest.mark.parametrize("shape", ["full", "concise"])
 def test_only_new_findings_reach_the_model_and_a_card(thread, model, work, shape):
     put(work, {"src/a.py": "import old_one\nimport used\nused.call()\n"})

@@ -16,10 +16,6 @@ from dsh_acp_commands.view.markdown import clip, code, duration, fence, short_pa
 
 _OUTPUT_FOR_THE_MODEL = 6000
 _MOST_FILES_ASKED_ABOUT = 200
-_NOT_FOUND_STATUS = 127
-_NOT_FOUND = re.compile(
-    r"is not recognized as|CommandNotFoundException|^\S*python[\w.]*: No module named", re.MULTILINE
-)
 
 
 class Checks:
@@ -39,7 +35,7 @@ class Checks:
             check=check, text=notice("The user ran /check.", for_model(check, result))
         )
         said = [f"**The check {_ending(result)}.**"]
-        if _is_not_found(result):
+        if result.was_not_found:
             said.append(await asyncio.to_thread(_of_the_environment, self._project, check))
         elif result.exit_code != 0:
             said.append("The model gets its output with your next message.")
@@ -64,16 +60,12 @@ def for_model(check: str, result: CheckResult) -> str:
     return f"The project's check {code(clip(check, 500))} {_ending(result)}. The end of its output:\n{output}"
 
 
-def _is_not_found(result: CheckResult) -> bool:
-    return result.exit_code == _NOT_FOUND_STATUS or bool(result.exit_code and _NOT_FOUND.search(result.output[:500]))
-
-
 def _ending(result: CheckResult) -> str:
     if result.timed_out:
         return f"was ended after {duration(deadlines.CHECK)}"
     if result.exit_code is None:
         return "did not run to its end"
-    if _is_not_found(result):
+    if result.was_not_found:
         return "failed, because its command was not found"
     return f"failed with exit code {result.exit_code}" if result.exit_code else "passed"
 

@@ -112,11 +112,11 @@ class Linter:
         found = findings_in(result.output, names)
         if result.exit_code == 0:
             return [each for each in found if each.line]
-        if found and result.exit_code not in (None, 126, 127):
+        if found and result.exit_code not in (None, 126) and not result.was_not_found:
             return found
         if not replaced and linter not in self._broken:
             self._broken.add(linter)
-            said = inline(headline(result.output, 300)) or "it printed nothing"
+            said = inline(headline(result.output, 300).rstrip(".")) or "it printed nothing"
             self._say_once(
                 f"**The linter {code(linter)} failed, with no finding:** {said}. The work goes on without it."
             )
