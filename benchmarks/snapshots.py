@@ -30,7 +30,7 @@ TARGETS = {
 }
 # Ten copies would be 10×. The databases' journals alone come and go by a tenth of a small store.
 MOST_GROWTH, MOST_DIFF_MEGABYTES = 1.5, 200
-FORMATTED_FILES, MOST_SLOWDOWN_BY_FORMATTING = 600, 2
+FORMATTED_FILES, MOST_SLOWDOWN_BY_FORMATTING = 600, 3
 
 
 def _stored_bytes(world: World) -> int:

@@ -1,14 +1,16 @@
 """Replacing a file, and measuring and removing a folder that others have written in."""
 
+import os
 import subprocess
 import sys
 import threading
 
 from dsh_acp_commands.disk import owners
 from dsh_acp_commands.disk.atomic import write_atomically
+from dsh_acp_commands.disk.listing import listing
 from dsh_acp_commands.disk.trees import remove, size_of
 
-from rig.platforms import LINUX, needs_links
+from rig.platforms import LINUX, needs_links, not_on_windows
 
 
 def test_a_file_that_is_open_for_a_moment_is_replaced(tmp_path):
@@ -51,3 +53,10 @@ def test_a_process_is_still_known_after_the_clock_has_been_stepped():
         assert owners.still_runs(name := other.stdout.readline().strip())
         other.communicate("\n")
     assert not owners.still_runs(name)
+
+
+@not_on_windows("Windows lists names and facts in one step")
+def test_a_file_that_goes_while_its_folder_is_listed_is_left_out(tmp_path, monkeypatch):
+    (tmp_path / "stays").touch()
+    monkeypatch.setattr(os, "listdir", lambda _: ["gone", "stays"])
+    assert list(listing(str(tmp_path))) == ["stays"]

@@ -74,16 +74,19 @@ else:
 
         def listing(self, folder: str) -> dict[str, os.stat_result]:
             # The system then resolves no path for each file.
-            descriptor, found, lstat = os.open(folder, os.O_RDONLY | os.O_DIRECTORY), {}, os.lstat
+            descriptor, lstat = os.open(folder, os.O_RDONLY | os.O_DIRECTORY), os.lstat
             try:
-                for name in self._names_in(folder, descriptor):
-                    try:  # noqa: SIM105
+                names = self._names_in(folder, descriptor)
+                with contextlib.suppress(FileNotFoundError):
+                    return {name: lstat(name, dir_fd=descriptor) for name in names}
+                # A file has just gone. This way is slower, and copes with that.
+                found = {}
+                for name in names:
+                    with contextlib.suppress(FileNotFoundError):
                         found[name] = lstat(name, dir_fd=descriptor)
-                    except FileNotFoundError:
-                        pass
+                return found
             finally:
                 os.close(descriptor)
-            return found
 
         def _names_in(self, folder: str, descriptor: int) -> list[str]:
             stamp, names = self._names.get(folder, (None, []))
