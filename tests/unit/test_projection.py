@@ -1,12 +1,15 @@
 """Corners of the projection that a real dsh reaches only by chance."""
 
 from pathlib import Path
+from types import SimpleNamespace
 
 from pydantic import TypeAdapter
 
 from dsh_acp_commands.dsh.events import Event
 from dsh_acp_commands.protocol import v1
 from dsh_acp_commands.protocol.clients import Client
+from dsh_acp_commands.protocol.updates import Compaction
+from dsh_acp_commands.view.compaction import Compactions
 from dsh_acp_commands.view.projection import Projection
 
 from rig.client import Updates
@@ -73,3 +76,9 @@ def test_a_long_subagent_shows_its_latest_steps():
 
 def test_a_crash_closes_a_compaction():
     assert project({"type": "compaction-started", "id": "c"}).cards[0]["status"] == "failed"
+
+
+def test_a_compaction_that_a_crash_cut_short_is_closed_by_the_next():
+    compactions = Compactions(SimpleNamespace(compaction=True))
+    compactions.start("first")
+    assert compactions.start("second") == [Compaction("first", "cancelled"), Compaction("second", "in_progress")]

@@ -12,10 +12,12 @@ class Compactions:
         self.summary = ""
 
     def start(self, compaction_id: str) -> list[Update]:
+        # The log has no end for one that a crash cut short.
+        earlier = self.end("Cancelled.", was_stopped=True)
         self._running, self.summary = compaction_id, ""
         if self._native:
-            return [Compaction(compaction_id, "in_progress")]
-        return [Card(compaction_id, Heading("Compacting the conversation", "think"), "in_progress")]
+            return [*earlier, Compaction(compaction_id, "in_progress")]
+        return [*earlier, Card(compaction_id, Heading("Compacting the conversation", "think"), "in_progress")]
 
     def end(self, error: str | None, *, was_stopped: bool) -> list[Update]:
         compaction_id, self._running = self._running, None
