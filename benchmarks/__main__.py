@@ -8,6 +8,8 @@ parser.add_argument("--rounds", type=int, default=9, help="runs of each side (de
 parser.add_argument("--scaling", action="store_true", help="instead, compare the usual size with ten times that")
 parser.add_argument("--snapshots", action="store_true", help="instead, time /undo's snapshots in large projects")
 arguments = parser.parse_args()
+if arguments.rounds < 2:
+    parser.error("--rounds must be 2 or more")
 if arguments.scaling:
     scaling.run()
 else:

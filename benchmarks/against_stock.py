@@ -1,13 +1,19 @@
-"""Ours and `dsh --profile acp`, in turn, on one scripted model."""
+"""Ours and `dsh --profile acp`, on one scripted model.
 
+A shared machine's speed drifts within seconds. So each side's run is a generator of samples, the two take each sample
+one just after the other, and a ratio is the median over such pairs.
+"""
+
+import collections
 import compileall
 import statistics
 import time
+from collections.abc import Iterator
 
 import dsh_acp_commands
-from benchmarks.meters import Figures, chat, first_token, flood, megabytes, milliseconds, tool_turns
+from benchmarks.meters import Figures, chat, first_token, flood, megabytes, milliseconds, tool_turn
 
-from rig.client import Client, Thread, eventually
+from rig.client import eventually
 from rig.project import repository
 from rig.world import EVERYTHING, OURS, World, stock
 
@@ -27,79 +33,88 @@ TARGETS = {
     "Three windows, one of them awake, MB": 0.27,
     "A message to a sleeping window, ms": 0.7,
 }
+# What one side still does after its answer must not slow the other's sample.
+_SETTLE_SECONDS = 0.2
 
 
-def _one_run(argv: list[str], reopening: str) -> Figures:
-    with World(needs=EVERYTHING, shares_compiled_code=False) as world:
-        world.model.keeps_requests = False
-        first = milliseconds(lambda: world.open(argv=argv).prompt("hi"))  # It makes dsh's profile, and our caches.
-        world.clients[0].close()
-        start = time.perf_counter()
-        thread: Thread = world.open(argv=argv)
-        opened = time.perf_counter()
-        thread.prompt("hi")
-        figures = [first, (opened - start) * 1000, (time.perf_counter() - start) * 1000, megabytes(thread.client)]
-        figures.append(statistics.median(first_token(world, thread) for _ in range(3)))
-        figures.append(flood(world, thread.client.new(), 20_000))
-        long = thread.client.new()
-        turns = chat(long, 200)
-        memory = megabytes(long.client)
-        long.client.close()
-        client = world.connect(argv=argv)
-        client.new().prompt("hi")  # So that dsh's boot is not counted.
-        reopened = milliseconds(lambda: client.reopen(long, reopening))
-        figures += [
-            statistics.median(turns[:20]),
-            with_tools(world, client),
-            reopened,
-            statistics.median(turns[-20:]),
-            memory,
-        ]
-        client.close()
-        if argv is OURS:
-            figures += _asleep(world)
-        else:  # Its windows never sleep, and the nearest thing to waking one is a launch.
-            figures += [figures[3], _three_windows(world, argv), figures[2]]
-    return dict(zip(TARGETS, figures, strict=True))
+def _launches(world: World, argv: list[str]) -> Iterator[Figures]:
+    """The very first makes dsh's profile, and our caches. The second stays open."""
+    first = milliseconds(lambda: world.open(argv=argv).prompt("hi"))
+    world.clients[0].close()
+    yield {"Very first launch to first reply, ms": first}
+    start = time.perf_counter()
+    thread = world.open(argv=argv)
+    opened = time.perf_counter()
+    thread.prompt("hi")
+    yield {
+        "Launch to open thread, ms": (opened - start) * 1000,
+        "Launch to first reply, ms": (time.perf_counter() - start) * 1000,
+        "Memory after it, MB": megabytes(thread.client),
+    }
+    yield {"First token to the editor, ms": statistics.median(first_token(world, thread) for _ in range(3))}
 
 
-def with_tools(world: World, client: Client) -> float:
+def _work(world: World, argv: list[str]) -> Iterator[Figures]:
+    client = world.clients[-1]
+    yield {"20,000 pieces at once, ms": flood(world, client.new(), 20_000)}
+    long = client.new()
+    yield {"One short turn, ms": statistics.median(chat(long, 20))}
+    chat(long, 160)
+    yield {}
+    yield {"A short turn after 200, ms": statistics.median(chat(long, 20)), "Memory after 200 turns, MB": megabytes(client)}
+    client.close()
+    client = world.connect(argv=argv)
+    client.new().prompt("hi")  # So that dsh's boot is not counted.
+    reopening = "session/load" if argv is OURS else "session/resume"
+    yield {"Reopening 200 turns, ms": milliseconds(lambda: client.reopen(long, reopening))}
     client.cwd = world.root / "project"
     repository(client.cwd, {f"part{index % 10}/file{index // 10}.py": f"# {index}\n" * 40 for index in range(200)})
-    return statistics.median(tool_turns(world, client.new(), 7))
+    thread = client.new()
+    for turn in range(7):
+        yield {"A turn of 15 tool calls, ms": tool_turn(world, thread, turn)}
+    client.close()
 
 
-def _three_windows(world: World, argv: list[str]) -> float:
-    threads = [world.open(argv=argv) for _ in range(3)]
+def _windows(world: World, argv: list[str]) -> Iterator[Figures]:
+    """The stock bridge's windows never sleep, and the nearest thing to waking one is a launch."""
+    threads = [world.open("--sleep-after", "1") if argv is OURS else world.open(argv=argv) for _ in range(3)]
     for thread in threads:
         thread.prompt("hi")
-    return sum(megabytes(thread.client) for thread in threads)
+    assert argv is not OURS or eventually(lambda: all(len(thread.client.family()) == 1 for thread in threads))
+    yield {"Memory of a sleeping window, MB": megabytes(threads[0].client)}
+    waking = milliseconds(lambda: (threads[0] if argv is OURS else world.open(argv=argv)).prompt("hi"))
+    yield {
+        "A message to a sleeping window, ms": waking,
+        "Three windows, one of them awake, MB": sum(megabytes(thread.client) for thread in threads),
+    }
 
 
-def _asleep(world: World) -> list[float]:
-    threads = [world.open("--sleep-after", "1") for _ in range(3)]
-    for thread in threads:
-        thread.prompt("hi")
-    assert eventually(lambda: all(len(thread.client.family()) == 1 for thread in threads))
-    sleeping = megabytes(threads[0].client)
-    waking = milliseconds(lambda: threads[0].prompt("hi"))
-    return [sleeping, sum(megabytes(thread.client) for thread in threads), waking]
+def _one_run(argv: list[str]) -> Iterator[Figures]:
+    with World(needs=EVERYTHING, shares_compiled_code=False) as world:
+        world.model.keeps_requests = False
+        for part in (_launches, _work, _windows):
+            for sample in part(world, argv):
+                time.sleep(_SETTLE_SECONDS)
+                yield sample
 
 
 def run(rounds: int) -> bool:
     """Prints the table, and returns whether every target was met."""
     compileall.compile_dir(dsh_acp_commands.__path__[0], quiet=1)  # As pip does, except for an editable install.
-    sides = {"ours": (OURS, "session/load"), "stock": (stock(), "session/resume")}
-    runs: dict[str, list[Figures]] = {side: [] for side in sides}
+    pairs: dict[str, list[tuple[float, float]]] = collections.defaultdict(list)
     for number in range(rounds):
-        for side in sorted(sides, reverse=number % 2 == 1):
-            runs[side].append(_one_run(*sides[side]))
-    print(f"| Median of {rounds} | Ours | Stock | Ratio | Target |\n|---|---|---|---|---|")
+        order = -1 if number % 2 else 1
+        for samples in zip(*map(_one_run, [OURS, stock()][::order]), strict=True):
+            ours, theirs = samples[::order]
+            for name in ours:
+                pairs[name].append((ours[name], theirs[name]))
+    print(f"| Median of {rounds} rounds | Ours | Stock | Ratio | Its middle half | Target |\n|{'---|' * 6}")
     met = True
     for name, target in TARGETS.items():
-        ours, theirs = (statistics.median(figures[name] for figures in runs[side]) for side in sides)
-        missed = target is not None and ours / theirs > target
+        medians = " | ".join(f"{statistics.median(side):,.1f}" for side in zip(*pairs[name], strict=True))
+        low, ratio, high = statistics.quantiles([one / other for one, other in pairs[name]], method="inclusive")
+        missed = target is not None and ratio > target
         met &= not missed
         verdict = "" if target is None else f"{target}×" + (" MISSED" if missed else "")
-        print(f"| {name} | {ours:,.1f} | {theirs:,.1f} | {ours / theirs:#.3g}× | {verdict} |")
+        print(f"| {name} | {medians} | {ratio:#.3g}× | {low:#.3g} to {high:#.3g} | {verdict} |")
     return met

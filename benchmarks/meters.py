@@ -40,13 +40,11 @@ def chat(thread: Thread, turns: int) -> list[float]:
     return [milliseconds(lambda: thread.prompt("one more turn")) for _ in range(turns)]
 
 
-def tool_turns(world: World, thread: Thread, turns: int) -> list[float]:
-    """Each turn has five reads, five writes and five commands."""
-    times = []
-    for turn in range(turns):
-        for number in range(5):
-            name = f"part{number}/file{turn}.py"
-            world.model.script([call("read", file_path=name)], [write(name, "changed\n")], [shell(f"cat {name}")])
-        times.append(milliseconds(lambda: thread.prompt("work")))
-        assert (thread.client.cwd / f"part4/file{turn}.py").read_text() == "changed\n"
-    return times
+def tool_turn(world: World, thread: Thread, turn: int) -> float:
+    """Five reads, five writes and five commands. Each file gets a text that no snapshot holds yet."""
+    for number in range(5):
+        name = f"part{number}/file{turn}.py"
+        world.model.script([call("read", file_path=name)], [write(name, f"# {name}\n")], [shell(f"cat {name}")])
+    elapsed = milliseconds(lambda: thread.prompt("work"))
+    assert (thread.client.cwd / name).read_text() == f"# {name}\n"
+    return elapsed
