@@ -61,7 +61,10 @@ def _work(world: World, argv: list[str]) -> Iterator[Figures]:
     yield {"One short turn, ms": statistics.median(chat(long, 20))}
     chat(long, 160)
     yield {}
-    yield {"A short turn after 200, ms": statistics.median(chat(long, 20)), "Memory after 200 turns, MB": megabytes(client)}
+    yield {
+        "A short turn after 200, ms": statistics.median(chat(long, 20)),
+        "Memory after 200 turns, MB": megabytes(client),
+    }
     client.close()
     client = world.connect(argv=argv)
     client.new().prompt("hi")  # So that dsh's boot is not counted.
@@ -81,12 +84,12 @@ def _windows(world: World, argv: list[str]) -> Iterator[Figures]:
     for thread in threads:
         thread.prompt("hi")
     assert argv is not OURS or eventually(lambda: all(len(thread.client.family()) == 1 for thread in threads))
-    yield {"Memory of a sleeping window, MB": megabytes(threads[0].client)}
+    sizes = [megabytes(thread.client) for thread in threads]
+    yield {"Memory of a sleeping window, MB": sizes[0]}
     waking = milliseconds(lambda: (threads[0] if argv is OURS else world.open(argv=argv)).prompt("hi"))
-    yield {
-        "A message to a sleeping window, ms": waking,
-        "Three windows, one of them awake, MB": sum(megabytes(thread.client) for thread in threads),
-    }
+    if argv is OURS:
+        sizes[0] = megabytes(threads[0].client)
+    yield {"A message to a sleeping window, ms": waking, "Three windows, one of them awake, MB": sum(sizes)}
 
 
 def _one_run(argv: list[str]) -> Iterator[Figures]:

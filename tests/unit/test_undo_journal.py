@@ -11,6 +11,7 @@ import pytest
 from dsh_acp_commands import deadlines
 from dsh_acp_commands.disk import folders, owners
 from dsh_acp_commands.undo import expiry, heads, origins, scan, tree
+from dsh_acp_commands.undo.git import MOST_LOOSE_BLOBS
 from dsh_acp_commands.undo.record import Author, Off, SnapshotFailed
 
 from rig.platforms import needs_bash, needs_birth_times, needs_modes
@@ -354,12 +355,22 @@ def test_the_users_git_settings_do_not_reach_the_store(project, tmp_path, monkey
 def test_a_failure_of_git_is_given_in_its_words_and_passes(project, tmp_path, monkeypatch, subcommand):
     fail = f'[ -e {tmp_path}/broken ] && echo "fatal: no licence" >&2 && exit 128'
     git_that_first(f'case "$*" in *" {subcommand} "*) {fail}; esac', tmp_path, monkeypatch)
-    put(project, {"more than a pipe holds": "x" * 2**20, "../broken": ""})
+    put(project, {f"more/than a pipe holds {n}": "x" * 2**17 for n in range(MOST_LOOSE_BLOBS + 1)} | {"../broken": ""})
     with pytest.raises(SnapshotFailed, match="fatal: no licence"):
         Agent(project).journal.look()
     (tmp_path / "broken").unlink()
-    (agent := Agent(project)).run("rm more*")
-    assert agent.undo() == {"more than a pipe holds": "restored"}
+    (agent := Agent(project)).run("rm more/*0")
+    assert agent.undo() == {"more/than a pipe holds 0": "restored", "more/than a pipe holds 10": "restored"}
+
+
+def test_git_itself_finds_nothing_wrong_with_a_few_blobs_or_with_many(project, agent):
+    texts = [b"", b"\0\xff", *(b"%d" % n for n in range(MOST_LOOSE_BLOBS + 200))]
+    with agent.journal.git.storing() as store:
+        blobs = list(map(store, texts))
+    agent.journal.git.run("fsck", "--strict")
+    with agent.journal.git.reading() as read:
+        assert list(map(read, blobs)) == texts
+    assert len(list(agent.journal.git.folder.glob("objects/??/*"))) == MOST_LOOSE_BLOBS
 
 
 def test_what_tar_made_goes_where_an_old_time_lowers_the_birth_as_on_macos(project, agent, monkeypatch):

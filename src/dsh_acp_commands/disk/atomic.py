@@ -15,7 +15,7 @@ from dsh_acp_commands.disk.paths import reachable
 _RETRY_PAUSES = (0.05, 0.1, 0.2, 0.4) if sys.platform == "win32" else ()
 
 
-def write_atomically(path: Path, data: bytes, *, mode: int | None = None) -> None:
+def write_atomically(path: Path, data: bytes, *, mode: int | None = None, waits_for_disk: bool = True) -> None:
     """Without a mode, an existing file keeps its permissions. A new one is for its owner alone."""
     path = reachable(path)
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -23,8 +23,9 @@ def write_atomically(path: Path, data: bytes, *, mode: int | None = None) -> Non
     try:
         with os.fdopen(descriptor, "wb") as file:
             file.write(data)
-            file.flush()
-            os.fsync(descriptor)
+            if waits_for_disk:
+                file.flush()
+                os.fsync(descriptor)
         if path.exists():
             shutil.copymode(path, draft)
             if sys.platform != "win32":

@@ -39,8 +39,17 @@ class _Ticket:
 
 class Conductor:
     def __init__(
-        self, holder: Holder, inbox: Inbox, tasks: Tasks, admission: Admission, *, background_goals: bool
+        self,
+        holder: Holder,
+        inbox: Inbox,
+        tasks: Tasks,
+        admission: Admission,
+        finish_recording: Callable[[], Awaitable[bool]],
+        *,
+        background_goals: bool,
     ) -> None:
+        """`finish_recording` returns whether it had to wait."""
+        self._finish_recording = finish_recording
         self._calls, self._holder, self._inbox = holder.thread.calls, holder, inbox
         self._tasks, self._admission, self._background_goals = tasks, admission, background_goals
         self._tickets: dict[int, _Ticket] = {}
@@ -115,7 +124,10 @@ class Conductor:
 
     async def _watch(self, watch: turns.Watch) -> None:
         try:
-            goes_on = await self._calls.settle(await_goal=not (watch.attended and self._background_goals))
+            await_goal = not (watch.attended and self._background_goals)
+            # A job that ends while we wait for a scan can begin another turn, so dsh has the last word.
+            while not (goes_on := await self._calls.settle(await_goal=await_goal)) and await self._finish_recording():
+                pass
             settled = turns.Settled(watch.epoch, goes_on)
         except (DshUnavailable, DshRefused) as error:
             settled = turns.Settled(watch.epoch, failure=error)

@@ -76,6 +76,9 @@ class Features:
             versions, on_disk = await self._file_tools.as_read(prompt.whole_files)
             await self._thread.calls.mark_read(versions=versions, on_disk=on_disk)
 
+    async def finish_recording(self) -> bool:
+        return self._has_recorded and await self._recorder.catch_up()
+
     async def run_check(self, command: str, ticket: int) -> str:
         await self.surroundings.update_for_a_call(afresh=True)
         if not await self._may_start_sandbox(self._thread.state.level):
@@ -162,6 +165,7 @@ class Features:
     async def _rule_on(self, call: asks.CallProposed) -> asks.Ruling:
         completes_goal = call.goal_action == "complete" and call.agent == self._thread.id
         if call.name not in tools.HARMLESS or completes_goal:
+            await self.finish_recording()
             access = await self.surroundings.update_for_a_call()
             runs_a_command = call.name in tools.SHELLS or (completes_goal and access.check)
             if runs_a_command and not await self._may_start_sandbox(call.level_if_allowed):

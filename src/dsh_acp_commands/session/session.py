@@ -77,7 +77,12 @@ class Session:
             self._holder, self._taker, gate, self._features, self._inbox.note, background_goals=in_background
         )
         self._conductor = Conductor(
-            self._holder, self._inbox, self._tasks, self._admission, background_goals=in_background
+            self._holder,
+            self._inbox,
+            self._tasks,
+            self._admission,
+            self._features.finish_recording,
+            background_goals=in_background,
         )
         self._published: dict[type, Update] = {}
         self._preset: str | None = None

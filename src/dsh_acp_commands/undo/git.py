@@ -7,6 +7,7 @@ no filter, hook or program that a project names can run.
 import contextlib
 import errno
 import hashlib
+import itertools
 import os
 import re
 import subprocess
@@ -14,21 +15,28 @@ import sys
 import tempfile
 import time
 import uuid
+import zlib
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from concurrent import futures
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from dsh_acp_commands.disk.atomic import write_atomically
 from dsh_acp_commands.disk.programs import find_git
 from dsh_acp_commands.undo.record import Off, SnapshotFailed
 
+MOST_LOOSE_BLOBS = 16
 _ANSWER_SECONDS = 60
 _PATIENCE_SECONDS = 0.5
 _MOST_CONFLICTS = 127
 
 
+def _header(data: bytes) -> bytes:
+    return b"blob %d\0" % len(data)
+
+
 def blob_id(data: bytes) -> str:
-    digest = hashlib.sha1(b"blob %d\0" % len(data), usedforsecurity=False)
+    digest = hashlib.sha1(_header(data), usedforsecurity=False)
     digest.update(data)
     return digest.hexdigest()
 
@@ -63,15 +71,15 @@ class Git:
 
     @contextlib.contextmanager
     def storing(self) -> Iterator[Callable[[bytes], str]]:
-        """A function that stores a blob and returns its id. git starts only once there is a new one."""
+        """A function that stores a blob and returns its id. git starts only if there are many, which it then packs."""
         with contextlib.ExitStack() as stack:
-            importer = None
+            importer, numbers = None, itertools.count()
 
             def store(data: bytes) -> str:
                 nonlocal importer
                 blob = blob_id(data)
-                # What a file tool has just written is met again by its confirmation, and by the next scan.
-                if not importer and (self.folder / "objects" / blob[:2] / blob[2:]).exists():
+                if next(numbers) < MOST_LOOSE_BLOBS:
+                    self._store_loose(blob, data)
                     return blob
                 importer = importer or stack.enter_context(self._running("fast-import", "--quiet", "--depth=0"))
                 assert importer.stdin
@@ -142,6 +150,12 @@ class Git:
             if name.decode().strip() not in path.name:
                 path.chmod(0o600)  # git makes them read-only, which on Windows keeps them from being removed.
                 path.unlink()
+
+    def _store_loose(self, blob: str, data: bytes) -> None:
+        """Writes git's plain form of one object. Having git do that takes two processes, for every edit of a file."""
+        # What a file tool has just written is met again by its confirmation, and by the next scan.
+        if not (path := self.folder / "objects" / blob[:2] / blob[2:]).exists():
+            write_atomically(path, zlib.compress(_header(data) + data, level=1), waits_for_disk=False)
 
     def _with_settings(self) -> list[str]:
         return [self._program, *(word for setting in self._settings for word in ("-c", setting))]

@@ -28,7 +28,6 @@ from dsh_acp_commands.undo.store import Kept, Store, folder_for, stores_of
 from dsh_acp_commands.undo.tree import DiskTree, version_at
 
 _TOO_LARGE_SECONDS = 60
-_TIDY_SECONDS = 600
 
 AnyTree = TypeVar("AnyTree", bound=DiskTree)
 
@@ -71,7 +70,6 @@ class Journal:
             for root, picture in self.pictures.items()
         ]
         self._too_large: tuple[float, TooLarge] | None = None
-        self._tidied_at: float | None = None
         for entry in self.store.entries(self._thread):
             if not entry.is_confirmed:  # A crash came between the entry and the write, or just after.
                 self.add(entry._replace(changes=entry.changes if _has_come(entry) else [], is_confirmed=True))
@@ -90,9 +88,7 @@ class Journal:
         self._marker.touch()
 
     def tidy(self) -> None:
-        if self._tidied_at is None or time.monotonic() - self._tidied_at > _TIDY_SECONDS:
-            self._tidied_at = time.monotonic()
-            expiry.make_room(self.store.folder, self.roots, self.check_wanted)
+        expiry.make_room(self.store.folder, self.roots, self.check_wanted)
 
     def look(self, opening: Span | None = None) -> None:
         """Scans the project, and gives what has changed to the commands that ran meanwhile, in any thread."""

@@ -1,6 +1,7 @@
 """Keeps the journal in step with a thread's tool calls. All its work is done in order, on one thread of its own.
 
 A tool never fails because its snapshot did, and waits for one only so long. It then runs without, and an entry says so.
+The scan after a command goes on while the model is asked. The next call, and the prompt's end, wait for it.
 """
 
 import asyncio
@@ -13,7 +14,7 @@ import uuid
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from dsh_acp_commands import deadlines
 from dsh_acp_commands.dsh import tools
@@ -27,8 +28,17 @@ from dsh_acp_commands.view.markdown import headline, inline
 
 _CLOSE_SECONDS = 2
 _NEWS_SECONDS = 2
+_TIDY_SECONDS = 600
 
 T = TypeVar("T")
+
+
+class _Closing(NamedTuple):
+    """The work that follows the end of a command."""
+
+    has_no_news: asyncio.Future[bool | None]
+    scan: asyncio.Future[Any]
+    deadline: float
 
 
 class Recorder:
@@ -39,7 +49,8 @@ class Recorder:
         self._spans: dict[int, Span] = {}
         self._writes: dict[int, asyncio.Future[Entry | None]] = {}
         self._heartbeat: asyncio.Task[None] | None = None
-        self._is_warm = False
+        self._closing: _Closing | None = None
+        self._is_warm, self._next_tidying = False, 0.0
         # The worker alone changes the rest.
         self._journal: Journal | None = None
         self._stop = self._unwanted
@@ -112,16 +123,28 @@ class Recorder:
             self._writes.pop(call, None)
 
     async def ended(self, call: CallEnded) -> None:
-        closing: asyncio.Future[Any]
         if call.call in self._writes:
-            closing = self._confirm(call.call)
+            await asyncio.wait([self._confirm(call.call)], timeout=deadlines.SNAPSHOT)
         elif span := self._end_span(call.call, was_cut_short=call.was_stopped):
             job = span._replace(id=uuid.uuid4().hex, is_job=True)
-            closing = self._open(call.call, job) if call.goes_on else self._record(Journal.look)
+            self._closing = _Closing(
+                self._record(self._watcher.finds_nothing),
+                self._open(call.call, job) if call.goes_on else self._record(Journal.look),
+                time.monotonic() + deadlines.SNAPSHOT,
+            )
         else:
             return
-        await asyncio.wait([closing], timeout=deadlines.SNAPSHOT)
-        self._record(Journal.tidy)
+        if time.monotonic() >= self._next_tidying:
+            self._next_tidying = time.monotonic() + _TIDY_SECONDS
+            self._record(Journal.tidy)
+
+    async def catch_up(self) -> bool:
+        """Waits for the scan after the last command. Returns whether there was one to wait for."""
+        closing = self._closing
+        if not closing or closing.scan.done() or time.monotonic() >= closing.deadline:
+            return False
+        await asyncio.wait([closing.scan], timeout=closing.deadline - time.monotonic())
+        return True
 
     def end_all(self) -> None:
         """For when dsh has gone."""
@@ -143,7 +166,8 @@ class Recorder:
     async def news(self) -> list[str]:
         """What others have done to this thread's changes since the model last heard."""
         is_writing = self._writes or any(not span.is_job for span in self._spans.values())
-        if not is_writing and (self._journal or await asyncio.to_thread(has_record, self._thread_id)):
+        if not is_writing and await self._may_have_news():
+            await self.catch_up()
             await asyncio.wait([self._record(self._watcher.look)], timeout=_NEWS_SECONDS)
         return self._watcher.take_news()
 
@@ -159,6 +183,12 @@ class Recorder:
         await asyncio.to_thread(self._worker.shutdown, cancel_futures=True)
         if self._journal:
             await asyncio.to_thread(self._journal.store.close)
+
+    async def _may_have_news(self) -> bool:
+        if (closing := self._closing) and not closing.scan.done():
+            answered, _ = await asyncio.wait([closing.has_no_news], timeout=_NEWS_SECONDS)
+            return not (answered and closing.has_no_news.result())
+        return bool(self._journal) or await asyncio.to_thread(has_record, self._thread_id)
 
     def _open(self, call: int, span: Span) -> asyncio.Future[Span | None]:
         def opened(journal: Journal) -> Span:

@@ -1,7 +1,8 @@
 """What the user's repository ignores, and where its HEAD is.
 
 git is asked, and each answer is kept for as long as the files behind it have the same stamps, so that most scans start
-no program. Nothing that the repository configures is ever run.
+no program. Nothing that the repository configures is ever run. Paths are plain text here, because making a `Path` for
+each stamp costs more than taking it.
 """
 
 import contextlib
@@ -34,26 +35,26 @@ class Repository:
     def __init__(self, git: Git, users_git: UsersGit, top: Path) -> None:
         self.top, self._git, self._users_git = top, git, users_git
         self._answers: dict[str, tuple[object, Any]] = {}
-        self._pointers = [top / ".git", top / ".git" / "HEAD", top / ".git" / "commondir"]
+        self._pointers = [str(top / name) for name in (".git", ".git/HEAD", ".git/commondir")]
         self._users_folder = folders.named_by("XDG_CONFIG_HOME", ".config") / "git"
-        self._users_settings = [Path.home() / ".gitconfig", self._users_folder / "config"]
+        self._users_settings = [str(Path.home() / ".gitconfig"), str(self._users_folder / "config")]
 
     def head(self) -> str | None:
         """The commit, or `-` before the first, then the branch if it is on one. None without a repository."""
         if not (found := self._folders()):
             return None
         own, common = found
-        stamps = [_stamp(path) for folder in found for path in (folder / "HEAD", folder / "reftable/tables.list")]
+        stamps = [_stamp(f"{folder}/{name}") for folder in found for name in ("HEAD", "reftable/tables.list")]
         branch = self._kept("branch", stamps, lambda: self._line("symbolic-ref", "-q", "HEAD"))
-        stamps = [*stamps, _stamp(common / branch), _stamp(common / "packed-refs"), _stamp(own / "logs/HEAD")]
+        stamps = [*stamps, *map(_stamp, (f"{common}/{branch}", f"{common}/packed-refs", f"{own}/logs/HEAD"))]
         commit = self._kept("commit", stamps, lambda: self._line("rev-parse", "-q", "--verify", "HEAD"))
         return f"{commit or '-'} {branch.removeprefix('refs/heads/')}".strip()
 
     def rules_digest(self, start: Path) -> int:
         """Changes with all that decides what is ignored in `start`, but for the .gitignore files in it."""
-        rules = [*(_text(each / ".gitignore") for each in start.parents if each.is_relative_to(self.top))]
-        rules.append(self._other_rules())
-        index = (found := self._folders()) and _stamp(found[0] / "index")
+        above, found = start.parents[: len(start.parts) - len(self.top.parts)], self._folders()
+        rules = [*(_text(f"{each}/.gitignore") for each in above), self._other_rules(found)]
+        index = found and _stamp(f"{found[0]}/index")
         tracked = self._kept("tracked", (index, rules), lambda: sorted(self._tracked_but_matched()))
         return zlib.crc32(ascii([rules, tracked]).encode())
 
@@ -75,34 +76,34 @@ class Repository:
     def _matched(self, names: bytes) -> list[str]:
         """Asks in our own repository, which works where the project has none."""
         rules = self._git.folder / "ignored-here"  # The scan's lock covers it.
-        rules.write_bytes(os.fsencode(self._other_rules()))
-        blind = self._settings().get("core.ignorecase", "false").lower() in ("true", "yes", "on", "1", "")
+        rules.write_bytes(os.fsencode(self._other_rules(found := self._folders())))
+        blind = self._settings(found).get("core.ignorecase", "false").lower() in ("true", "yes", "on", "1", "")
         settings = ["-c", f"core.excludesFile={rules}", "-c", f"core.ignoreCase={blind}"]
         arguments, env = ["check-ignore", "--no-index", "--stdin", "-z"], {"GIT_WORK_TREE": str(self.top)}
         output = self._git.run(*settings, *arguments, given=names, env=env, fine=(0, 1))
         return [os.fsdecode(name) for name in output.split(b"\0") if name]
 
-    def _other_rules(self) -> str:
+    def _other_rules(self, git_folders: list[str]) -> str:
         """The user's own list, and then the repository's, which wins."""
-        users = self._settings().get("core.excludesfile") or self._users_folder / "ignore"
-        own = _text(found[1] / "info" / "exclude") if (found := self._folders()) else ""
-        return f"{_text(self.top / os.path.expanduser(users))}\n{own}"  # noqa: PTH111
+        users = self._settings(git_folders).get("core.excludesfile") or f"{self._users_folder}/ignore"
+        own = _text(f"{git_folders[1]}/info/exclude") if git_folders else ""
+        return f"{_text(os.path.join(self.top, os.path.expanduser(users)))}\n{own}"  # noqa: PTH111, PTH118
 
-    def _settings(self) -> dict[str, str]:
-        files = [*self._users_settings, *(folder / "config" for folder in self._folders() or [])]
+    def _settings(self, git_folders: list[str]) -> dict[str, str]:
+        files = [*self._users_settings, *(f"{folder}/config" for folder in git_folders)]
         key = [*map(_stamp, files), time.monotonic() // _SETTINGS_SECONDS]
         return self._kept("settings", key, lambda: dict(self._users_git.settings(self.top) or []))
 
-    def _folders(self) -> list[Path] | None:
-        """This work tree's git folder, and the one that it shares with the others."""
+    def _folders(self) -> list[str]:
+        """This work tree's git folder, and the one that it shares with the others. Empty without a repository."""
 
-        def ask() -> list[Path] | None:
+        def ask() -> list[str]:
             listed = self._line("rev-parse", "--git-dir", "--git-common-dir", "--show-cdup").splitlines()
             # With a third line, git has found a repository further up instead.
-            return [self.top / name for name in listed] if len(listed) == 2 else None
+            return [str(self.top / name) for name in listed] if len(listed) == 2 else []
 
         key = list(map(_stamp, self._pointers))
-        return self._kept("folders", key, ask) if any(key) else None
+        return self._kept("folders", key, ask) if any(key) else []
 
     def _line(self, *arguments: str) -> str:
         return (self._users_git.ask(self.top, *arguments) or "").strip()
@@ -114,16 +115,16 @@ class Repository:
         return answer
 
 
-def _stamp(path: Path) -> tuple[int, ...] | None:
+def _stamp(path: str) -> tuple[int, ...] | None:
     """None for anything but a file: reading a pipe would never end."""
     with contextlib.suppress(OSError, ValueError):
-        if stat.S_ISREG((facts := path.stat()).st_mode):
+        if stat.S_ISREG((facts := os.stat(path)).st_mode):  # noqa: PTH116
             return facts.st_size, facts.st_ino, facts.st_mtime_ns
     return None
 
 
-def _text(path: Path) -> str:
+def _text(path: str) -> str:
     with contextlib.suppress(OSError):
         if (stamp := _stamp(path)) and stamp[0] <= _MOST_BYTES:
-            return path.read_bytes().decode("utf-8-sig", errors="replace")
+            return Path(path).read_bytes().decode("utf-8-sig", errors="replace")
     return ""

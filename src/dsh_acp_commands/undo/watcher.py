@@ -31,18 +31,15 @@ class Watcher:
     def take_news(self) -> list[str]:
         return [self._news.popleft() for _ in range(len(self._news))]
 
+    def finds_nothing(self, journal: Journal) -> bool:
+        """Unlike `look`, it may come between a command and its scan, because it blames nobody."""
+        with journal.tree(DiskTree) as tree:
+            return not self._suspects(journal, tree)
+
     def look(self, journal: Journal) -> None:
         now_ns = time.time_ns()
         with journal.tree(DiskTree) as tree:
-            since_ns, self._read_until_ns = self._read_until_ns, now_ns
-            for entry in journal.entries() if since_ns is None else journal.entries_since(since_ns):
-                self._follow(self._tell_of(entry, journal, tree) if entry.is_news else entry)
-            suspects = [
-                path
-                for path in self._expected
-                if self._has_new_stamp(path) and tree.at(path) != self._expected[path].after
-            ]
-            if not suspects:
+            if not (suspects := self._suspects(journal, tree)):
                 return
             with journal.store.ledger_locked(journal.check_wanted), journal.git.storing() as store:
                 changes = [
@@ -60,6 +57,18 @@ class Watcher:
                     *lines,
                 )
             )
+
+    def _suspects(self, journal: Journal, tree: DiskTree) -> list[Path]:
+        """The files that are not as the record leaves them."""
+        since_ns, self._read_until_ns = self._read_until_ns, time.time_ns()
+        for entry in journal.entries() if since_ns is None else journal.entries_since(since_ns):
+            self._follow(self._tell_of(entry, journal, tree) if entry.is_news else entry)
+        suspects = [
+            path for path in self._expected if self._has_new_stamp(path) and tree.at(path) != self._expected[path].after
+        ]
+        for path in suspects:
+            self._stamps.pop(path, None)
+        return suspects
 
     def _tell_of(self, entry: Entry, journal: Journal, tree: DiskTree) -> Entry:
         """An operation may have been cut short, so the files show what it did. Returns the entry with only that."""

@@ -30,7 +30,8 @@ class LinePipe:
         self._lines: asyncio.Queue[bytes | LineTooLong] = asyncio.Queue()
         self._read_slots = threading.Semaphore(_LINES_READ_AHEAD)
         self._outbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-        self._unwritten = 0
+        # The loop alone counts the first and the writing thread the second, so neither waits for the other.
+        self._bytes_queued = self._bytes_written = 0
         self._most_unwritten: float = _BYTES_WRITTEN_AHEAD
         self._room = asyncio.Event()
         self._room.set()
@@ -52,8 +53,8 @@ class LinePipe:
 
     def write(self, line: bytes) -> None:
         """Never blocks. Whoever can produce without bound awaits `room` in between."""
-        self._unwritten += len(line)
-        if self._unwritten > self._most_unwritten:
+        self._bytes_queued += len(line)
+        if not self._has_room():
             self._room.clear()
         self._outbox.put(line)
 
@@ -90,14 +91,18 @@ class LinePipe:
             with contextlib.suppress(OSError):  # A reader that has gone shows as the end of its output.
                 sink.write(data)
                 sink.flush()
-            self._on_loop(self._count_written, len(data))
+            self._bytes_written += len(data)
+            if not self._room.is_set():
+                self._on_loop(self._note_room)
         with contextlib.suppress(OSError):
             sink.close()
         self._on_loop(self._closed.set)
 
-    def _count_written(self, size: int) -> None:
-        self._unwritten -= size
-        if self._unwritten <= self._most_unwritten:
+    def _has_room(self) -> bool:
+        return self._bytes_queued - self._bytes_written <= self._most_unwritten
+
+    def _note_room(self) -> None:
+        if self._has_room():
             self._room.set()
 
 

@@ -13,6 +13,7 @@ from dsh_acp_commands.disk.paths import real
 from dsh_acp_commands.disk.users_git import UsersGit
 
 _MOST_BYTES = 1024 * 1024
+_HOOK_NAME = re.compile(r"[a-z0-9-]+(\.legacy|\.exe)?|husky\.sh")
 
 
 class Kind(StrEnum):
@@ -36,7 +37,7 @@ Elsewhere = dict[Path, Kind]
 
 def folder_named_by(pointer: Path) -> Path:
     """Returns the real folder that a `.git`, or a `commondir`, stands for."""
-    found = read(pointer.resolve(), Kind.POINTER)
+    found = read(pointer.resolve(), Kind.POINTER) if os.path.isfile(pointer) else None  # noqa: PTH113
     text = os.fsdecode(found.content).removeprefix("gitdir:").strip() if found else ""
     return Path(real(pointer.parent / text if text and "\0" not in text else pointer))
 
@@ -98,11 +99,7 @@ def _in_git_folder(folder: Path, seen: set[Path]) -> Iterator[tuple[Path, Kind]]
 
 def _hooks_in(folder: Path) -> list[tuple[Path, Kind]]:
     names = [] if folder.is_symlink() else _names_in(folder)
-    return [
-        (folder / name, Kind.HOOK)
-        for name in names
-        if re.fullmatch(r"[a-z0-9-]+(\.legacy|\.exe)?|husky\.sh", name.lower())
-    ]
+    return [(folder / name, Kind.HOOK) for name in names if _HOOK_NAME.fullmatch(name.lower())]
 
 
 def _names_in(folder: Path) -> list[str]:

@@ -43,6 +43,8 @@ class GitGuard:
         self._pointers = dict.fromkeys(pointers, Kind.POINTER)
         self._roots, self._landmarks, self._git = roots, landmarks, git
         self._folder = folders.state() / "git-guard" / folders.project_key(roots[0])
+        self._lock = FileLock(self._folder / "lock", timeout=_LOCK_SECONDS)
+        self._above = [folder / ".git" for folder in roots[0].parents]
         self._elsewhere: tuple[Files | None, Elsewhere] = None, {}
 
     def watches(self, path: Path) -> bool:
@@ -158,8 +160,7 @@ class GitGuard:
 
     def _repositories(self, *, may_be_late: bool = False) -> list[Path]:
         inside = [path for path in self._landmarks.everywhere(may_be_late=may_be_late) if path.name.lower() == ".git"]
-        above = (folder / ".git" for folder in self._roots[0].parents)
-        return [*inside, *itertools.islice(filter(os.path.lexists, above), 1)]
+        return [*inside, *itertools.islice(filter(os.path.lexists, self._above), 1)]
 
     def _as_now(self, *, may_be_late: bool = False) -> tuple[Files, Elsewhere]:
         repositories = self._repositories(may_be_late=may_be_late)
@@ -193,6 +194,7 @@ class GitGuard:
         return self._folder / "open" / f"{owners.THIS_PROCESS}+{call}"
 
     def _locked(self) -> FileLock:
-        self._folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        (self._folder / "open").mkdir(parents=True, exist_ok=True)
-        return FileLock(self._folder / "lock", timeout=_LOCK_SECONDS)
+        if not (self._folder / "open").is_dir():
+            self._folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            (self._folder / "open").mkdir(parents=True, exist_ok=True)
+        return self._lock
