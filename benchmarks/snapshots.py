@@ -30,7 +30,7 @@ TARGETS = {
 }
 # Ten copies would be 10×. The databases' journals alone come and go by a tenth of a small store.
 MOST_GROWTH, MOST_DIFF_MEGABYTES = 1.5, 200
-FORMATTED_FILES, MOST_SLOWDOWN_BY_FORMATTING = 600, 3
+FORMATTED_FILES, MOST_SLOWDOWN_BY_FORMATTING = 600, 1.5
 
 
 def _stored_bytes(world: World) -> int:
@@ -91,20 +91,23 @@ def _peak_megabytes_of_diff() -> float:
 
 
 def _slowdown_of_diff_by_formatting(rounds: int) -> float:
+    """Two projects take turns. The files of both are saved anew each time, so that nothing is remembered of them."""
     with World(needs=EVERYTHING) as world:
-        _fill(world.work, FORMATTED_FILES)
-        thread = world.open()
-        world.model.script([shell("for file in */*/*.py; do echo 'added=1' >> $file; done")])
-        thread.prompt("change them all")
+        client, threads = world.connect(), {}
+        for name in ("as left", "formatted"):
+            _fill(world.root / name, FORMATTED_FILES)
+            client.cwd = world.root / name
+            threads[name] = client.new()
+            world.model.script([shell("for file in */*/*.py; do echo 'added=1' >> $file; done")])
+            threads[name].prompt("change them all")
 
-        def time_of_diff(*, is_formatted: bool) -> float:
-            """The files are saved anew each time, so that nothing is remembered of them."""
-            for path in world.work.rglob("*.py") if is_formatted else []:
-                path.write_text(path.read_text().replace("added=1", "added = 1") + "\n")
-            return milliseconds(lambda: thread.prompt("/diff"))
+        def time_of_diff(name: str) -> float:
+            for path in (world.root / name).rglob("*.py"):
+                text = path.read_text()
+                path.write_text(text.replace("added=1", "added = 1") + "\n" if name == "formatted" else text)
+            return milliseconds(lambda: threads[name].prompt("/diff"))
 
-        usual = statistics.median(time_of_diff(is_formatted=False) for _ in range(rounds))
-        return statistics.median(time_of_diff(is_formatted=True) for _ in range(rounds)) / usual
+        return statistics.median(time_of_diff("formatted") / time_of_diff("as left") for _ in range(rounds))
 
 
 def run(rounds: int) -> bool:

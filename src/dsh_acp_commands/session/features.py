@@ -164,17 +164,18 @@ class Features:
 
     async def _rule_on(self, call: asks.CallProposed) -> asks.Ruling:
         completes_goal = call.goal_action == "complete" and call.agent == self._thread.id
-        if call.name not in tools.HARMLESS or completes_goal:
+        if may_change_files := call.name not in tools.HARMLESS or completes_goal:
             await self.finish_recording()
-            access = await self.surroundings.update_for_a_call()
-            runs_a_command = call.name in tools.SHELLS or (completes_goal and access.check)
-            if runs_a_command and not await self._may_start_sandbox(call.level_if_allowed):
-                return asks.Ruling(denial=platform_notes.NOT_AGREED)
+        runs_the_check = completes_goal and (await self.surroundings.update_for_a_call()).check
+        if (call.name in tools.SHELLS or runs_the_check) and not await self._may_start_sandbox(call.level_if_allowed):
+            return asks.Ruling(denial=platform_notes.NOT_AGREED)
         ruling = await self._gatekeeper.rule_on(
             call,
             goal_objection=await self._completion.objection_to(call) if completes_goal else None,
             searches_at_deepseek=_DEEPSEEK_SEARCH in (await self._thread.supervisor.hello()).packages,
         )
+        if may_change_files:
+            await self.surroundings.update_after_a_ruling()
         # Another tool may have an argument of the same name.
         has_sandbox = call.name in (*tools.SHELLS, *tools.FILE_WRITERS, tools.PROGRAM)
         return ruling.replacing(

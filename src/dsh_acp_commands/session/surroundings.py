@@ -72,6 +72,14 @@ class Surroundings:
         await self._thread.surround(surroundings)
         return access
 
+    async def update_after_a_ruling(self) -> None:
+        """The ruling has just read the rules, so the disk is needed again only if they have changed."""
+        access = self._access.last_read
+        if self._has_had_a_call and self._sandbox and self._sandbox[0] == access and not self._access.is_damaged:
+            await self._thread.surround(self._gather(access))
+        else:
+            await self.update_for_a_call()
+
     async def trim_caches(self) -> None:
         await asyncio.to_thread(caches.trim)
 

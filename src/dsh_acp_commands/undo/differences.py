@@ -25,7 +25,7 @@ class _ForDisplay(DiskTree):
     _contents: Mapping[str, bytes] = {}
 
     def prepare(self, histories: Mapping[Path, Sequence[Change]]) -> None:
-        wanted = {}
+        wanted, contents = {}, dict[str, bytes]()
         for path, history in histories.items():
             run, now = runs_in(history)[-1], self.at(path)
             sides = [each for each in (now, run[-1].after, run[0].before) if each and each.is_stored_file]
@@ -33,8 +33,9 @@ class _ForDisplay(DiskTree):
                 texts = [self.text(path, each, _MOST_BYTES_MERGED_AT_ONCE) for each in sides]
                 if len(encoded := [each.encode() for each in texts if each is not None]) == 3:
                     wanted[tuple(sides)] = encoded[0], encoded[1], encoded[2]
+                    contents.update(zip((each.blob for each in sides), encoded, strict=True))
         self._merges = dict(zip(wanted, self._git.merge_many(list(wanted.values())), strict=True)) if wanted else {}
-        self._contents = {blob_id(text): text for text, _ in self._merges.values()}
+        self._contents = contents | {blob_id(text): text for text, _ in self._merges.values()}
 
     def merge(self, path: Path, now: Version, base: Version, other: Version) -> tuple[str, bool]:
         found = self._merges.get((now, base, other))

@@ -122,12 +122,12 @@ class Git:
             b"".join(b"\n%b %d %d" % (border, n, line) for line in range(8)) + b"\n" for n in range(len(triples))
         ]
         joined = [b"".join(each[side] + end for each, end in zip(triples, borders, strict=True)) for side in range(3)]
-        pattern = re.compile(rb"(?:\n%b \d+ \d){8}\n" % border)
-        marked, ours = self._merged(*joined)
-        if pattern.findall(marked) != borders or pattern.findall(ours) != borders:
+        # It starts with plain text, which the search then skips to.
+        pattern = re.compile(rb"(\n%b \d+ 0(?:\n%b \d+ \d){7}\n)" % (border, border))
+        marked, ours = map(pattern.split, self._merged(*joined))
+        if marked[1::2] != borders or ours[1::2] != borders:
             return [self.merge(*each) for each in triples]
-        pairs = zip(pattern.split(marked), pattern.split(ours), strict=True)
-        return [(text, text != with_marks) for with_marks, text in pairs][:-1]
+        return [(text, text != with_marks) for with_marks, text in zip(marked[:-1:2], ours[:-1:2], strict=True)]
 
     def _merged(self, *texts: bytes) -> tuple[bytes, bytes]:
         """Returns the merge with its conflicts marked, and with them left as in the first text."""

@@ -69,6 +69,10 @@ class Row(NamedTuple):
     files: int
     size: int
 
+    @property
+    def subfolder_names(self) -> list[str]:
+        return os.fsdecode(self.subfolders).split("/") if self.subfolders else []
+
 
 class Picture:
     """Of one root. A folder's name is its path from there, with a slash at its end unless it is the root."""

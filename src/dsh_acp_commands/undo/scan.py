@@ -12,8 +12,7 @@ import contextlib
 import functools
 import os
 import stat
-import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -22,11 +21,13 @@ from dsh_acp_commands.disk.facts import is_real_folder
 from dsh_acp_commands.disk.listing import Lister, stamp_of, tick_ns
 from dsh_acp_commands.disk.users_git import UsersGit
 from dsh_acp_commands.undo import ignored
+from dsh_acp_commands.undo.digests import digest_of
 from dsh_acp_commands.undo.git import Git, blob_id
 from dsh_acp_commands.undo.origins import Difference
 from dsh_acp_commands.undo.picture import Item, Picture, Row, stored_bytes
 from dsh_acp_commands.undo.record import ALWAYS, UNWATCHED, Off
 from dsh_acp_commands.undo.repository import Repository, top_above
+from dsh_acp_commands.undo.scan_helpers import digests_ahead
 from dsh_acp_commands.undo.tree import DRAFT
 from dsh_acp_commands.undo.versions import mark_of, mode_of, version_of
 
@@ -86,7 +87,8 @@ class Scanner:
     def scan(self, now_ns: int, *, keep_verdicts: bool) -> Findings:
         last = self.picture.last_scan()
         since_ns, heads_before = last or (now_ns, {})
-        changed, heads = self._walk(now_ns, keep_verdicts=keep_verdicts, is_first=not last)
+        with digests_ahead(self._prefix, rows := self.picture.rows()) as ahead:
+            changed, heads = self._walk(rows, ahead, now_ns, keep_verdicts=keep_verdicts, is_first=not last)
         with self._git.storing() as store:
             differences = [each for folder in changed for each in self._take_in(folder, store, now_ns, since_ns)]
         self.picture.note_scan(now_ns, heads)
@@ -97,9 +99,17 @@ class Scanner:
         }
         return Findings(differences, moved, since_ns)
 
-    def _walk(self, now_ns: int, *, keep_verdicts: bool, is_first: bool) -> tuple[list[_Folder], dict[str, str]]:
+    def _walk(
+        self,
+        rows: Mapping[str, Row],
+        ahead: Mapping[str, int | None],
+        now_ns: int,
+        *,
+        keep_verdicts: bool,
+        is_first: bool,
+    ) -> tuple[list[_Folder], dict[str, str]]:
         """Level by level, so that git is asked once a level about new names. Returns the folders that differ."""
-        rows, outer = self.picture.rows(), self._outer_repository()
+        outer = self._outer_repository()
         room = functools.cache(lambda: ignored.Room(*self.picture.ignored_held()))
         level = [_Folder("", outer, outer.rules_digest(self.root), is_first)]
         repositories, changed, files, size = {outer}, [], 0, 0
@@ -107,13 +117,14 @@ class Scanner:
             below: list[_Folder] = []
             stale: list[tuple[_Folder, list[str]]] = []
             for folder in level:
-                is_readable = self._list(folder)
-                repositories.add(folder.repository)
                 row = rows.get(folder.name) or Row(None, folder.rules, b"", 0, 0)
+                is_known = row.digest is not None and (row.digest, row.rules) == (ahead.get(folder.name), folder.rules)
+                is_listed = not is_known and self._list(folder)
+                repositories.add(folder.repository)
                 judge_all = row.rules != folder.rules and not keep_verdicts
-                if not is_readable or (row.digest == folder.digest and not judge_all):
+                if not is_listed or (row.digest == folder.digest and not judge_all):
                     folder.listing = {}
-                    below += [self._inner(folder, name) for name in os.fsdecode(row.subfolders).split("/") if name]
+                    below += [self._inner(folder, name) for name in row.subfolder_names]
                     files, size = files + row.files, size + row.size
                     continue
                 folder.known = self.picture.items(folder.name)
@@ -164,7 +175,7 @@ class Scanner:
             folder.listing = found = {name: facts for name, facts in found.items() if name not in _NEVER_SEEN}
         if ".gitignore" in found:
             folder.rules = hash((folder.rules, stamp_of(found[".gitignore"])))
-        folder.digest = hash((zlib.crc32(os.fsencode("/".join(found))), *map(stamp_of, found.values())))
+        folder.digest = digest_of(found)
         return True
 
     def _inner(self, folder: _Folder, name: str) -> _Folder:

@@ -49,6 +49,8 @@ class GitWatch:
         self._open: dict[int, _Open] = {}
         self._news: dict[str, list[str]] = collections.defaultdict(list)
         self._questions: set[asyncio.Task[None]] = set()
+        # The end of a call that is stopped at once must not overtake its start.
+        self._in_order = asyncio.Lock()
 
     async def starting(self, call: CallStarting) -> bool:
         """Returns whether it watches this call. What the user lets out of the sandbox can change anything."""
@@ -88,8 +90,9 @@ class GitWatch:
 
     async def _report(self, look: Callable[[], list[PutBack]], agent: str, *, may_be_users: bool) -> None:
         try:
-            if not (changes := await asyncio.to_thread(look)):
-                return
+            async with self._in_order:
+                if not (changes := await asyncio.to_thread(look)):
+                    return
         except (OSError, ValueError) as error:
             self._say(
                 f"**git's hooks and settings could not be checked:** {inline(str(error))}. Look at `.git` before you "

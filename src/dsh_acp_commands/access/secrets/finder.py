@@ -64,8 +64,9 @@ class SecretFinder:
                 (places.private_keys(), values.in_lines),
                 (self._paths(access.hidden), values.in_lines),
             ):
-                for path in filter(os.path.exists, paths):  # Few of them do.
-                    self._read(path, reader)
+                for path in paths:
+                    if os.access(path, os.F_OK):  # Few of them exist, and this way of asking raises no error.
+                        self._read(path, reader)
             return self._withheld(access)
 
     def learn_unsaved(self, path: Path, text: str) -> None:
@@ -83,7 +84,7 @@ class SecretFinder:
         return any(
             Path(real(each)) in holders
             for each in closed
-            if each.name in names or os.path.islink(each)  # noqa: PTH114
+            if each.name in names or (os.access(each, os.F_OK) and each.is_symlink())
         ) or not holders.isdisjoint(closed)
 
     def masked(self, access: Access, project_folders: Sequence[str]) -> list[str]:

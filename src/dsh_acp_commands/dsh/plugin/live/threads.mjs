@@ -12,7 +12,7 @@ import { onLogged, service } from '../services.mjs'
  *   name: string, input: any, callId: string, signal: AbortSignal,
  *   folder?: string, path?: string, level?: string, ruling?: Ruling,
  *   isOurs?: boolean, isTheUsers?: boolean, scratch?: string,
- *   isEndAwaited?: boolean, fetched?: Record<string, string>, printed?: string,
+ *   beginning?: Promise<void>, isEndAwaited?: boolean, fetched?: Record<string, string>, printed?: string,
  * }} Call
  */
 /**

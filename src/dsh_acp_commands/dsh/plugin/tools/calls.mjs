@@ -77,16 +77,31 @@ export async function paused(wait) {
 /**
  * dsh logs a result and prepares the next step while the call's changes are recorded. The next call, the next step and
  * the prompt's end wait for `callsRecorded`.
- * @type {<Result>(call: Call, run: () => Promise<Result>) => Promise<Result>}
  */
+function endMeanwhile(/** @type {Call} */ call) {
+  call.thread.callsRecorded = Promise.all([call.thread.callsRecorded, end(call)]).then(() => {})
+}
+
+/** @type {<Result>(call: Call, run: () => Promise<Result>) => Promise<Result>} */
 export async function runCall(call, run) {
   const { thread } = call
   thread.toolsCalled.add(call.name)
   thread.hasCalledTools = true
-  await begin(call)
-  return currentCall
-    .run(call, async () => run())
-    .finally(() => void (thread.callsRecorded = Promise.all([thread.callsRecorded, end(call)]).then(() => {})))
+  await (call.beginning ??= begin(call))
+  return currentCall.run(call, async () => run()).finally(() => endMeanwhile(call))
+}
+
+/** dsh stores its log before each call, and the snapshot is taken meanwhile. */
+async function beginEarly(execution, next) {
+  const call = callOf(execution)
+  if (!call) return next()
+  call.beginning = begin(call)
+  try {
+    return await next()
+  } finally {
+    await call.beginning
+    endMeanwhile(call) // If it was stopped before it ran, nothing else reports its end.
+  }
 }
 
 function followJobs(/** @type {Thread} */ { calls, jobs }, session, /** @type {Logged} */ { type, data }) {
@@ -104,6 +119,7 @@ function followJobs(/** @type {Thread} */ { calls, jobs }, session, /** @type {L
 
 export function watch() {
   onLogged((session, event) => threadServedBy(session) && followJobs(threadServedBy(session), session, event))
+  on('tools/execute', beginEarly, { prepend: true })
   on('tools/execute', (execution, next) => {
     const call = callOf(execution)
     // dsh refuses a call that asks for access which it already has.
