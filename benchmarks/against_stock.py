@@ -38,19 +38,19 @@ _SETTLE_SECONDS = 0.2
 
 
 def _launches(world: World, argv: list[str]) -> Iterator[Figures]:
-    """The very first makes dsh's profile, and our caches. The second stays open."""
-    first = milliseconds(lambda: world.open(argv=argv).prompt("hi"))
-    world.clients[0].close()
-    yield {"Very first launch to first reply, ms": first}
-    start = time.perf_counter()
-    thread = world.open(argv=argv)
-    opened = time.perf_counter()
-    thread.prompt("hi")
-    yield {
-        "Launch to open thread, ms": (opened - start) * 1000,
-        "Launch to first reply, ms": (time.perf_counter() - start) * 1000,
-        "Memory after it, MB": megabytes(thread.client),
-    }
+    """The very first makes dsh's profile, and our caches. The last stays open."""
+    yield {"Very first launch to first reply, ms": milliseconds(lambda: world.open(argv=argv).prompt("hi"))}
+    for _ in range(3):
+        world.clients[-1].close()
+        start = time.perf_counter()
+        thread = world.open(argv=argv)
+        opened = time.perf_counter()
+        thread.prompt("hi")
+        yield {
+            "Launch to open thread, ms": (opened - start) * 1000,
+            "Launch to first reply, ms": (time.perf_counter() - start) * 1000,
+            "Memory after it, MB": megabytes(thread.client),
+        }
     yield {"First token to the editor, ms": statistics.median(first_token(world, thread) for _ in range(3))}
 
 

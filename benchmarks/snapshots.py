@@ -1,5 +1,6 @@
 """What /undo's snapshots cost in a large project, against `git status` there."""
 
+import functools
 import statistics
 import time
 from pathlib import Path
@@ -44,38 +45,48 @@ def _fill(top: Path, files: int) -> None:
         (folder / f"file{number}.py").write_text(f"value_{number} = {number}\n" * 100)
 
 
+def _thread_in_a_project(world: World, files: int, dependencies: int) -> Thread:
+    _fill(world.work, files)
+    if dependencies:
+        _fill(world.work / "node_modules", dependencies)
+        (world.work / ".gitignore").write_text("node_modules/\n")
+    git(world.work, "init", "-q")
+    git(world.work, "config", "gc.auto", "0")
+    repository(world.work, {"a.py": "step 0\n"})
+    time.sleep(1)  # git reads a file again for as long as it is as new as the index.
+    thread = world.open()
+    thread.prompt("hi")
+    return thread
+
+
 def _one_size(files: int, dependencies: int, rounds: int) -> Figures:
-    with World(needs=EVERYTHING) as world:
-        _fill(world.work, files)
-        if dependencies:
-            _fill(world.work / "node_modules", dependencies)
-            (world.work / ".gitignore").write_text("node_modules/\n")
-        git(world.work, "init", "-q")
-        git(world.work, "config", "gc.auto", "0")
-        repository(world.work, {"a.py": "step 0\n"})
-        time.sleep(1)  # git reads a file again for as long as it is as new as the index.
-        thread = world.open()
-        thread.prompt("hi")
+    """Each prompt goes to an empty project first, so that the machine's drift is taken out with the rest."""
+    with World(needs=EVERYTHING) as empty, World(needs=EVERYTHING) as large:
+        threads = {empty: _thread_in_a_project(empty, 0, 0), large: _thread_in_a_project(large, files, dependencies)}
 
-        def timed(thread: Thread, line: str, *replies: object) -> float:
-            world.model.script(*replies)
-            return milliseconds(lambda: thread.prompt(line))
+        def added(line: str, *replies: object) -> float:
+            times = []
+            for world, thread in threads.items():
+                world.model.script(*replies)
+                times.append(milliseconds(functools.partial(thread.prompt, line)))
+            return times[1] - times[0]
 
-        talk = [timed(thread, "hi") for _ in range(rounds)]
-        edits = [timed(thread, "edit", *edit("a.py", f"step {n}", f"step {n + 1}")) for n in range(rounds)]
-        first = timed(thread, "run", [shell("echo 0 >> a.py")])
-        thread.prompt("/diff")  # It waits for a first scan that the command did not wait for.
+        talk = [added("hi") for _ in range(rounds)]
+        edits = [added("edit", *edit("a.py", f"step {n}", f"step {n + 1}")) for n in range(rounds)]
+        first = added("run", [shell("echo 0 >> a.py")])
+        threads[large].prompt("/diff")  # It waits for a first scan that the command did not wait for.
         later, statuses = [], []
         for number in range(rounds):
-            later.append(timed(thread, "run", [shell(f"echo {number + 1} >> a.py; touch new{number}")]))
-            statuses.append(milliseconds(lambda: git(world.work, "status")))
-        undo = timed(thread, "/undo")
-        assert (world.work / "a.py").read_text().endswith(f"\n{rounds - 1}\n")
-        for_one = _stored_bytes(world)
-        others = [thread.client.new() for _ in range(9)]
-        firsts = [timed(other, "run", [shell("echo more >> a.py")]) for other in others]
+            later.append(added("run", [shell(f"echo {number + 1} >> a.py; touch new{number}")]))
+            statuses.append(milliseconds(lambda: git(large.work, "status")))
+        undo = added("/undo")
+        assert (large.work / "a.py").read_text().endswith(f"\n{rounds - 1}\n")
+        for_one, firsts = _stored_bytes(large), []
+        for _ in range(9):
+            threads.update({world: thread.client.new() for world, thread in threads.items()})
+            firsts.append(added("run", [shell("echo more >> a.py")]))
         times = [*map(statistics.median, (talk, edits, [first], later, firsts)), undo]
-        more = {"git status": statistics.median(statuses), "growth": _stored_bytes(world) / for_one}
+        more = {"git status": statistics.median(statuses), "growth": _stored_bytes(large) / for_one}
     return dict(zip(TARGETS, times, strict=True)) | more
 
 
@@ -111,7 +122,7 @@ def _slowdown_of_diff_by_formatting(rounds: int) -> float:
 
 
 def run(rounds: int) -> bool:
-    empty, *large = (_one_size(*counts, rounds) for counts in [(0, 0), *PROJECTS.values()])
+    large = [_one_size(*counts, rounds) for counts in PROJECTS.values()]
     print(f"| More than in an empty project | {' | '.join(PROJECTS)} | Target |\n|{'---|' * (len(PROJECTS) + 2)}")
     print("| `git status` itself |", *(f"{size['git status']:,.0f} ms |" for size in large), "|")
     misses = []
@@ -122,7 +133,7 @@ def run(rounds: int) -> bool:
         print(f"| {name} | {' | '.join(cells + [''] * (len(PROJECTS) - len(cells)))} | {verdict} |")
 
     for name, target in TARGETS.items():
-        added = [size[name] - empty[name] for size in large]
+        added = [size[name] for size in large]
         ratios = [each / size["git status"] for each, size in zip(added, large, strict=True)]
         row(
             name, [f"{ms:+,.0f} ms, {ratio:.1f}×" for ms, ratio in zip(added, ratios, strict=True)], ratios, target, "×"

@@ -57,6 +57,23 @@ def test_the_users_git_runs_nothing_that_a_call_planted(project, line):
     assert not (project.parent / "ran").exists() and git(project, "config", "alias.mine") == "!echo\n"
 
 
+def nested_and_added(folder):
+    return f"git init -q {folder}; {GIT} -C {folder} commit -q --allow-empty -m a; git add -f {folder}"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        f"{nested_and_added('node_modules/x')}; git -C node_modules/x {MONITOR}",
+        f"{nested_and_added('.venv/x')}; cd .venv/x; {nested_and_added('y')}; git -C y {MONITOR}",
+    ],
+)
+def test_a_repository_among_dependencies_is_guarded_once_the_users_git_would_enter_it(project, line):
+    assert guarded(project, line)
+    run(project, "git status")
+    assert not (project.parent / "ran").exists()
+
+
 def test_everyday_git_is_left_alone_also_beside_a_planted_setting(project):
     everyday = (
         "git init -q --bare ../remote; git remote add origin ../remote; git checkout -qb topic; "

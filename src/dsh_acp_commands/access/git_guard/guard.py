@@ -19,6 +19,7 @@ from filelock import FileLock
 
 from dsh_acp_commands.access.git_guard import files, settings
 from dsh_acp_commands.access.git_guard.files import Elsewhere, Files, Guarded, Kind
+from dsh_acp_commands.access.git_guard.submodules import Submodules
 from dsh_acp_commands.disk import folders, owners
 from dsh_acp_commands.disk.atomic import write_atomically
 from dsh_acp_commands.disk.landmarks import Landmarks
@@ -44,6 +45,7 @@ class GitGuard:
         self._roots, self._landmarks, self._git = roots, landmarks, git
         self._folder = folders.state() / "git-guard" / folders.project_key(roots[0])
         self._lock = FileLock(self._folder / "lock", timeout=_LOCK_SECONDS)
+        self._submodules = Submodules(git)
         self._above = [folder / ".git" for folder in roots[0].parents]
         self._elsewhere: tuple[Files | None, Elsewhere] = None, {}
 
@@ -160,7 +162,7 @@ class GitGuard:
 
     def _repositories(self, *, may_be_late: bool = False) -> list[Path]:
         inside = [path for path in self._landmarks.everywhere(may_be_late=may_be_late) if path.name.lower() == ".git"]
-        return [*inside, *itertools.islice(filter(os.path.lexists, self._above), 1)]
+        return self._submodules.added_to([*inside, *itertools.islice(filter(os.path.lexists, self._above), 1)])
 
     def _as_now(self, *, may_be_late: bool = False) -> tuple[Files, Elsewhere]:
         repositories = self._repositories(may_be_late=may_be_late)
