@@ -45,13 +45,31 @@ def test_the_model_sees_names_and_harmless_values_and_is_told_how_to_get_the_res
             lambda request: [call("job_output", job_id=job_in(request), wait=True)],
         ],
         edit(".env", "8181", "82"),
+        [[shell("echo \"assert '$(tail -c +23 .env | head -c 14)...$(tail -c 32 .env | head -c 10)' == 1\"")]],
+        [[shell("printf %1986s > long; tail -c +23 .env >> long")], [call("grep", pattern="-up-", path="long")]],
     ],
-    ids=["coloured", "new", "moved", "cut", "job", "edit"],
+    ids=["coloured", "new", "moved", "cut", "job", "edit", "shortened", "long line"],
 )
 def test_no_tool_shows_a_value(model, thread, steps):
     model.script(*steps)
     thread.prompt("go")
     assert model.heard("secret withheld") and not any(map(model.heard, ["value-4471", "made-up-value"]))
+
+
+def test_a_word_with_which_a_secret_begins_or_ends_is_left_alone(model, thread, work):
+    put(work, {".env": "APP_SECRET=development-only-not-for-production\nAPP_ENV=development\nproduction=0\n"})
+    model.script([shell("cat .env")])
+    thread.prompt("look")
+    assert all(map(model.heard, ["APP_SECRET=[secret withheld", "APP_ENV=development", "production=0"]))
+
+
+def test_a_projects_npmrc_is_treated_as_its_dotenv(model, thread, work):
+    setting = f"//registry.example/{'long/' * 20}:_authToken="
+    put(work, {".npmrc": f"{setting}npm-value-77\n"})
+    model.script([call("read", file_path=".npmrc")], [write(".npmrc", f"{setting}[secret withheld: _authToken]")])
+    thread.prompt("look")
+    assert model.heard("[secret withheld: _authToken]\n") and not model.heard("npm-value-77")
+    assert "npm-value-77" in (work / ".npmrc").read_text()
 
 
 def job_in(request):

@@ -3,6 +3,9 @@
 import pytest
 
 from dsh_acp_commands.access.secrets.values import in_credentials, in_dotenv
+from dsh_acp_commands.disk.landmarks import is_dotenv
+
+UUID = "0b1f6c52-7a3e-4d19-9c08-5e2a7d4b6f31"
 
 
 @pytest.mark.parametrize(
@@ -15,6 +18,13 @@ from dsh_acp_commands.access.secrets.values import in_credentials, in_dotenv
         ("OPENAI=sk-proj-abcdefghijklmnopqrst", "sk-proj-abcdefghijklmnopqrst"),
         ("HOOK_URL=https://hooks.example/T0/a1b2c3d4e5f6g7h8i9j0k1l2", "a1b2c3d4e5f6g7h8i9j0k1l2"),
         (r'PRIVATE_KEY="-----BEGIN KEY-----\nfirst-line-1\nsecond-line-2"', "second-line-2"),
+        ("DB_URL=jdbc:mysql://db/app?user=app&password=hunter22&ssl=1", "hunter22"),
+        ("FEED=https://a.example/feed?token=abc-123-x", "abc-123-x"),
+        ("BLOB=https://a.example/b?sv=2024&sig=abc%2B123", "abc%2B123"),
+        ("DB_URL=postgres://app:p@ss-word@db/app", "p@ss-word"),
+        (f"BOT_WEBHOOK=https://a.example/bot/hook/{UUID}", UUID),
+        ("API_KEY＝abc-123-x", "abc-123-x"),
+        ("数据库密码：abc-123-x", "abc-123-x"),
         ("数据库_PASSWORD=密码是很长的一句话123", "密码是很长的一句话123"),
     ],
 )
@@ -25,6 +35,7 @@ def test_a_secret_is_found_as_people_write_it(line, secret):
 def test_harmless_values_are_none_and_an_everyday_word_is_secret_only_behind_its_name():
     harmless = "PORT=8080\nAUTH_ENABLED=true\nTOKEN_URL=https://a.example/token\nMODEL=claude-3-5-sonnet-20241022\n"
     harmless += "AUTHOR=Somebody Else\nKEY_FILE=/etc/a.pem\nMAX_TOKENS=100\nPASSWORD=${OTHER}\nSECRET=\n"
+    harmless += f"TENANT={UUID}\nHOOK_URL=https://a.example/a-long-path-of-plain-words\nCONFIG=settings.py\n"
     assert [(each.text, each.after) for each in in_dotenv(f"{harmless}DB_PASSWORD=postgres")] == [
         ("postgres", "DB_PASSWORD")
     ]
@@ -42,3 +53,9 @@ def test_harmless_values_are_none_and_an_everyday_word_is_secret_only_behind_its
 )
 def test_credential_files_of_any_format_give_their_value_alone(text):
     assert {each.text for each in in_credentials(text)} == {"the-value-1"}
+
+
+def test_copies_and_variants_of_a_dotenv_file_count_and_templates_do_not():
+    secret = [".env", ".ENV", ".env.local", ".env~", ".env-prod", ".env_old", ".env - 副本", "prod.env", ".npmrc"]
+    public = [".env.example", ".env_sample", "template.env", ".environment", "env.py", ".venv"]
+    assert list(filter(is_dotenv, secret + public)) == secret

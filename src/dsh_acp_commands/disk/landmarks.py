@@ -29,14 +29,15 @@ BULK = frozenset(
 )
 """Folders of dependencies and caches, which hold nothing of the user's own."""
 
-_DOTENV = re.compile(r"\.env(\..+)?|.+\.env|\.envrc|\.dev\.vars", re.IGNORECASE)
-_TEMPLATE = re.compile(r"\b(example|sample|template|dist|defaults)\b", re.IGNORECASE)
+_DOTENV = re.compile(r"\.env([-._~ ].*)?|.+\.env|\.envrc|\.dev\.vars|\.npmrc|\.pypirc|\.netrc", re.IGNORECASE)
+_TEMPLATE = re.compile(r"(?<![a-z])(example|sample|template|dist|defaults)(?![a-z])", re.IGNORECASE)
 # A folder this fresh can change again under the same time.
 _TICK_NS = 50_000_000
 _QUICK_SECONDS = 0.005
 
 
 def is_dotenv(name: str) -> bool:
+    """A project's own `.npmrc` and its like count too, because they hold keys among harmless settings."""
     return bool(_DOTENV.fullmatch(name)) and not _TEMPLATE.search(name)
 
 
@@ -82,12 +83,7 @@ class Landmarks:
             return _Listing(
                 stamp if time.time_ns() - max(stamp) > _TICK_NS else None,
                 [each.path for each in folders if each.name not in BULK and each.name.lower() != ".git"],
-                [
-                    Path(each)
-                    for each in entries
-                    if each.name.lower() == ".git"
-                    or (("env" in each.name.lower() or each.name == ".dev.vars") and is_dotenv(each.name))
-                ],
+                [Path(each) for each in entries if each.name.lower() == ".git" or is_dotenv(each.name)],
             )
         except OSError:
             return _Listing(None, [], [])

@@ -32,6 +32,12 @@ MOST_FILES_IN_A_FOLDER = 1000
 Reader = Callable[[str], Iterable[Value]]
 
 
+def _placeholder(name: str) -> str:
+    """The plugin knows one in a call only if its name is short and plain."""
+    plain = re.split(r"[^\w.-]", name)[-1][-80:]
+    return f"[secret withheld: {plain or 'value'}]"
+
+
 class SecretFinder:
     def __init__(self, project: Path, landmarks: Landmarks, git: UsersGit, settings: Mapping[str, str]) -> None:
         """`settings` are variables that we were given: our environment, and the settings of MCP servers."""
@@ -126,11 +132,9 @@ class SecretFinder:
     def _committed_beside(self, path: Path, *, is_known: bool) -> set[Value]:
         """Returns the values of the file as it is committed, and those of its committed templates."""
         tracked = (self._git.ask(path.parent, "ls-tree", "-z", "--name-only", "HEAD") or "").split("\0")
-        public = [
-            name
-            for name in tracked
-            if "env" in name.lower() and (not is_dotenv(name) or (name == path.name and not is_known))
-        ]
+        public = [name for name in tracked if "env" in name.lower() and not is_dotenv(name)]
+        if path.name in tracked and not is_known:
+            public.append(path.name)
         texts = (self._git.ask(path.parent, "cat-file", "blob", f"HEAD:./{name}") or "" for name in public)
         return {value for text in texts for value in values.in_dotenv(text[:MOST_BYTES])}
 
@@ -153,7 +157,7 @@ class SecretFinder:
             Withheld(
                 text=each.text,
                 after=each.after,
-                placeholder=f"[secret withheld: {each.name}]",
+                placeholder=_placeholder(each.name),
                 advice=self._advice(path),
             )
             for path, each in sorted(by_value.values(), key=lambda pair: (-len(pair[1].text), pair[1].text))

@@ -12,16 +12,19 @@ from urllib.parse import unquote
 SHORTEST_LINE = 8
 
 _SECRET_NAME = re.compile(
-    r"(KEY|TOKEN|SECRET|PASS(WORD|WD|PHRASE|CODE)?|PWD|PW|CREDENTIAL|AUTH|AUTHORIZATION|SALT|PEPPER|COOKIE|MNEMONIC)S?\d*(_|$)"
+    r"(KEY|TOKEN|SECRET|PASS(WORD|WD|PHRASE|CODE)?|PWD|PW|CREDENTIAL|AUTH|AUTHORIZATION|SALT|PEPPER|COOKIE|MNEMONIC|"
+    r"^SIG(NATURE)?|密码|密钥|秘钥|令牌|口令)S?\d*(_|$)"
 )
 _HARMLESS_NAME = re.compile(
     r"PUBLISHABLE|^PUBLIC_KEY|^GIT_CONFIG_KEY|^(OLD)?PWD$|_(URL|URI|ENDPOINT|PATH|FILE|DIR|SOCK|HOST|PORT|DOMAIN|NAME|USER|USERNAME|"
     r"TTL|EXPIRES?|EXPIRY|EXPIRATION|IN|TIMEOUT|LENGTH|ENABLED|ALGORITHM|TYPE|METHOD|MODE|PROVIDER|PREFIX|HEADER|MODEL)$"
 )
-_URL_PASSWORD = re.compile(r"(?<![\w.%+-])([\w.%+-]{0,100}:)(?!//)([^\s/@]{1,500})(?=@)")
-_PAIR = re.compile(
-    r"""(?<![\w-])([\w-]{2,80})["']?(?:[ \t]*[=:][ \t]*|(?<=password)[ \t]+)["']?(?:Bearer )?([^\s"',;&]+)"""
+# A password can hold an `@` that nobody escaped.
+_URL_PASSWORD = re.compile(
+    r"""(?<![\w.%+-])([\w.%+-]{0,100}:)(?!//)([^\s/@]{1,500}(?:@[^\s/@:"',]{0,100}){0,5})(?=@)"""
 )
+_NAME = re.compile(r"""(?<![\w-])([\w-]{2,80})["']?(?:[ \t]*[=:＝：][ \t]*|(?<=password)[ \t]+)["']?(?:Bearer )?""")
+_VALUE = re.compile(r"""[^\s"',;&]*""")
 _TOKEN = re.compile(r"[\w+=-]{20,}", re.ASCII)
 
 
@@ -40,7 +43,7 @@ def in_dotenv(text: str) -> Iterator[Value]:
     for binding in parse_stream(io.StringIO(uncommented)):
         if binding.key and binding.value:
             yield from in_setting(binding.key, binding.value)
-        elif binding.error:
+        elif binding.value is None:  # Programs skip such a line, but the model would read it.
             yield from in_credentials(binding.original.string)
 
 
@@ -59,6 +62,8 @@ def in_setting(name: str, value: str) -> Iterator[Value]:
         )
     else:
         yield from (each._replace(name=name) for each in in_credentials(value))
+        if "HOOK" in name.upper():  # Whoever knows a webhook's address can post to it.
+            yield from (Value(name, token) for token in _TOKEN.findall(value) if re.search(r"\d", token))
 
 
 def in_credentials(text: str) -> Iterator[Value]:
@@ -66,8 +71,8 @@ def in_credentials(text: str) -> Iterator[Value]:
     for user, password in _URL_PASSWORD.findall(text):
         for spelling in {password, unquote(password)} if not password.startswith("$") else ():
             yield Value("password", spelling, None if _is_distinctive(spelling) else user.rstrip(":"))
-    for name, value in _PAIR.findall(text):
-        if _is_secret_name(name) and len(value) > 3 and value[0] not in "${" and value.lower() not in ("true", "false"):
+    for name, value in _pairs_with_secret_names(text):
+        if len(value) > 3 and value[0] not in "${" and value.lower() not in ("true", "false"):
             yield Value(name, value, None if _is_distinctive(value) else name)
     yield from (Value("token", token) for token in _TOKEN.findall(text) if _looks_random(token))
 
@@ -77,6 +82,16 @@ def in_lines(text: str) -> Iterator[Value]:
     lines = (line.strip() for line in text.splitlines())
     yield from (Value("line", line) for line in lines if len(line) >= SHORTEST_LINE and not line.startswith("-----"))
     yield from in_credentials(text)
+
+
+def _pairs_with_secret_names(text: str) -> Iterator[tuple[str, str]]:
+    """The search goes on inside a harmless name's value, which can be a URL with a token in its query."""
+    position = 0
+    while name := _NAME.search(text, position):
+        position = name.end()
+        if _is_secret_name(name[1]) and (value := _VALUE.match(text, position)):
+            position = value.end()
+            yield name[1], value[0]
 
 
 def _is_secret_name(name: str) -> bool:

@@ -5,35 +5,49 @@ import { ATTACHED_FILES } from '../log/messages.mjs'
 /** @import { Method, Withheld } from '../link/types.js' */
 /** @import { Thread } from '../live/threads.mjs' */
 
-// Output can be cut inside a value. A shorter piece than this could be any text.
+// Output can be cut inside a value. A shorter piece than this could be any text, and so could a single word.
 const SHORTEST_PIECE = 8
+const WORD = /^[-_ ]?[A-Z]?[a-z]{1,15}[-_ ]?$/
+const CUT_AFTER = /$|\.\.\.|…| ?[([][^)\]\n]{0,80}truncated/my
+const CUT_BEFORE = /(?<=^|\.\.\.|…)/my
 
 const escaped = (text) =>
   text.replace(/[^\w]/g, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`)
 
+function matchesAt(/** @type {RegExp} */ sticky, text, index) {
+  sticky.lastIndex = index
+  return sticky.test(text)
+}
+
+/** Gives the start and the end of each place where the text has the value's first part, or its last, and a cut. */
+function* cutPieces(/** @type {string} */ text, /** @type {string} */ value) {
+  const [head, tail] = [value.slice(0, SHORTEST_PIECE), value.slice(-SHORTEST_PIECE)]
+  for (let start, end = 0; (start = text.indexOf(head, end)) >= 0; ) {
+    for (end = start; end < text.length && text[end] === value[end - start]; ) end += 1
+    if (matchesAt(CUT_AFTER, text, end)) yield [start, end]
+  }
+  for (let start, end = 0; (start = text.indexOf(tail, end)) >= 0; ) {
+    for (end = start + tail.length; start > 0 && text[start - 1] === value.at(start - end - 1); ) start -= 1
+    if (matchesAt(CUT_BEFORE, text, start)) yield [start, end]
+  }
+}
+
 function withoutCutPieces(text, /** @type {Withheld} */ { text: value, placeholder }) {
   if (value.length <= SHORTEST_PIECE) return text
-  const [head, tail] = [value.slice(0, SHORTEST_PIECE), value.slice(-SHORTEST_PIECE)]
-  if (!text.includes(head) && !text.includes(tail)) return text
-  function inLine(line) {
-    const body = line.replace(/(\s*(\.\.\.|…) ?[([][^)\]]*[)\]])?\r?$/, '')
-    const start = body.lastIndexOf(head)
-    if (start >= 0 && value.startsWith(body.slice(start)))
-      line = line.slice(0, start) + placeholder + line.slice(body.length)
-    const end = line.indexOf(tail) + SHORTEST_PIECE
-    return end >= SHORTEST_PIECE && value.endsWith(line.slice(0, end)) ? placeholder + line.slice(end) : line
+  let [kept, done] = ['', 0]
+  for (const [start, end] of [...cutPieces(text, value)].sort(([one], [other]) => one - other)) {
+    if (end <= done || WORD.test(text.slice(start, end))) continue
+    kept += text.slice(done, start) + placeholder
+    done = end
   }
-  return text
-    .split('\n')
-    .map((line) => (line.includes(head) || line.includes(tail) ? inLine(line) : line))
-    .join('\n')
+  return kept + text.slice(done)
 }
 
 function without(text, /** @type {Withheld} */ secret) {
   const { text: value, after, placeholder } = secret
   if (after === undefined) return withoutCutPieces(text.split(value).join(placeholder), secret)
   if (!text.includes(value)) return text
-  const named = new RegExp(`((?<!\\w)${escaped(after)}["']?[ \\t]*[=: ][ \\t]*["']?)${escaped(value)}(?![\\w-])`, 'g')
+  const named = new RegExp(`((?<!\\w)${escaped(after)}["']?[ \\t]*[=:＝： ][ \\t]*["']?)${escaped(value)}(?![\\w-])`, 'g')
   return text.replace(named, (_, name) => name + placeholder)
 }
 
