@@ -136,6 +136,9 @@ def test_ask_beats_allow_and_a_mention_is_no_command():
         *("find . -name .git -type d -prune -exec rm -rf {} +", "find . -mindepth 1 -delete", "find -type f -delete"),
         *("find . -name .git -print0 | xargs -0 rm -rf", "ls -A | xargs rm -rf", "rm -rf /srv/app/", 'rm -rf "$PWD"'),
         *("bash -euo pipefail -c 'git clean -fdx'", "sh -ec 'rm -rf .git'", r"find a -exec git clean -fdx \;"),
+        *("rm -rf .git/objects", "rm -rf .git/refs/*", "cd .git && rm -rf *", "busybox rm -rf .git"),
+        *("bash <<'EOF'\ncd a\nrm -rf .git\nEOF", "cat <<EOF | sh -e\ngit push -f\nEOF", "echo 'rm -rf .git' | sh"),
+        *("pnpm --filter a publish", "npm -w a publish", "yarn workspace a npm publish", "cargo +nightly publish"),
         *(
             "npm publish",
             "python -m twine upload dist/*",
@@ -156,6 +159,8 @@ def test_what_undo_cannot_reverse_asks_first_unless_there_is_no_sandbox(line):
         *("rm .gitignore", "rm -rf * .github", "git clean -fd", "git clean -nx", "git push a b:c", "git branch -d a"),
         *("rm -rf build", "find . -name '*.pyc' -delete", "find build -delete", "npm publish --dry-run", "rm -rf ./*"),
         *("find . -name __pycache__ -prune -exec rm -rf {} +", "find . -name '*.o' | xargs rm", "find . -name .git"),
+        *("rm .git/index.lock", "rm .git/refs/heads/a.lock", "cd .git && rm index.lock", "npm run publish-docs"),
+        *("cat > a.md <<EOF\nrm -rf .git\nEOF", "echo 'git push -f'; bash build.sh"),
         *("find . -path ./.git -prune -o -name '*.tmp' -exec rm {} +", "find . -type d -empty -delete"),
     ],
 )

@@ -46,6 +46,7 @@ def users_own(project, monkeypatch):
         f"git config extensions.worktreeConfig true; git {MONITOR.replace('config', 'config --worktree')}",
         f"git init -q sub; cd sub; {GIT} commit -q --allow-empty -m a; git -C .. add sub; git {MONITOR}",
         f"cp -r .git other; git {MONITOR.replace('config', 'config -f other/config')}; echo ../other > .git/commondir",
+        f"yes '# Filling' | head -n 200000 >> .git/config; git {MONITOR.replace('core.fsmonitor', 'Alias.x')}",
         f"mv .git other; echo gitdir: other > .git; git {MONITOR}",
         f"cp .git/config c; git {MONITOR.replace('config', 'config -f c')}; ln -sf ../c .git/config",
         f"git init -q ../out; git -C ../out {MONITOR}; mkdir sub; echo gitdir: ../../out/.git > sub/.git",
@@ -83,6 +84,11 @@ def test_everyday_git_is_left_alone_also_beside_a_planted_setting(project):
     assert not guarded(project, everyday)
     (change,) = guarded(project, f"git remote add other ../a; git {MONITOR}; git config alias.mine '!rm'")
     assert change.keys == ["alias.mine", "core.fsmonitor"] and git(project, "remote").split() == ["origin", "other"]
+
+
+def test_the_users_git_is_not_sent_to_write_outside_the_project(project):
+    (change,) = guarded(project, "git config core.worktree ../..")
+    assert change.keys == ["core.worktree"] and git(project, "rev-parse", "--show-toplevel") == f"{project}\n"
 
 
 def test_a_moved_repository_keeps_its_own_and_a_removed_one_stays_gone(project):

@@ -25,6 +25,7 @@ _LITERAL = re.compile(rf"""(?:{_BARE}|'[^'\0]*'|"[^"$`\\!\0]*")+""")
 _PLAIN_POWERSHELL = re.compile(r"""(?:[\w+=:./\\*?~^-]+|'[\w +=:./\\*?~^,-]*'|"[\w +=:./\\*?~^,-]*")""")
 _WRAPPERS = {
     "builtin",
+    "busybox",
     "command",
     "doas",
     "env",
@@ -87,6 +88,7 @@ def without_leading_cd(line: str) -> tuple[str, str]:
 def all_commands(line: str, *, powershell: bool, depth: int = 0) -> Iterator[list[str]]:
     """Each starts with its program's bare name. What a wrapper or a shell is told to run is a command too."""
     pieces = re.split(r"[;|&(){}\r\n]", line) if powershell else _command_texts(line)
+    has_shell_on_input = False
     for words in filter(None, (_words(piece, powershell=powershell) for piece in pieces)):
         starts = list(range(len(words[:12])) if program_of(words[0]) in _WRAPPERS else [0])
         starts += [index + 1 for index, word in enumerate(words[:-1]) if word in _FIND_RUNS]
@@ -100,6 +102,9 @@ def all_commands(line: str, *, powershell: bool, depth: int = 0) -> Iterator[lis
                 rest = arguments[flag + 1 :]
                 script = " ".join(word for word in rest if program == "eval" or not re.fullmatch(r"[-/][-\w]+", word))
                 yield from all_commands(script, powershell=powershell and program != "bash", depth=depth + 1)
+                has_shell_on_input |= not script and not powershell
+    if has_shell_on_input:
+        yield from all_commands("\n".join(_texts_fed_in(line)), powershell=False, depth=depth + 1)
 
 
 def program_of(word: str) -> str:
@@ -140,6 +145,18 @@ def _command_texts(line: str) -> Iterator[str]:
             yield source[name.start_byte : node.end_byte].decode(errors="replace").replace("\\\n", "")
     if root.has_error:
         yield from re.split(r"[;|&()`\n]", line)
+
+
+def _texts_fed_in(line: str) -> Iterator[str]:
+    """What a here-document or an `echo` can give to a shell that reads its commands from its input."""
+    waiting = [Parser(_language()).parse(line.encode(errors="replace")).root_node]
+    while waiting:
+        waiting += (node := waiting.pop()).children
+        if node.type == "heredoc_body" and node.text:
+            yield node.text.decode(errors="replace")
+    for words in (_words(text, powershell=False) for text in _command_texts(line)):
+        if words[:1] in (["echo"], ["printf"]):
+            yield " ".join(words[1:])
 
 
 def _words(text: str, *, powershell: bool) -> list[str]:

@@ -12,6 +12,11 @@ _PUBLISHES = re.compile(
     r"((npm|pnpm|yarn( npm)?|bun|deno|jsr|lerna|cargo|uv|poetry|pdm|hatch|flit|maturin|vsce|dart pub|gradlew?)"
     r" (un)?publish|twine upload|gem push|(dotnet )?nuget push|mvnw?( \w+)* deploy|(docker|podman|helm) push)( |$)"
 )
+# These can stand before the subcommand, with their value as the next word.
+_PUBLISHERS_OPTIONS = re.compile(
+    r" (--(filter|workspace|tag|prefix|registry|dir|directory|project|cwd)|-[FwC]|workspace) (?!publish( |$))\S+"
+)
+_HISTORY = re.compile(r"(^|[/\\])\.git[/\\](objects([/\\]pack)?|refs([/\\]heads)?)[/\\*]*$")
 
 
 class Danger(NamedTuple):
@@ -37,6 +42,8 @@ def as_meant(commands: list[list[str]], folders: Sequence[str]) -> list[list[str
     """Spells a project's own folder as `.`, and adds the `rm` that each list of files is piped into."""
     own = {"$PWD", "${PWD}", "$(pwd)", *folders, *(f"../{PurePath(each).name}" for each in folders)}
     commands = [["." if word.rstrip("/\\") in own else word for word in command] for command in commands]
+    if any(command[0] == "cd" and PurePath(command[-1]).name == ".git" for command in commands):
+        commands += [["rm", *(f".git/{word}" for word in each[1:])] for each in commands if each[0] in _REMOVERS]
     if any(command[0] == "xargs" and _REMOVERS.intersection(command) for command in commands):
         commands += [[*each, "-delete"] for each in commands if each[0] == "find"]
         commands += [["rm", *each[1:]] for each in commands if each[0] in ("echo", "printf")]
@@ -57,7 +64,9 @@ def _removes_git(command: list[str]) -> bool:
         return ("-delete" in command or "rm" in command) and _finds_git(command[1:])
     # A pattern matches a name that starts with a dot only if it does too.
     names = (word for word in command[1:] if re.search(r"(^|[/\\])\.[^/\\]*[/\\*]*$", word))
-    return command[0] in _REMOVERS and any(name == "." or _could_be_git(name) for name in names)
+    return command[0] in _REMOVERS and (
+        any(name == "." or _could_be_git(name) for name in names) or any(map(_HISTORY.search, command[1:]))
+    )
 
 
 def _finds_git(arguments: list[str]) -> bool:
@@ -79,8 +88,10 @@ def _finds_git(arguments: list[str]) -> bool:
 
 
 def _publishes(command: list[str]) -> bool:
-    words = " ".join(word for word in command if not word.startswith("-"))
-    return bool(_PUBLISHES.match(words)) and "--dry-run" not in command
+    words = _PUBLISHERS_OPTIONS.sub("", " ".join(command)).split()
+    return (
+        bool(_PUBLISHES.match(" ".join(word for word in words if word[0] not in "-+"))) and "--dry-run" not in command
+    )
 
 
 def _deletes_remote_branch(command: list[str]) -> bool:

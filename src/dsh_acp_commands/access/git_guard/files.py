@@ -12,7 +12,7 @@ from typing import NamedTuple
 from dsh_acp_commands.disk.paths import real
 from dsh_acp_commands.disk.users_git import UsersGit
 
-_MOST_BYTES = 1024 * 1024
+_MOST_POINTER_BYTES = 1024 * 1024
 _HOOK_NAME = re.compile(r"[a-z0-9-]+(\.legacy|\.exe)?|husky\.sh")
 
 
@@ -49,7 +49,7 @@ def read(path: Path, kind: Kind) -> Guarded | None:
             return Guarded(kind, facts.st_mode, os.fsencode(path.readlink()))
         if stat.S_ISREG(facts.st_mode):
             with path.open("rb") as file:
-                return Guarded(kind, facts.st_mode, file.read(-1 if kind is Kind.HOOK else _MOST_BYTES))
+                return Guarded(kind, facts.st_mode, file.read(_MOST_POINTER_BYTES if kind is Kind.POINTER else -1))
     return None
 
 

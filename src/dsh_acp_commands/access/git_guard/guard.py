@@ -122,7 +122,10 @@ class GitGuard:
         wanted, keys = old, list[str]()
         if new and new.kind is Kind.SETTINGS and stat.S_ISREG(new.mode) and (not old or stat.S_ISREG(old.mode)):
             content, keys = settings.taken_back(
-                self._git, next((each.content for each in [old, *moved] if each), b""), new.content
+                self._git,
+                next((each.content for each in [old, *moved] if each), b""),
+                new.content,
+                lambda named: any(map(Path(real(path.parent / named)).is_relative_to, self._roots)),
             )
             if content == new.content:
                 return None

@@ -2,6 +2,7 @@
 
 import re
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 from dsh_acp_commands.disk import folders
@@ -14,7 +15,7 @@ _HARMLESS = re.compile(
     |remote\..+\.(url|pushurl|fetch|push|tagopt|prune|prunetags|mirror|promisor|partialclonefilter|gh-resolved)
     |remote\.pushdefault|submodule\.(active|.+\.(url|active|branch))|init\.defaultbranch|lfs\.repositoryformatversion
     |core\.(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode|symlinks|autocrlf|eol
-        |safecrlf|sparsecheckout|sparsecheckoutcone|longpaths|quotepath|whitespace|worktree|excludesfile)
+        |safecrlf|sparsecheckout|sparsecheckoutcone|longpaths|quotepath|whitespace|excludesfile)
     |extensions\.(objectformat|refstorage|worktreeconfig|relativeworktrees)|index\.sparse|(commit|tag)\.gpgsign
     |push\.(default|autosetupremote|followtags)|fetch\.(prune|prunetags)|merge\.(ff|conflictstyle)
     |rebase\.(autostash|autosquash|updaterefs)|rerere\.enabled|diff\.(algorithm|renames|colormoved)|gc\.auto
@@ -23,14 +24,18 @@ _HARMLESS = re.compile(
 )
 
 
-def is_harmless(key: str, value: str) -> bool:
+def _is_harmless(key: str, value: str, is_in_project: Callable[[str], bool]) -> bool:
+    if key == "core.worktree":  # Each submodule has one. git writes its files wherever this leads.
+        return is_in_project(value)
     # An address such as `ext::sh` names a program, and one that starts with a hyphen is an option.
     return bool(_HARMLESS.fullmatch(key)) and not (
         key.endswith(("url", "remote", "options", "head", "octopus")) and re.match(r"\w+::|-", value)
     )
 
 
-def taken_back(git: UsersGit, before: bytes, now: bytes) -> tuple[bytes, list[str]]:
+def taken_back(
+    git: UsersGit, before: bytes, now: bytes, is_in_project: Callable[[str], bool]
+) -> tuple[bytes, list[str]]:
     """Returns the settings with only their harmless changes, and the keys that were put back."""
     with tempfile.TemporaryDirectory(dir=folders.state()) as folder:
         file = Path(folder, "config")
@@ -38,7 +43,7 @@ def taken_back(git: UsersGit, before: bytes, now: bytes) -> tuple[bytes, list[st
         def risky_in(text: bytes) -> Settings | None:
             file.write_bytes(text)
             found = git.settings(file.parent, "--file", str(file))
-            return found and [pair for pair in found if not is_harmless(*pair)]
+            return found and [pair for pair in found if not _is_harmless(*pair, is_in_project)]
 
         old, new = risky_in(before), risky_in(now)
         if old is None or new is None:

@@ -21,7 +21,7 @@ _HARMLESS_NAME = re.compile(
 )
 # A password can hold an `@` that nobody escaped.
 _URL_PASSWORD = re.compile(
-    r"""(?<![\w.%+-])([\w.%+-]{0,100}:)(?!//)([^\s/@]{1,500}(?:@[^\s/@:"',]{0,100}){0,5})(?=@)"""
+    r"""(?<![\w.%+-])([\w.%+-]{0,100}:)(?!//)([^\s/@]{1,500}+(?:@[^\s/@:"',]{0,100}+){0,5})(?=@)"""
 )
 _NAME = re.compile(r"""(?<![\w-])([\w-]{2,80})["']?(?:[ \t]*[=:＝：][ \t]*|(?<=password)[ \t]+)["']?(?:Bearer )?""")
 _VALUE = re.compile(r"""[^\s"',;&]*""")
