@@ -373,6 +373,20 @@ def test_git_itself_finds_nothing_wrong_with_a_few_blobs_or_with_many(project, a
     assert len(list(agent.journal.git.folder.glob("objects/??/*"))) == MOST_LOOSE_BLOBS
 
 
+def test_a_blob_that_a_power_cut_left_empty_is_stored_again_and_does_not_block_the_clean_up(agent):
+    store_of_blobs = agent.journal.git
+    with store_of_blobs.storing() as store:
+        met_again, lost = store(b"met again"), store(b"lost")
+        for path in store_of_blobs.folder.glob("objects/??/*"):
+            path.write_bytes(b"")
+        store(b"met again")
+    store_of_blobs.keep_only({met_again, lost})
+    with store_of_blobs.reading() as read:
+        assert read(met_again) == b"met again"
+        with pytest.raises(OSError, match="its snapshot is missing"):
+            read(lost)
+
+
 def test_what_tar_made_goes_where_an_old_time_lowers_the_birth_as_on_macos(project, agent, monkeypatch):
     real_birth = origins.born_ns
     monkeypatch.setattr(

@@ -41,6 +41,16 @@ def blob_id(data: bytes) -> str:
     return digest.hexdigest()
 
 
+def _holds_a_blob(path: Path) -> bool:
+    """A power cut can leave a new file empty, and git refuses to pack a store that has such a one."""
+    return path.exists() and path.stat().st_size > 0
+
+
+def _remove(path: Path) -> None:
+    path.chmod(0o600)  # git makes its files read-only, which on Windows keeps them from being removed.
+    path.unlink()
+
+
 class Git:
     def __init__(
         self,
@@ -141,20 +151,22 @@ class Git:
 
     def keep_only(self, needed: set[str]) -> None:
         """Nothing may be stored meanwhile."""
-        stored = set(self.run("cat-file", "--batch-all-objects", "--batch-check=%(objectname)").decode().split())
         objects = self.folder / "objects"
+        for path in objects.glob("??/*"):
+            if not _holds_a_blob(path):
+                _remove(path)
+        stored = set(self.run("cat-file", "--batch-all-objects", "--batch-check=%(objectname)").decode().split())
         old = [*objects.glob("pack/*"), *objects.glob("??/*")]
         kept = "".join(f"{blob}\n" for blob in stored & needed).encode()
         name = self.run("pack-objects", "--quiet", "--window=0", str(objects / "pack" / "pack"), given=kept)
         for path in old:
             if name.decode().strip() not in path.name:
-                path.chmod(0o600)  # git makes them read-only, which on Windows keeps them from being removed.
-                path.unlink()
+                _remove(path)
 
     def _store_loose(self, blob: str, data: bytes) -> None:
         """Writes git's plain form of one object. Having git do that takes two processes, for every edit of a file."""
         # What a file tool has just written is met again by its confirmation, and by the next scan.
-        if not (path := self.folder / "objects" / blob[:2] / blob[2:]).exists():
+        if not _holds_a_blob(path := self.folder / "objects" / blob[:2] / blob[2:]):
             write_atomically(path, zlib.compress(_header(data) + data, level=1), waits_for_disk=False)
 
     def _with_settings(self) -> list[str]:
