@@ -26,6 +26,7 @@ _PRESETS = {
 }
 _COMPACTED = re.compile(r"Compacted (\d+) history items \(~(\d+) tokens\)\.")
 _ACTIVATION = re.compile(r"\nActivation: \w+(?=\n\nCommands: )")
+_NO_GOAL = "No goal is currently set"
 _JOB_DETAIL = re.compile(r"exit code: (-?\d+)|signal: (\w+)")
 _PERSISTENT_STATUS = re.compile(
     r"^\[(?:(?:Command finished with exit code|shell exited: code) (-?\d+)|shell killed by signal: (\w+)"
@@ -86,4 +87,6 @@ def plain_reply(command: str, text: str) -> str:
         return f"Compacted {found[1]} messages, about {int(found[2]):,} tokens, into a summary."
     if command == "permission" and text in _PRESETS:
         return f"The permission is now {text.split()[1]}. {_PRESETS[text]}"
+    if command == "goal" and text.startswith(_NO_GOAL):
+        return f"{_NO_GOAL}. To start one, type /goal and what you want done."
     return _ACTIVATION.sub("", text) if command == "goal" else text
