@@ -58,6 +58,23 @@ def test_a_reply_that_only_quotes_a_call_is_left_alone(thread, model):
     assert "Retry" not in thread.prompt("explain").text and len(model.requests) == 1
 
 
+@pytest.mark.parametrize(
+    ("reply", "requests"),
+    [
+        ('{"name": "read", "arguments": {"file_path": "a"}}', 2),
+        ('```json\n{"name": "read", "parameters": {"file_path": "a"}}\n```\n', 2),
+        ('{"name": "get_weather", "arguments": {"city": "Oslo"}}', 1),
+        ('{"name": "read", "version": "1.0.0"}', 1),
+        ('A call looks like {"name": "read", "arguments": {}}', 1),
+        ("null", 1),
+    ],
+)
+def test_a_reply_that_is_only_the_json_of_a_call_is_tried_again(thread, model, reply, requests):
+    model.script([say(reply)])
+    thread.prompt("read it")
+    assert len(model.requests) == requests
+
+
 def test_a_gateways_cut_arguments_are_not_completed_by_guessing(world):
     world.needs = ["providers"]
     with Chat() as chat:

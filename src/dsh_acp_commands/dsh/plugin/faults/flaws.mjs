@@ -14,6 +14,12 @@ function isWhole(json) {
   return Boolean(parsed) && typeof parsed === 'object' && !Array.isArray(parsed)
 }
 
+/** Small local models write a call as JSON, with nothing around it but a fence. */
+function isBareCall(said, tools) {
+  const parsed = attempt(() => JSON.parse(said.trim().replace(/^```\w*|```$/g, '')))
+  return tools.some(({ name }) => name === parsed?.name) && typeof (parsed.arguments ?? parsed.parameters) === 'object'
+}
+
 export class Reply {
   text = ''
   characters = 0
@@ -32,7 +38,7 @@ export class Reply {
   }
 
   /** @returns {Pick<Ask<'reply-flawed'>, 'flaw' | 'tool'> | undefined} */
-  flawAt({ kind, failure }) {
+  flawAt({ kind, failure }, tools) {
     const calls = [...this.calls.values()]
     if (kind === 'max-tokens') return { flaw: 'output-limit', tool: calls.at(-1)?.name }
     if (failure && failure.code !== 'MALFORMED_RESPONSE') return undefined
@@ -40,7 +46,7 @@ export class Reply {
     if (broken) return { flaw: 'broken-arguments', tool: broken.name }
     if (failure || calls.length > 0) return undefined
     const said = this.text.replace(THOUGHT, '')
-    if (CALL_AS_TEXT.test(said.replace(CODE, ''))) return { flaw: 'call-as-text' }
+    if (CALL_AS_TEXT.test(said.replace(CODE, '')) || isBareCall(said, tools)) return { flaw: 'call-as-text' }
     return said.trim() || this.characters === 0 ? undefined : { flaw: 'thought-alone' }
   }
 }

@@ -39,8 +39,8 @@ const about = (/** @type {Thread} */ thread, { id }) => ({
 })
 
 /** Returns the chunk that ends the reply. */
-async function judged(/** @type {Thread} */ thread, session, /** @type {Reply} */ reply, finish, signal) {
-  const found = reply.flawAt(finish.reason)
+async function judged(/** @type {Thread} */ thread, session, /** @type {Reply} */ reply, finish, { signal, tools }) {
+  const found = reply.flawAt(finish.reason, tools ?? [])
   if (!found) return finish
   const answer = await ask(thread.id, 'reply-flawed', { ...about(thread, session), ...found }, signal)
   const { triesAgain, notice } = answer ?? {}
@@ -55,14 +55,14 @@ async function judged(/** @type {Thread} */ thread, session, /** @type {Reply} *
 }
 
 /** @type {(stream: Stream) => Follower} */
-function followerOf({ thread, session, request: { provider, model, purpose, signal }, isReply }) {
+function followerOf({ thread, session, request: { provider, model, purpose, signal, tools }, isReply }) {
   const reply = new Reply()
   let isLogged = false
   return {
     follow: (chunk) => reply.follow(chunk),
     async mend(chunk) {
       if (chunk.type !== 'finish' || !isReply) return wellFormed(chunk)
-      const finish = await judged(thread, session, reply, chunk, signal)
+      const finish = await judged(thread, session, reply, chunk, { signal, tools })
       isLogged = !finish.reason.failure && !signal?.aborted && tokensIn(reply.usage) > 0
       return finish
     },
