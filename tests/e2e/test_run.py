@@ -13,6 +13,7 @@ from rig.model import busy, end_goal, escalate, hold, refuse, shell, write
 from rig.platforms import needs_signals, not_on_windows
 from rig.project import files, put
 from rig.proofs import insisting
+from rig.samples import add_skill
 from rig.world import OURS
 
 
@@ -43,9 +44,25 @@ def test_anything_short_of_a_sound_pass_exits_1_and_nothing_is_granted(world, ou
     assert (done.returncode, json.loads(done.stdout)["outcome"]) == (1, outcome) and "ran" not in files(world.work)
 
 
-def test_a_mistyped_budget_starts_no_goal(world):
-    done = world.run("run", "/budget 30", "/goal go")
-    assert done.returncode == 1 and "was refused" in done.stderr and not world.model.requests
+@pytest.mark.parametrize(
+    ("prompt", "complaint"),
+    [
+        ("/budget 30", "was refused"),
+        ("/permission readonly", "was refused"),
+        ("/model nope", "was refused"),
+        ("/buget 1h", "Did you mean /budget"),
+        ("/budget  1h", "single quotes"),
+    ],
+)
+def test_a_mistyped_setting_starts_no_goal(world, prompt, complaint):
+    done = world.run("run", "--json", prompt, "/goal go")
+    assert done.returncode == 1 and complaint in json.loads(done.stdout)["error"] and not world.model.requests
+
+
+def test_a_command_file_or_a_skill_with_a_similar_name_is_no_slip(world):
+    put(world.work, {".claude/commands/checks.md": "Run the CHECKS."})
+    add_skill(world.work, "goals")
+    assert world.run("run", "/checks", "/goals").returncode == 0 and world.model.heard("Run the CHECKS.")
 
 
 @needs_signals

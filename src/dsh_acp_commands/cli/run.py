@@ -4,16 +4,19 @@ import argparse
 import asyncio
 import contextlib
 import json
+import os
 import signal
 import sys
 
 from rich.console import Console
 from rich.text import Text
 
+from dsh_acp_commands.cli import run_slips
 from dsh_acp_commands.cli.flags import Failed, own_command
 from dsh_acp_commands.cli.probe_client import ProbeClient
 from dsh_acp_commands.cli.probe_report import Report
 from dsh_acp_commands.cli.terminal_questions import TerminalQuestions
+from dsh_acp_commands.commands.recognise import invocation_in
 from dsh_acp_commands.commands.slips import intent_of
 from dsh_acp_commands.goals.outcome import SUCCESSES
 from dsh_acp_commands.wire.transport import Json
@@ -48,7 +51,10 @@ async def _work(argv: list[str], prompts: list[str], console: Console) -> Json:
     client = ProbeClient(argv, None, report.update, TerminalQuestions(console).ask if is_attended else None)
     try:
         try:
+            if damage := run_slips.damage_by_the_shell(prompts, is_git_bash="MSYSTEM" in os.environ):
+                raise Failed(f"{damage} No prompt was sent.")
             result["sessionId"] = (await client.open_thread())[1]
+            await _refuse_mistyped_commands(client, result["sessionId"], prompts, report)
             result["outcome"] = await _send_all(client, result["sessionId"], prompts, report, stop)
         except Failed as failure:
             result["error"] = str(failure)
@@ -61,6 +67,21 @@ async def _work(argv: list[str], prompts: list[str], console: Console) -> Json:
     if result["outcome"] == "done":
         result["outcome"] = _outcome_of(result["goals"], prompts)
     return result | {"ok": result["outcome"] in ("done", *SUCCESSES)}
+
+
+async def _refuse_mistyped_commands(
+    client: ProbeClient, session: str | None, prompts: list[str], report: Report
+) -> None:
+    def find_mistyped() -> list[tuple[str, str]]:
+        menu = {command["name"] for command in report.commands} | set(run_slips.GUARDED)
+        return [(prompt, meant) for prompt in prompts if (meant := run_slips.command_meant(prompt, menu))]
+
+    if find_mistyped():
+        # It may be a skill or a command file, and a command brings the menu up to date.
+        await client.prompt(session, "/help")
+    if mistyped := find_mistyped():
+        prompt, meant = mistyped[0]
+        raise Failed(f"{prompt.split()[0]} is no command. Did you mean /{meant}, and then a space? No prompt was sent.")
 
 
 async def _send_all(
@@ -78,19 +99,14 @@ async def _send_all(
             report.finish(reason := await asyncio.wait_for(answer, _STOP_SECONDS))
             if reason == "max_tokens":
                 raise Failed("The reply reached the model's output limit, so the prompt is not done.")
-        if _sets_something(prompt) and "nothing was changed" in "".join(report.turns[-1]["reply"]).lower():
+        if run_slips.is_refused_setting(prompt, "".join(report.turns[-1]["reply"])):
             raise Failed(f"{prompt} was refused, so the prompts after it were not sent.")
     return "stopped" if stop.is_set() else "done"
 
 
-def _sets_something(prompt: str) -> bool:
-    """A goal must not run all night because its budget was mistyped."""
-    return prompt.lstrip().startswith(("/budget", "/check", "/linter", "/access"))
-
-
 def _sets_a_goal(prompt: str) -> bool:
-    name, _, argument = prompt.strip().partition(" ")
-    return name == "/goal" and bool(argument.strip()) and not intent_of(argument)
+    goal = invocation_in(prompt, ["goal"])
+    return bool(goal and goal.argument and not intent_of(goal.argument))
 
 
 def _outcome_of(goals: list[str], prompts: list[str]) -> str:

@@ -5,13 +5,14 @@ import re
 from pathlib import Path
 
 # No escapes: a backslash is part of a Windows path.
-_PATH_THEN_REST = re.compile(r"""@?(?:"([^"]+)"|'([^']+)'|“([^”]+)”|(\S+))\s*(.*)""", re.DOTALL)
+_PATH_THEN_REST = re.compile(r"""@?(?:"([^"]+)"|'([^']+)'|“([^”]+)”|`([^`]+)`|(\S+))\s*(.*)""", re.DOTALL)
+_COMMA_AFTER_A_FILE = re.compile(r"(\.[A-Za-z]+)[，、]")
 
 
 def split_path(argument: str) -> tuple[str, str]:
     """The argument's first word, or what it starts with in quotes, and the rest."""
     found = _PATH_THEN_REST.fullmatch(argument)
-    return (found[1] or found[2] or found[3] or found[4], found[5]) if found else ("", "")
+    return (next(filter(None, found.groups()[:-1])), found[6]) if found else ("", "")
 
 
 def whole_path(argument: str) -> str:
@@ -26,10 +27,13 @@ def resolve(path: str, cwd: str) -> Path:
 
 
 def all_paths(argument: str) -> list[str]:
+    """People list files with commas. A Chinese one has no space after it, and is also common inside a name."""
     found = []
     while argument:
-        first, argument = split_path(argument)
-        found.append(first)
+        first, rest = split_path(argument)
+        is_quoted = not argument.removeprefix("@").startswith(first)
+        found += [first] if is_quoted else _COMMA_AFTER_A_FILE.sub(r"\1 ", first).rstrip(",，。").split()
+        argument = rest
     return found
 
 

@@ -19,7 +19,11 @@ class Invocation(NamedTuple):
 
 def recognise(prompt: Prompt, names: Container[str]) -> Invocation | None:
     """A prompt's line holds typed text and the names of attachments, never their contents."""
-    found = _COMMAND.fullmatch(prompt.line)
+    return invocation_in(prompt.line, names)
+
+
+def invocation_in(line: str, names: Container[str]) -> Invocation | None:
+    found = _COMMAND.fullmatch(line)
     name = unicodedata.normalize("NFKC", found[1]).lower() if found else ""
     if found is None or name not in names:
         return None

@@ -22,7 +22,7 @@ async def run(context: Context) -> str:
     if not (wanted := context.argument.lower()):
         return f"The effort is {code(picker.current or 'default')}. `/effort LEVEL` sets one of {named}."
     if wanted not in levels:
-        return f"There is no level {code(context.argument)}. Use one of {named}."
+        return f"There is no level {code(context.argument)}, so nothing was changed. Use one of {named}."
     await context.choose(picker.id, levels[wanted])
     return f"The effort is now {code(wanted)}."
 

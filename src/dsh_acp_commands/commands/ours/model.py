@@ -21,9 +21,10 @@ async def run(context: Context) -> str:
     exact = [name for name in (f"{route.provider}/{wanted}", wanted) if name in routes][:1]
     found = exact or [name for name, (_, model) in routes.items() if wanted.lower() in (name.lower(), model.lower())]
     if len(found) > 1:
-        return f"Several providers have that model. Use {' or '.join(map(code, found))}."
+        return f"Several providers have that model, so nothing was changed. Use {' or '.join(map(code, found))}."
     if not found:
-        return f"There is no model {code(wanted)}. Use one such as {inline(nearest(wanted, routes))}"
+        similar = inline(nearest(wanted, routes))
+        return f"There is no model {code(wanted)}, so nothing was changed. Use one such as {similar}"
     await context.choose("model", model_value(*routes[found[0]]))
     state, reply = context.state, f"The model is now {code(found[0])}."
     if route.reasoning_effort and state.model.reasoning and state.effort != route.reasoning_effort:

@@ -16,8 +16,8 @@ async def run(context: Context) -> str:
         return "Usage: `/undo [N]` takes back N prompts, and `/undo PATH…` files, as in `./2`. Nothing was changed."
     # A name with spaces needs no quotes if there is such a file.
     is_one_name = os.path.lexists(resolve(context.argument, context.folder))
-    names = [context.argument] if is_one_name else all_paths(context.argument)
-    paths = [as_recorded(name, context.folder) for name in names]
+    names = [] if is_one_name else all_paths(context.argument)
+    paths = [as_recorded(name, context.folder) for name in names or [context.argument]]
     return await context.undo.undo_files(paths)
 
 
