@@ -66,11 +66,12 @@ def test_a_command_file_or_a_skill_with_a_similar_name_is_no_slip(world):
 
 
 @needs_signals
-def test_ctrl_c_is_stop(world):
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])
+def test_ctrl_c_is_stop_and_so_is_kill(world, ending):
     world.model.script([hold()])
     process = start(world, "/goal go", "never sent", stdout=subprocess.PIPE, text=True)
     assert eventually(lambda: world.model.requests, 60)
-    process.send_signal(signal.SIGINT)
+    process.send_signal(ending)
     assert "Goal paused" in process.communicate(timeout=30)[0] and process.returncode == 1
     assert len(world.model.requests) == 1
 

@@ -46,7 +46,8 @@ async def _work(argv: list[str], prompts: list[str], console: Console) -> Json:
     result: Json = {"version": 1, "ok": False, "outcome": "error", "error": None, "sessionId": None}
     result |= {"goals": [], "cost": None, "tokens": None, "changedFiles": None}
     report, stop, loop = Report(console), asyncio.Event(), asyncio.get_running_loop()
-    signal.signal(signal.SIGINT, lambda *_: loop.call_soon_threadsafe(stop.set))
+    for ending in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(ending, lambda *_: loop.call_soon_threadsafe(stop.set))
     is_attended = bool(sys.stdin) and sys.stdin.isatty() and console.file.isatty()
     client = ProbeClient(argv, None, report.update, TerminalQuestions(console).ask if is_attended else None)
     try:
