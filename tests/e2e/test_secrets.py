@@ -87,6 +87,15 @@ def test_nor_does_a_subagent_the_check_an_import_or_a_notice(model, thread, work
     assert model.heard("A_KEY=[secret withheld") and not model.heard(SECRET) and not model.heard("typed-by")
 
 
+def test_an_exported_transcript_has_no_secret_of_a_card(model, thread, work):
+    thread.prompt("/check cat .env")
+    model.script(*edit(".env", "8181", "82"))
+    thread.prompt("move the port")
+    thread.reopened().prompt("/export thread.md")
+    transcript = (work / "thread.md").read_text(encoding="utf-8")
+    assert "PORT=8181" in transcript and "SHOP_SECRET=[secret withheld" in transcript and SECRET not in transcript
+
+
 def test_what_the_user_attaches_is_sent(model, thread, work):
     thread.prompt("look", resource(work / ".env", DOTENV))
     assert model.heard(SECRET)

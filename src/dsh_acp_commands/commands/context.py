@@ -100,6 +100,8 @@ class Context(Protocol):
     async def servers(self) -> list[McpStatus]:
         """Once they have had their time to connect."""
 
+    async def without_secrets(self, text: str) -> str: ...
+
     def say(self, markdown: str) -> None:
         """Words that a reopened thread does not show."""
 

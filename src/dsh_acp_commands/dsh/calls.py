@@ -166,6 +166,9 @@ class ThreadCalls(CheckCalls, GoalCalls, JobCalls, MeterCalls, LogCalls, McpCall
     async def withhold(self, *, secret: list[values.Withheld]) -> None:
         """Replaces the list of values that the model must not read. `--log-file` masks a parameter of this name."""
 
+    async def without_secrets(self, *, secret: str) -> str:
+        """The text as the model would get it."""
+
     async def mark_read(self, *, versions: dict[str, str], on_disk: list[str]) -> None:
         """The model may then edit these files: in the versions given, or as they now are on the disk."""
 

@@ -74,6 +74,9 @@ class CommandContext:
         await self.mcp.probe_servers()
         return self._gate.servers
 
+    async def without_secrets(self, text: str) -> str:
+        return await self._features.without_secrets(text)
+
     def say(self, markdown: str) -> None:
         self._note(markdown)
 

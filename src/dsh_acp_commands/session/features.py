@@ -87,6 +87,10 @@ class Features:
         await self._guards.secrets.update()
         return result
 
+    async def without_secrets(self, text: str) -> str:
+        await self._guards.secrets.update()
+        return await self._thread.calls.without_secrets(secret=text)
+
     async def outcome(self) -> WorkDone:
         endings = Endings()
         async for event in self._thread.history():

@@ -32,7 +32,8 @@ async def run(context: Context) -> str:
             await context.log.export_log(path=str(path))
         else:
             events = [event async for event in context.history()]
-            text = await asyncio.to_thread(_transcript, events, context.folder)
+            # A card can hold a secret that the model did not get, and a transcript is made to be passed on.
+            text = await context.without_secrets(await asyncio.to_thread(_transcript, events, context.folder))
             await asyncio.to_thread(path.write_text, text, encoding="utf-8", errors="replace")
         written = True
     except (OSError, DshRefused) as error:

@@ -69,6 +69,7 @@ export interface Calls {
   undo: { params: { threadId: string; prompts: Array<number>; start: number; marker: string; restore: Restoration }; result: void }
   usage: { params: { threadId: string }; result: Usage | undefined }
   withhold: { params: { threadId: string; secret: Array<Withheld> }; result: void }
+  withoutSecrets: { params: { threadId: string; secret: string }; result: string }
 }
 
 export type Params<Name extends keyof Calls> = Calls[Name]['params']

@@ -81,4 +81,7 @@ export const placeholdersIn = (input) => [
 /** @type {Method<'withhold'>} */
 const withhold = ({ threadId, secret }) => void (threadOf(threadId).secrets = secret)
 
-export const methods = { withhold }
+/** @type {Method<'withoutSecrets'>} */
+const withoutSecrets = ({ threadId, secret }) => withheld(threadOf(threadId), secret)
+
+export const methods = { withhold, withoutSecrets }
