@@ -132,6 +132,7 @@ def test_ask_beats_allow_and_a_mention_is_no_command():
     [
         *("rm -rf .git", "rm -r -f ./sub/.git/", "rm -rf .*", "find . -name .git -delete", "git clean -fdx"),
         *("git clean -X -f", "git push -f", "git push origin +main", "git push --force-with-lease", "git stash drop"),
+        *("mv .git /tmp/old", "mv -f ./.git/ x", "git update-ref -d refs/heads/main"),
         *("git stash clear", "git branch -D a", "git branch --delete --force a", "rm -rf {.git,.github}"),
         *("find . -name .git -type d -prune -exec rm -rf {} +", "find . -mindepth 1 -delete", "find -type f -delete"),
         *("find . -name .git -print0 | xargs -0 rm -rf", "ls -A | xargs rm -rf", "rm -rf /srv/app/", 'rm -rf "$PWD"'),
@@ -157,6 +158,7 @@ def test_what_undo_cannot_reverse_asks_first_unless_there_is_no_sandbox(line):
     "line",
     [
         *("rm .gitignore", "rm -rf * .github", "git clean -fd", "git clean -nx", "git push a b:c", "git branch -d a"),
+        *("mv saved .git", "mv .gitignore old", "git update-ref -d refs/original/a"),
         *("rm -rf build", "find . -name '*.pyc' -delete", "find build -delete", "npm publish --dry-run", "rm -rf ./*"),
         *("find . -name __pycache__ -prune -exec rm -rf {} +", "find . -name '*.o' | xargs rm", "find . -name .git"),
         *("rm .git/index.lock", "rm .git/refs/heads/a.lock", "cd .git && rm index.lock", "npm run publish-docs"),

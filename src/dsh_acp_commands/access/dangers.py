@@ -8,6 +8,7 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 _REMOVERS = {"rm", "remove-item", "ri", "rmdir", "rd", "del", "erase"}
+_MOVERS = {"mv", "move-item", "move"}
 _PUBLISHES = re.compile(
     r"((npm|pnpm|yarn( npm)?|bun|deno|jsr|lerna|cargo|uv|poetry|pdm|hatch|flit|maturin|vsce|dart pub|gradlew?)"
     r" (un)?publish|twine upload|gem push|(dotnet )?nuget push|mvnw?( \w+)* deploy|(docker|podman|helm) push)( |$)"
@@ -62,6 +63,8 @@ def _could_be_git(pattern: str) -> bool:
 def _removes_git(command: list[str]) -> bool:
     if command[0] == "find":
         return ("-delete" in command or "rm" in command) and _finds_git(command[1:])
+    if command[0] in _MOVERS:
+        return any(PurePath(word).name == ".git" for word in command[1:-1])
     # A pattern matches a name that starts with a dot only if it does too.
     names = (word for word in command[1:] if re.search(r"(^|[/\\])\.[^/\\]*[/\\*]*$", word))
     return command[0] in _REMOVERS and (
@@ -111,6 +114,8 @@ def _forces_push(command: list[str]) -> bool:
 
 
 def _drops_unmerged_branch(command: list[str]) -> bool:
+    if _has(_git(command, "update-ref"), "d"):
+        return any(word.startswith("refs/heads/") for word in command)
     arguments = _git(command, "branch")
     return _has(arguments, "D") or (_has(arguments, "d", "--delete") and _has(arguments, "f", "--force"))
 
