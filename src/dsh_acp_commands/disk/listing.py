@@ -30,6 +30,7 @@ def listing(folder: str) -> dict[str, os.stat_result]:
 if sys.platform == "win32":
     import _winapi
 
+    # It takes only the facts of a listing, because `os.stat` gives no `created_ns`.
     stamp_of = operator.attrgetter(*_FIELDS, "created_ns")
     _TICKS_BEFORE_1970 = 116_444_736 * 10**9
 

@@ -10,7 +10,6 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from dsh_acp_commands.access.git_guard.files import folder_named_by
-from dsh_acp_commands.disk.listing import stamp_of
 from dsh_acp_commands.disk.users_git import UsersGit
 
 _SUBMODULE = re.compile(r"\x00160000 [^\t]*\t([^\0]*)")
@@ -39,7 +38,8 @@ class Submodules:
     def _of(self, repository: Path) -> list[Path]:
         """git is asked again only when the index has changed."""
         with contextlib.suppress(OSError):
-            stamp = stamp_of(((repository if repository.is_dir() else folder_named_by(repository)) / "index").stat())
+            facts = ((repository if repository.is_dir() else folder_named_by(repository)) / "index").stat()
+            stamp = facts.st_size, facts.st_ino, facts.st_mtime_ns, facts.st_ctime_ns
             if self._listed.get(repository, [None])[0] != stamp:
                 entries = self._git.ask(repository.parent, "ls-files", "--stage", "-z") or ""
                 names = _SUBMODULE.findall(f"\0{entries}")
