@@ -92,7 +92,7 @@ def test_a_slip_starts_nothing(model, thread):
 
 def test_with_no_goal_its_commands_say_how_to_start_one(thread):
     for line in ("/goal", "/goal stop", "/goal resume", "/goal edit something"):
-        assert thread.prompt(line).text.endswith("To start one, type /goal and what you want done.")
+        assert thread.prompt(line).text.endswith("To start one, type /goal and your objective.")
 
 
 def test_a_new_goal_names_its_check_and_budget_and_its_files_by_their_paths(model, thread):

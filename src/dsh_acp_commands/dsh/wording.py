@@ -88,5 +88,5 @@ def plain_reply(command: str, text: str) -> str:
     if command == "permission" and text in _PRESETS:
         return f"The permission is now {text.split()[1]}. {_PRESETS[text]}"
     if command == "goal" and text.startswith(_NO_GOAL):
-        return f"{_NO_GOAL}. To start one, type /goal and what you want done."
+        return f"{_NO_GOAL}. To start one, type /goal and your objective."
     return _ACTIVATION.sub("", text) if command == "goal" else text
