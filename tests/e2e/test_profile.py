@@ -34,6 +34,12 @@ def test_picking_no_sandbox_is_announced_and_own_presets_are_offered(thread):
     assert "No sandbox" in thread.updates().text and thread.value("permission") == "yolo"
 
 
+def test_a_thread_that_starts_with_no_sandbox_says_so_before_any_reply(world):
+    world.env["DSH_PERMISSION_MODE"] = "danger-full-access"
+    thread = world.open()
+    assert thread.prompt("hi").text.strip() == "pong" and thread.updates().text.startswith("**No sandbox:**")
+
+
 def test_the_title_request_can_be_turned_off(thread, model):
     thread.prompt("hi")
     assert not eventually(lambda: model.titles, 1)

@@ -41,9 +41,13 @@ class _EditorTransport(JsonTransport):
         return message
 
     async def send(self, message: Json) -> None:
-        self.post(message)
         if isinstance(result := message.get("result"), Followed):
-            result.then()
+            # A client that prompts at once would otherwise take a new thread's warning for a part of the reply.
+            with self.pipe.in_one_write():
+                self.post(message)
+                result.then()
+        else:
+            self.post(message)
         if "method" not in message:
             self._unanswered -= 1
             if self._unanswered == 0:

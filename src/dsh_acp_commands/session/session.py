@@ -265,11 +265,11 @@ class Session:
         return Menu([entry.item for entry in self._admission.menu.values()])
 
     def _publish(self) -> None:
-        for update in (Mode(options.mode_id(self._holder.state)), self._pickers(), self._menu()):
-            if self._published.get(type(update)) != update:
-                self._published[type(update)] = update
-                self._editor.show([update])
         if (preset := self._holder.state.preset) != self._preset:
             self._preset = preset
             if warning := options.sandbox_warning(self.thread.supervisor.catalogue, preset):
                 self._editor.show(self._view.note(warning))
+        for update in (Mode(options.mode_id(self._holder.state)), self._pickers(), self._menu()):
+            if self._published.get(type(update)) != update:
+                self._published[type(update)] = update
+                self._editor.show([update])

@@ -8,7 +8,7 @@ import contextlib
 import math
 import queue
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import IO
 
 MAX_LINE_BYTES = 128 * 1024 * 1024
@@ -30,6 +30,7 @@ class LinePipe:
         self._lines: asyncio.Queue[bytes | LineTooLong] = asyncio.Queue()
         self._read_slots = threading.Semaphore(_LINES_READ_AHEAD)
         self._outbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+        self._gathered: list[bytes] | None = None
         # The loop alone counts the first and the writing thread the second, so neither waits for the other.
         self._bytes_queued = self._bytes_written = 0
         self._most_unwritten: float = _BYTES_WRITTEN_AHEAD
@@ -53,10 +54,23 @@ class LinePipe:
 
     def write(self, line: bytes) -> None:
         """Never blocks. Whoever can produce without bound awaits `room` in between."""
+        if self._gathered is not None:
+            self._gathered.append(line)
+            return
         self._bytes_queued += len(line)
         if not self._has_room():
             self._room.clear()
         self._outbox.put(line)
+
+    @contextlib.contextmanager
+    def in_one_write(self) -> Iterator[None]:
+        self._gathered = []
+        try:
+            yield
+        finally:
+            data, self._gathered = b"".join(self._gathered), None
+            if data:
+                self.write(data)
 
     async def room(self) -> None:
         await self._room.wait()
