@@ -25,7 +25,7 @@ TARGETS = {
     "First token to the editor, ms": 0.02,
     "20,000 pieces at once, ms": 1.3,
     "One short turn, ms": 1.3,
-    "A turn of 15 tool calls, ms": 1.4,
+    "A turn of 15 tool calls, ms": 1.5,
     "Reopening 200 turns, ms": 2.0,
     "A short turn after 200, ms": None,
     "Memory after 200 turns, MB": None,

@@ -18,12 +18,6 @@ if sys.argv[1:2] == ["--landlock-run"]:
 
     sys.exit(landlock.main(sys.argv[2:]))
 
-if sys.argv[1:] == ["--take-digests"]:
-    from dsh_acp_commands.undo import digests
-
-    digests.serve()
-    sys.exit()
-
 from dsh_acp_commands.cli.main import main  # noqa: E402
 
 sys.exit(main())

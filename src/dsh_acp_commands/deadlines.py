@@ -14,6 +14,7 @@ STOP: float = 10
 EDITOR_FILE: float = 20
 BUFFER_LAG: float = 2
 HANDOVER_ANSWER: float = 5
+GUARD_ANSWER: float = 60
 CHECK: float = 1800
 LINTER: float = 8
 OUTAGE: float = 1800

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Protocol
 
-from dsh_acp_commands.access.decider import Ask
+from dsh_acp_commands.access.decider import AskFirst
 from dsh_acp_commands.access.platform_notes import PERMISSIONS
 from dsh_acp_commands.dsh import tools
 from dsh_acp_commands.dsh.asks import Approval, CallProposed
@@ -24,7 +24,7 @@ ONCE, REJECT = Button("allow-once", "Allow once", "allow_once"), Button("reject-
 ALWAYS, THIS_COMMAND, PREFIX = "allow-always", "allow-command", "allow-prefix"
 
 
-class User(Protocol):
+class Chooser(Protocol):
     async def choose(
         self,
         card: OpenCard | None,
@@ -37,10 +37,10 @@ class User(Protocol):
 
 
 class Approvals:
-    def __init__(self, user: User, cards: Cards, client: Client, thread_id: str) -> None:
+    def __init__(self, user: Chooser, cards: Cards, client: Client, thread_id: str) -> None:
         self._user, self._cards, self._client, self._thread_id = user, cards, client, thread_id
 
-    async def ask(self, call: CallProposed, question: Ask) -> str | None:
+    async def ask(self, call: CallProposed, question: AskFirst) -> str | None:
         """Returns the id of the button that the user pressed."""
         card = self._cards.find(call.call_id) if call.agent == self._thread_id else None
         reasons = [question.why, _needs(question.level, call.justification or "") if question.level else ""]
@@ -63,7 +63,7 @@ class Approvals:
             == ONCE.id
         )
 
-    def _buttons(self, call: CallProposed, question: Ask) -> list[Button]:
+    def _buttons(self, call: CallProposed, question: AskFirst) -> list[Button]:
         """An editor draws a button's name as plain text."""
         if question.yes_lasts:
             return [ONCE._replace(name="Allow, for the rest of this thread"), REJECT]

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from pathlib import PurePath
 from typing import NamedTuple
 
-_REMOVERS = {"rm", "remove-item", "ri", "rmdir", "rd", "del", "erase"}
+REMOVERS = {"rm", "remove-item", "ri", "rmdir", "rd", "del", "erase"}
 _MOVERS = {"mv", "move-item", "move"}
 _PUBLISHES = re.compile(
     r"((npm|pnpm|yarn( npm)?|bun|deno|jsr|lerna|cargo|uv|poetry|pdm|hatch|flit|maturin|vsce|dart pub|gradlew?)"
@@ -44,8 +44,8 @@ def as_meant(commands: list[list[str]], folders: Sequence[str]) -> list[list[str
     own = {"$PWD", "${PWD}", "$(pwd)", *folders, *(f"../{PurePath(each).name}" for each in folders)}
     commands = [["." if word.rstrip("/\\") in own else word for word in command] for command in commands]
     if any(command[0] == "cd" and PurePath(command[-1]).name == ".git" for command in commands):
-        commands += [["rm", *(f".git/{word}" for word in each[1:])] for each in commands if each[0] in _REMOVERS]
-    if any(command[0] == "xargs" and _REMOVERS.intersection(command) for command in commands):
+        commands += [["rm", *(f".git/{word}" for word in each[1:])] for each in commands if each[0] in REMOVERS]
+    if any(command[0] == "xargs" and REMOVERS.intersection(command) for command in commands):
         commands += [[*each, "-delete"] for each in commands if each[0] == "find"]
         commands += [["rm", *each[1:]] for each in commands if each[0] in ("echo", "printf")]
         commands += [
@@ -67,7 +67,7 @@ def _removes_git(command: list[str]) -> bool:
         return any(PurePath(word).name == ".git" for word in command[1:-1])
     # A pattern matches a name that starts with a dot only if it does too.
     names = (word for word in command[1:] if re.search(r"(^|[/\\])\.[^/\\]*[/\\*]*$", word))
-    return command[0] in _REMOVERS and (
+    return command[0] in REMOVERS and (
         any(name == "." or _could_be_git(name) for name in names) or any(map(_HISTORY.search, command[1:]))
     )
 
@@ -120,6 +120,9 @@ def _drops_unmerged_branch(command: list[str]) -> bool:
     return _has(arguments, "D") or (_has(arguments, "d", "--delete") and _has(arguments, "f", "--force"))
 
 
+LOSE_DATA = Danger("lose-data", "removes data that has no copy in git or for `/undo`", lambda _: False)
+"""The words of a command cannot tell. removals.py finds the files that it names."""
+
 DANGERS = (
     Danger("remove-git", "removes `.git`", _removes_git),
     Danger("clean-ignored", "removes ignored files with `git clean`", _cleans_ignored),
@@ -128,4 +131,5 @@ DANGERS = (
     Danger("drop-branch", "deletes a git branch that may be unmerged", _drops_unmerged_branch),
     Danger("drop-remote-branch", "deletes a branch on a remote", _deletes_remote_branch),
     Danger("publish", "publishes a package", _publishes),
+    LOSE_DATA,
 )

@@ -8,12 +8,13 @@ from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 from dsh_acp_commands.access.coverage import Coverage
-from dsh_acp_commands.access.judging import Verdict, objection_to
+from dsh_acp_commands.access.judging import Objection, objection_to
 from dsh_acp_commands.access.rules import Access, Rule
 from dsh_acp_commands.dsh import tools
 from dsh_acp_commands.dsh.asks import CallProposed
 from dsh_acp_commands.dsh.values import ACCOUNT, DEEPSEEK
 from dsh_acp_commands.view.for_model import quoted
+from dsh_acp_commands.view.markdown import code, first_of
 
 Grant = tuple[str, ...]
 """What an answer of the user's lets run for the rest of the thread."""
@@ -34,6 +35,8 @@ class Situation(NamedTuple):
     coverable: str | None = None
     """The command line without a leading `cd`, if it runs in the project. Only that can come under a rule."""
     git_runs_project_files: bool = False
+    without_a_copy: Sequence[str] = ()
+    """The files that the command would remove, and of which neither git nor we have a copy."""
 
 
 class Run(NamedTuple):
@@ -47,7 +50,7 @@ class Refuse(NamedTuple):
     """For the model."""
 
 
-class Ask(NamedTuple):
+class AskFirst(NamedTuple):
     why: str = ""
     """In Markdown. Empty where the wider access is all that is asked."""
     level: str | None = None
@@ -57,36 +60,48 @@ class Ask(NamedTuple):
     rule: Rule | None = None
     yes_lasts: bool = False
     """Whether any yes holds for the rest of the thread."""
+    only_reads: bool = False
+    """A yes lets it run in plan mode's sandbox, and no more."""
 
 
+_MOST_NAMED = 5
 _PLANNING = "The plan is not approved yet, and this may change the project."
 _SEARCH = "This search goes to DeepSeek, though the thread's model is another provider's."
 
 
-def decide(call: CallProposed, situation: Situation) -> Run | Ask | Refuse:
-    level, verdict = wider_level(call), None
+def decide(call: CallProposed, situation: Situation) -> Run | AskFirst | Refuse:
+    level, objection = wider_level(call), None
     if line := _shell_line(call):
         has_sandbox = call.level != tools.NO_SANDBOX
-        verdict = objection_to(
+        objection = objection_to(
             line, situation.access, situation.folders, powershell=call.name == "pwsh", with_defaults=has_sandbox
         )
-    if refusal := _refusal(call, situation, verdict):
+    if refusal := _refusal(call, situation, objection):
         return Refuse(refusal)
-    if why := (verdict and verdict.why) or _worry(call, situation, level):
-        return Ask(why, level)
+    if why := (objection and objection.why) or _worry(call, situation, level):
+        return _in_plan_mode(call, AskFirst(why, level)) if call.is_planning else AskFirst(why, level)
     if call.name == tools.SEARCH and situation.searches_at_deepseek and call.provider not in (DEEPSEEK, ACCOUNT):
-        return Run() if (call.name,) in situation.grants else Ask(_SEARCH, for_tool=(call.name,), yes_lasts=True)
+        return Run() if (call.name,) in situation.grants else AskFirst(_SEARCH, for_tool=(call.name,), yes_lasts=True)
     if call.is_planning and tools.may_change_anything(call.name) and call.name not in tools.JOB_READERS:
         if call.name in (*tools.SHELLS, tools.PROGRAM) and call.can_be_read_only:
             return Run(only_reads=True)
         grant = None if line else (call.name, "plan")
-        return Run() if grant in situation.grants else Ask(_PLANNING, for_tool=grant)
+        return Run() if grant in situation.grants else AskFirst(_PLANNING, for_tool=grant)
     return _widening(call, situation, level) if level else Run()
 
 
-def _refusal(call: CallProposed, situation: Situation, verdict: Verdict | None) -> str | None:
-    if verdict and verdict.kind == "deny":
-        return f"{verdict.why} Do not try another way to do the same. Say what you needed it for."
+def _in_plan_mode(call: CallProposed, question: AskFirst) -> AskFirst:
+    """A question that is about something else must not lift plan mode without saying so."""
+    if _PLANNING in question.why:
+        return question
+    if call.name in tools.SHELLS and call.can_be_read_only and not question.level:
+        return question._replace(only_reads=True)
+    return question._replace(why=f"{question.why} {_PLANNING}")
+
+
+def _refusal(call: CallProposed, situation: Situation, objection: Objection | None) -> str | None:
+    if objection and objection.kind == "deny":
+        return f"{objection.why} Do not try another way to do the same. Say what you needed it for."
     if situation.names_a_secret:
         return (
             f"{quoted(call.path)} is a secret file, so it is withheld. Do not read it another way. "
@@ -108,11 +123,14 @@ def _worry(call: CallProposed, situation: Situation, level: str | None) -> str |
         return "The project's rules cannot be read, so one of them may forbid this command."
     if situation.names_gits_programs and call.level != tools.NO_SANDBOX:
         return "This changes git's hooks or settings. Your own git runs those, outside the sandbox."
+    if situation.without_a_copy and not call.is_planning:
+        names = first_of(list(map(code, situation.without_a_copy)), _MOST_NAMED)
+        return f"This command removes {names}, of which neither git nor `/undo` has a copy."
     asks_to_write = call.wanted_level in tools.LEVELS[1:] and bool(call.justification)
     return _PLANNING if call.is_planning and (level or asks_to_write) else None
 
 
-def _widening(call: CallProposed, situation: Situation, level: str) -> Run | Ask:
+def _widening(call: CallProposed, situation: Situation, level: str) -> Run | AskFirst:
     line, rule = _shell_line(call), None
     if situation.coverable:
         coverage = Coverage(situation.access, level, call.name == "pwsh", situation.git_runs_project_files)
@@ -124,7 +142,7 @@ def _widening(call: CallProposed, situation: Situation, level: str) -> Run | Ask
     for_tool, for_command = (call.name, level), (call.name, level, line, call.folder) if line else None
     if for_tool in situation.grants or for_command in situation.grants:
         return Run(is_widened=True)
-    return Ask("", level, for_tool, for_command, rule)
+    return AskFirst("", level, for_tool, for_command, rule)
 
 
 def writes_a_file(call: CallProposed) -> bool:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import cast
 
+from dsh_acp_commands.access import rule_slips
 from dsh_acp_commands.access.dangers import DANGERS
 from dsh_acp_commands.access.folders import guarded, objection
 from dsh_acp_commands.access.rules import Access, Kind, Rule
@@ -39,6 +40,8 @@ def add_rule(file: AccessFile, kind: str, command: str) -> str:
     if not words or "\n" in command or any(re.search(r"[;&|<>$`]", word) for word in words):
         return "A rule holds the first words of one command, as in `/access ask git push`. Nothing was changed."
     rule = Rule(kind=cast(Kind, kind), words=words)
+    if never_matches := rule_slips.objection_to(rule):
+        return f"{never_matches} Nothing was changed."
     access = file.change(lambda access: access.with_rule(rule))
     said = f"In this project, commands that start with {code(shlex.join(words))} now {_MEANINGS[kind]}."
     if kind == "allow":

@@ -4,40 +4,53 @@ import asyncio
 
 from dsh_acp_commands.access import platform_notes
 from dsh_acp_commands.access.approvals import ALWAYS, ONCE, PREFIX, REJECT, THIS_COMMAND, Approvals
-from dsh_acp_commands.access.decider import Ask, Grant, Refuse, Run, decide
+from dsh_acp_commands.access.dangers import LOSE_DATA
+from dsh_acp_commands.access.decider import AskFirst, Grant, Refuse, Run, decide
 from dsh_acp_commands.access.project import ProjectAccess
 from dsh_acp_commands.access.rules import Access
-from dsh_acp_commands.access.situation import Surveyor
+from dsh_acp_commands.access.situation import SituationFinder
 from dsh_acp_commands.dsh.asks import Approval, CallProposed, Decision, Ruling
 
 
 class Gatekeeper:
-    def __init__(self, approvals: Approvals, project: ProjectAccess, surveyor: Surveyor) -> None:
-        self._approvals, self._project, self._surveyor = approvals, project, surveyor
+    def __init__(self, approvals: Approvals, project: ProjectAccess, situations: SituationFinder) -> None:
+        self._approvals, self._project, self._situations = approvals, project, situations
         self._grants: set[Grant] = set()
+        self._guarded_writes: set[int] = set()
         # An answer then also settles the calls that were waiting behind this one.
         self._one_question_at_a_time = asyncio.Lock()
 
     async def rule_on(self, call: CallProposed, *, goal_objection: str | None, searches_at_deepseek: bool) -> Ruling:
-        def judged(access: Access) -> Run | Ask | Refuse:
-            situation = self._surveyor.situation_of(call, access)._replace(
+        without_a_copy = await self._situations.without_a_copy(call)
+
+        def judged(access: Access) -> Run | AskFirst | Refuse:
+            situation = self._situations.situation_of(call, access)._replace(
                 grants=self._grants,
                 goal_objection=goal_objection,
                 are_rules_damaged=self._project.is_damaged,
                 searches_at_deepseek=searches_at_deepseek,
+                without_a_copy=without_a_copy if LOSE_DATA.id not in access.removed_defaults else [],
             )
+            if situation.names_gits_programs:
+                self._guarded_writes.add(call.call)
             return decide(call, situation)
 
-        verdict = await self._project.with_access(judged)
-        if isinstance(verdict, Ask):
+        decision = await self._project.with_access(judged)
+        if isinstance(decision, AskFirst):
             async with self._one_question_at_a_time:
-                if not self._grants & {verdict.for_tool, verdict.for_command}:
-                    return await self._ask(call, verdict)
-            verdict = Run(is_widened=bool(verdict.level))
-        if isinstance(verdict, Refuse):
-            return Ruling(denial=verdict.reason)
-        escalation: Decision | None = "allowed-once" if verdict.is_widened else None
-        return Ruling(escalation=escalation, is_under_rule=verdict.is_under_rule, only_reads=verdict.only_reads)
+                if not self._grants & {decision.for_tool, decision.for_command}:
+                    return await self._ask(call, decision)
+            decision = Run(is_widened=bool(decision.level))
+        if isinstance(decision, Refuse):
+            return Ruling(denial=decision.reason)
+        escalation: Decision | None = "allowed-once" if decision.is_widened else None
+        return Ruling(escalation=escalation, is_under_rule=decision.is_under_rule, only_reads=decision.only_reads)
+
+    def take_approved_write(self, call: int) -> bool:
+        """For a call that has been let through: returns whether it writes one of git's hooks or settings."""
+        is_guarded = call in self._guarded_writes
+        self._guarded_writes.discard(call)
+        return is_guarded
 
     async def may_start_sandbox(self) -> bool:
         """On Windows the first sandboxed command changes the project's permissions for good, so the user is asked."""
@@ -57,7 +70,7 @@ class Gatekeeper:
                 self._grants.add(grant)
         return _decision(choice)
 
-    async def _ask(self, call: CallProposed, question: Ask) -> Ruling:
+    async def _ask(self, call: CallProposed, question: AskFirst) -> Ruling:
         choice = await self._approvals.ask(call, question)
         choice = ALWAYS if question.yes_lasts and choice == ONCE.id else choice
         if grant := {ALWAYS: question.for_tool, THIS_COMMAND: question.for_command}.get(choice or ""):
@@ -66,7 +79,7 @@ class Gatekeeper:
             await self._project.add_rule(question.rule)
         if question.why and _decision(choice) != "allowed-once":
             return Ruling(denial=f"The user was asked, and did not allow this. {question.why} Do not work around that.")
-        return Ruling(escalation=_decision(choice) if question.level else None)
+        return Ruling(escalation=_decision(choice) if question.level else None, only_reads=question.only_reads)
 
 
 def _decision(choice: str | None) -> Decision:

@@ -1,14 +1,13 @@
 """A thread's view of its project's access file, off the event loop."""
 
 import asyncio
-import functools
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
-from dsh_acp_commands.access.git_folders import GitFolders, git_folders
 from dsh_acp_commands.access.rules import Access, Rule
 from dsh_acp_commands.access.store import AccessFile, RulesUnusable
+from dsh_acp_commands.disk.paths import real
 from dsh_acp_commands.view.markdown import inline
 
 T = TypeVar("T")
@@ -20,11 +19,6 @@ class ProjectAccess:
         self.is_damaged = False
         """As of the last reading."""
         self.last_read = Access.model_construct()
-
-    @functools.cached_property
-    def git(self) -> GitFolders:
-        """As they were before the thread's first call."""
-        return git_folders(list(map(Path, self.folders)))
 
     async def with_access(self, work: Callable[[Access], T]) -> T:
         """Does blocking work with the file as it is now. One that cannot be used grants nothing, and is named."""
@@ -38,10 +32,22 @@ class ProjectAccess:
             self._say_once(
                 f"**This project's rules cannot be read:** {inline(str(reason))}. Until then, every command asks first."
             )
-            return await asyncio.to_thread(work, Access(hidden=self.last_read.hidden))
+            return await asyncio.to_thread(lambda: work(self._still_hidden()))
+
+    async def follow_a_move(self, earlier_folders: Sequence[str]) -> None:
+        """A project that has been renamed keeps its rules."""
+        for folder in earlier_folders:
+            self.file.take_in(Path(real(folder)))
+        if earlier_folders:
+            await self.with_access(lambda _: None)
+
+    def _still_hidden(self) -> Access:
+        return Access(hidden=list(dict.fromkeys([*self.last_read.hidden, *self.file.hidden_despite_damage()])))
 
     def _read(self) -> Access:
         access = self.file.read()
+        if access.hidden != self.last_read.hidden:
+            self.file.copy_hidden(access)
         self.is_damaged, self.last_read = False, access
         return access
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from dsh_acp_commands.access import caches, ssh_settings, tool_settings
 from dsh_acp_commands.access.folders import guarded, objection
+from dsh_acp_commands.access.git_folders import GitFolders
 from dsh_acp_commands.access.project import ProjectAccess
 from dsh_acp_commands.access.rules import Access
 from dsh_acp_commands.access.tool_settings import ToolSettings
@@ -21,7 +22,7 @@ _ADVICE = (
 )
 
 
-def sandbox_for(access: Access, project: ProjectAccess, launch: Launch) -> tuple[Sandbox, str]:
+def sandbox_for(access: Access, project: ProjectAccess, git: GitFolders, launch: Launch) -> tuple[Sandbox, str]:
     """The file can be edited by hand, so each of its folders is judged again."""
     off_limits = guarded(launch) if access.folders else []
     opened = [
@@ -32,8 +33,8 @@ def sandbox_for(access: Access, project: ProjectAccess, launch: Launch) -> tuple
     of_tools = tool_settings.for_project(Path(project.folders[0]), cache, opened) if cache else ToolSettings({}, [])
     sandbox = Sandbox(
         writable=[*opened, *([str(cache)] if cache else []), *of_tools.writable],
-        of_project=list(map(str, project.git.writable)),
-        closed=list(map(str, project.git.closed)),
+        of_project=list(map(str, git.writable)),
+        closed=list(map(str, git.closed)),
         stand_ins=ssh_settings.stand_ins(),
         environment=caches.environment(cache, of_tools.environment) if cache else {},
         read_only=[str(each.resolve()) for each in (folders.state(), folders.dsh_home())],

@@ -1,5 +1,6 @@
-"""Looks up what the decider needs to know of the disk for one call. Blocking."""
+"""Looks up what the decider needs to know of the disk for one call."""
 
+import asyncio
 import contextlib
 import os
 import re
@@ -7,31 +8,59 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from dsh_acp_commands.access import removals
 from dsh_acp_commands.access.command_line import without_leading_cd
 from dsh_acp_commands.access.decider import Situation, wider_level, writes_a_file
-from dsh_acp_commands.access.git_guard.guard import GitGuard
+from dsh_acp_commands.access.git_guard.inspector import Inspector
 from dsh_acp_commands.access.rules import Access
 from dsh_acp_commands.access.secrets.finder import SecretFinder
+from dsh_acp_commands.changes import losses
+from dsh_acp_commands.changes.recorder import Recorder
+from dsh_acp_commands.disk.checkouts import top_above
 from dsh_acp_commands.disk.landmarks import BULK
 from dsh_acp_commands.disk.paths import real
 from dsh_acp_commands.disk.users_git import UsersGit
 from dsh_acp_commands.dsh import tools
 from dsh_acp_commands.dsh.asks import CallProposed
+from dsh_acp_commands.view.markdown import short_path
 
 _HOOKS_OF_FETCH_AND_PUSH = ("pre-push", "reference-transaction", "pre-auto-gc", "post-checkout", "push-to-checkout")
 
 
-class Surveyor:
-    def __init__(self, folders: Sequence[str], secrets: SecretFinder, guard: GitGuard, git: UsersGit) -> None:
-        self._folders, self._secrets, self._guard, self._git = folders, secrets, guard, git
+class SituationFinder:
+    def __init__(
+        self, folders: Sequence[str], secrets: SecretFinder, inspector: Inspector, git: UsersGit, recorder: Recorder
+    ) -> None:
+        self._folders = folders
+        self._secrets = secrets
+        self._inspector = inspector
+        self._git = git
+        self._recorder = recorder
+
+    async def without_a_copy(self, call: CallProposed) -> list[str]:
+        """Returns the names of the files that a command would remove for good."""
+        if call.name not in tools.SHELLS or not call.command or call.level == tools.NO_SANDBOX:
+            return []
+        if not removals.may_remove(call.command):
+            return []
+        is_powershell = call.name == "pwsh"
+        targets = await asyncio.to_thread(
+            removals.paths_removed, call.command, Path(call.folder), self._git, powershell=is_powershell
+        )
+        roots = list(map(Path, self._folders))
+        since_ns = self._recorder.spans.prompt_began_ns
+        files = await asyncio.to_thread(losses.untracked_data_in, targets, roots, self._git, since_ns)
+        copied = await self._recorder.consult(losses.copied_files) if files else None
+        return [short_path(path, roots[0]) for path in files if path not in (copied or ())]
 
     def situation_of(self, call: CallProposed, access: Access) -> Situation:
+        """Blocking."""
         path = Path(call.path) if call.path and call.name in (*tools.FILE_READERS, *tools.FILE_WRITERS) else None
         situation = Situation(
             access,
             self._folders,
             names_a_secret=bool(path and self._secrets.is_closed(path, access)),
-            names_gits_programs=bool(path and writes_a_file(call) and self._guard.watches(path)),
+            names_gits_programs=bool(path and writes_a_file(call) and self._inspector.watches(path)),
             writes_a_placeholder=call.name not in tools.HARMLESS
             and any(not _holds(path, each) for each in call.placeholders),
         )
@@ -63,7 +92,7 @@ class Surveyor:
             if re.fullmatch(r"remote\..*url|branch\..*remote", key)
         ]
         words = [word.strip("'\"").removeprefix("--repo=").removeprefix("file://") for word in [*urls, *line.split()]]
-        top = Path((self._git.ask(folder, "rev-parse", "--show-toplevel") or str(folder)).strip())
+        top = top_above(folder) or folder
         places = (Path(real(top / f"{word}{ending}")) for word in words if word != "." for ending in ("", ".git"))
         return "push" in words and any(
             self._is_writable(each) and (os.path.lexists(each / "HEAD") or os.path.lexists(each / ".git"))

@@ -3,8 +3,10 @@
 All work trees of a repository share the file of its main checkout.
 """
 
+import contextlib
 import json
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from dsh_acp_commands.access.rules import Access
@@ -15,6 +17,7 @@ from dsh_acp_commands.view.markdown import code
 
 _MOST_BYTES = 1024 * 1024
 _LOCK_SECONDS = 10
+_QUOTED = r'"(?:[^"\\\n]|\\.)+"'
 _NOTHING_SET = Access.model_construct()
 
 
@@ -51,7 +54,27 @@ class AccessFile:
                 write_atomically(self.path.resolve(), f"{text}\n".encode())
         except (OSError, ValueError) as error:
             raise RulesUnusable(f"{self.path} cannot be written ({getattr(error, 'strerror', error)})") from None
+        self.copy_hidden(access)
         return access
+
+    def copy_hidden(self, access: Access) -> None:
+        """Keeps the hidden files' names apart too, for when the file cannot be read."""
+        copy = self.path.with_suffix(".hidden")
+        text = json.dumps({"version": 1, "hidden": access.hidden}).encode()
+        with contextlib.suppress(OSError):
+            if not access.hidden:
+                copy.unlink(missing_ok=True)
+            elif not copy.exists() or copy.read_bytes() != text:
+                write_atomically(copy, text)
+
+    def hidden_despite_damage(self) -> list[str]:
+        """Returns the names in that copy, and those that can still be made out in the file itself."""
+        names: list[str] = []
+        for path in (self.path.with_suffix(".hidden"), self.path):
+            with contextlib.suppress(OSError), path.open("rb") as file:
+                saved = file.read(_MOST_BYTES)
+                names += _hidden_in(saved.decode(json.detect_encoding(saved), errors="replace"))
+        return names
 
     def _not_yet_in(self, access: Access) -> list[Path]:
         return [
@@ -87,6 +110,15 @@ class AccessFile:
 
 def _file_of(folder: Path) -> Path:
     return folders.state() / "access" / f"{folders.project_key(folder)}.json"
+
+
+def _hidden_in(damaged: str) -> Iterator[str]:
+    for listed in re.findall(rf'"hidden"[\s:]*\[?((?:[\s,]*{_QUOTED})*)(?!\s*:)', damaged):
+        for quoted in re.findall(_QUOTED, listed):
+            try:
+                yield json.loads(quoted)
+            except ValueError:  # A Windows path that was typed with single backslashes.
+                yield quoted[1:-1]
 
 
 def _parsed(saved: bytes, path: Path) -> Access:

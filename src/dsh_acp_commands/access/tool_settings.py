@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from dsh_acp_commands.disk.programs import trusted_folders
+from dsh_acp_commands.disk.programs import trusted_path
 
 
 class ToolSettings(NamedTuple):
@@ -57,7 +57,7 @@ def _for_go(project: Path, cache: Path, opened: Sequence[str]) -> ToolSettings:
 
 @functools.cache
 def _go_settings(project: Path) -> dict[str, str]:
-    if not (program := shutil.which("go", path=os.pathsep.join(map(str, trusted_folders([project]))))):
+    if not (program := shutil.which("go", path=trusted_path([project]))):
         return {}
     with contextlib.suppress(OSError, ValueError, subprocess.SubprocessError):
         argv, env = (

@@ -15,6 +15,8 @@ from rich.text import Text
 
 from dsh_acp_commands import __version__, invocation
 from dsh_acp_commands.access import platform_notes
+from dsh_acp_commands.changes.record import Off, SnapshotFailed
+from dsh_acp_commands.changes.store.git import Git
 from dsh_acp_commands.cli.flags import Failed
 from dsh_acp_commands.cli.with_dsh import with_dsh
 from dsh_acp_commands.disk import folders
@@ -30,8 +32,6 @@ from dsh_acp_commands.editors.files import SettingsError
 from dsh_acp_commands.signin.credentials import survey
 from dsh_acp_commands.signin.default_model import default_route
 from dsh_acp_commands.signin.readiness import judge
-from dsh_acp_commands.undo.git import Git
-from dsh_acp_commands.undo.record import Off, SnapshotFailed
 from dsh_acp_commands.view.failures import of_the_window
 
 _COMMANDS = ("compact", "feedback", "goal", "permission", "plan")

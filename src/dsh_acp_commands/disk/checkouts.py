@@ -31,15 +31,35 @@ class Checkout(NamedTuple):
         return self.common.parent if self.common.name == ".git" else self.common
 
 
+def top_above(folder: Path) -> Path | None:
+    """Returns the nearest folder that has a `.git`, starting with this one."""
+    return next((each for each in (folder, *folder.parents) if os.path.lexists(each / ".git")), None)
+
+
+def folder_named_by(pointer: Path) -> Path:
+    """Returns the real folder that a `.git` or a `commondir` stands for."""
+    return _named_in(pointer) or Path(real(pointer))
+
+
+def as_git_finds_it(top: Path) -> Checkout | None:
+    """Follows the pointers wherever they lead. The result may be read, but must grant no access."""
+    own = folder_named_by(top / ".git")
+    if not os.path.lexists(own / "HEAD"):
+        return None
+    return Checkout(top, own, _named_in(own / "commondir") or own)
+
+
 def checkout_of(folder: Path) -> Checkout | None:
-    top = next((each for each in (folder, *folder.parents) if os.path.lexists(each / ".git")), None)
+    """Returns the checkout that holds this folder, unless its `.git` may have been forged."""
+    top = top_above(folder)
     if top is None:
         return None
-    if (pointer := top / ".git").is_dir():
+    pointer = top / ".git"
+    if pointer.is_dir():
         return None if pointer.is_symlink() else Checkout(top, pointer, pointer)
-    own = _named_in(pointer)
-    is_known = own and own.parent.name == "worktrees" and _named_in(own / "gitdir") == pointer
-    return Checkout(top, own, own.parent.parent) if own and is_known and not own.is_relative_to(top) else None
+    own = folder_named_by(pointer)
+    points_back = own.parent.name == "worktrees" and _named_in(own / "gitdir") == pointer
+    return Checkout(top, own, own.parent.parent) if points_back and not own.is_relative_to(top) else None
 
 
 def in_main_checkout(folder: Path) -> Path:

@@ -54,6 +54,10 @@ def snapshots() -> Path:
     return state() / "snapshots"
 
 
+def git_guard() -> Path:
+    return state() / "git-guard"
+
+
 def started_in() -> list[Path]:
     """The folder that we were started in, which is the editor's project unless it holds the home folder."""
     with contextlib.suppress(OSError):

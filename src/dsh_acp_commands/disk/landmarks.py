@@ -12,6 +12,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from dsh_acp_commands.disk.stamps import stamp_at
+
 MOST_FOLDERS = 50_000
 BULK = frozenset(
     {"node_modules", "bower_components", "site-packages", ".venv", "venv", ".tox", ".nox", ".gradle", ".terraform"}
@@ -31,8 +33,6 @@ BULK = frozenset(
 
 _DOTENV = re.compile(r"\.env([-._~ ].*)?|.+\.env|\.envrc|\.dev\.vars|\.npmrc|\.pypirc|\.netrc", re.IGNORECASE)
 _TEMPLATE = re.compile(r"(?<![a-z])(example|sample|template|dist|defaults)(?![a-z])", re.IGNORECASE)
-# A folder this fresh can change again under the same time.
-_TICK_NS = 50_000_000
 _QUICK_SECONDS = 0.005
 
 
@@ -42,7 +42,7 @@ def is_dotenv(name: str) -> bool:
 
 
 class _Listing(NamedTuple):
-    stamp: tuple[int, int] | None
+    stamp: object
     subfolders: list[str]
     found: list[Path]
 
@@ -73,15 +73,14 @@ class Landmarks:
 
     def _list(self, folder: str) -> _Listing:
         try:
-            facts = os.stat(folder)  # noqa: PTH116
-            stamp = facts.st_mtime_ns, facts.st_ctime_ns
+            stamp = stamp_at(folder)
             if (known := self._listings.get(folder)) and known.stamp == stamp:
                 return known
             with os.scandir(folder) as scanning:
                 entries = list(scanning)
             folders = [each for each in entries if each.is_dir(follow_symlinks=False)]
             return _Listing(
-                stamp if time.time_ns() - max(stamp) > _TICK_NS else None,
+                stamp,
                 [each.path for each in folders if each.name not in BULK and each.name.lower() != ".git"],
                 [Path(each) for each in entries if each.name.lower() == ".git" or is_dotenv(each.name)],
             )

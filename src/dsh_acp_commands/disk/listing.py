@@ -2,7 +2,6 @@
 
 import contextlib
 import ctypes
-import operator
 import os
 import struct
 import sys
@@ -13,14 +12,7 @@ from types import SimpleNamespace
 from typing import cast
 
 from dsh_acp_commands.disk.paths import reachable
-
-TICK_NS = 20_000_000
-_FIELDS = ("st_mode", "st_size", "st_ino", "st_mtime_ns", "st_ctime_ns")
-
-
-def tick_ns(facts: os.stat_result) -> int:
-    """How slowly its file system's clock ticks. What is fresher than that can change again under the same time."""
-    return TICK_NS if facts.st_mtime_ns % 10**9 else 2 * 10**9
+from dsh_acp_commands.disk.stamps import FIELDS, TICK_NS, is_settled, stamp_of, tick_ns
 
 
 def listing(folder: str) -> dict[str, os.stat_result]:
@@ -30,8 +22,6 @@ def listing(folder: str) -> dict[str, os.stat_result]:
 if sys.platform == "win32":
     import _winapi
 
-    # It takes only the facts of a listing, because `os.stat` gives no `created_ns`.
-    stamp_of = operator.attrgetter(*_FIELDS, "created_ns")
     _TICKS_BEFORE_1970 = 116_444_736 * 10**9
 
     class Lister:
@@ -42,7 +32,7 @@ if sys.platform == "win32":
             with os.scandir(place) as entries:
                 for entry in entries:
                     facts = entry.stat(follow_symlinks=False)
-                    fields = {name: getattr(facts, name) for name in (*_FIELDS, "st_reparse_tag")}
+                    fields = {name: getattr(facts, name) for name in (*FIELDS, "st_reparse_tag")}
                     inode, changed_ns = more.get(entry.name, (0, 0))
                     fields |= {"st_ino": inode, "st_ctime_ns": max(changed_ns, facts.st_ctime_ns)}
                     found[entry.name] = cast(os.stat_result, SimpleNamespace(**fields, created_ns=facts.st_ctime_ns))
@@ -65,7 +55,6 @@ if sys.platform == "win32":
                     at += step
 
 else:
-    stamp_of = operator.attrgetter(*_FIELDS)
 
     class Lister:
         """Reads a folder's names again only when the folder's own facts have changed."""
@@ -93,7 +82,7 @@ else:
             stamp, names = self._names.get(folder, (None, []))
             if stamp != stamp_of(facts := os.fstat(descriptor)):
                 # A disk that keeps no fractions of a second, such as FAT, may not keep a folder's time at all.
-                is_settled = tick_ns(facts) == TICK_NS and facts.st_ctime_ns < time.time_ns() - TICK_NS
+                can_be_trusted = tick_ns(facts) == TICK_NS and is_settled(facts, time.time_ns())
                 names = os.listdir(descriptor)
-                self._names[folder] = stamp_of(facts) if is_settled else None, names
+                self._names[folder] = stamp_of(facts) if can_be_trusted else None, names
             return names

@@ -13,6 +13,10 @@ def trusted_folders(untrusted: Sequence[Path]) -> list[Path]:
     return [folder for folder in folders if not _lies_in(folder, untrusted)]
 
 
+def trusted_path(untrusted: Sequence[Path]) -> str:
+    return os.pathsep.join(map(str, trusted_folders(untrusted)))
+
+
 def find_git(untrusted: Sequence[Path]) -> str | None:
     candidates = (folder / ("git.exe" if sys.platform == "win32" else "git") for folder in trusted_folders(untrusted))
     usable = (each for each in candidates if shutil.which(str(each)) and not _lies_in(each, untrusted))

@@ -154,6 +154,12 @@ class CallStarting(Ask):
     """It runs because the user typed a command, so what it changes is theirs."""
 
 
+class Start(Record):
+    awaits_end: bool
+    refusal: str | None = None
+    """Why the call must not run after all, for the model."""
+
+
 class CallEnded(Ask):
     type: Literal["call-ended"]
     call: int
@@ -262,7 +268,7 @@ ANSWERS: dict[type[Ask], object] = {
     ReplyFlawed: Recovery,
     RequestFailed: Recovery,
     CallProposed: Ruling,
-    CallStarting: bool,
+    CallStarting: Start,
     CallEnded: None,
     GoalEnding: None,
     ResultReady: bool,

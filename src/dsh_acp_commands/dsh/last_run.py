@@ -13,6 +13,7 @@ from typing import Literal
 
 from dsh_acp_commands import __version__
 from dsh_acp_commands.disk import folders
+from dsh_acp_commands.disk.stamps import Stamp, stamp_of
 from dsh_acp_commands.dsh.launch import DshUnavailable, Launch, locate
 from dsh_acp_commands.dsh.values import Catalogue, Record, ThreadState
 
@@ -101,9 +102,8 @@ def _text(path: Path) -> str:
     return path.read_text(encoding="utf-8", errors="replace") if path.is_file() else ""
 
 
-def _stamp(path: Path) -> tuple[int, int, int] | None:
-    facts = path.stat() if path.is_file() else None
-    return facts and (facts.st_ino, facts.st_size, facts.st_ctime_ns + facts.st_mtime_ns)
+def _stamp(path: Path) -> Stamp | None:
+    return stamp_of(path.stat()) if path.is_file() else None
 
 
 def _digest(value: object) -> str:

@@ -7,10 +7,10 @@ from collections.abc import Awaitable, Callable, Iterable
 from pathlib import Path
 
 from dsh_acp_commands import deadlines
+from dsh_acp_commands.changes.comparing import files_changed, work_since
+from dsh_acp_commands.changes.recorder import Recorder
 from dsh_acp_commands.dsh.goal_values import CheckResult, CheckRun
 from dsh_acp_commands.dsh.thread import Thread
-from dsh_acp_commands.undo.comparing import files_changed, work_since
-from dsh_acp_commands.undo.recorder import Recorder
 from dsh_acp_commands.view.for_model import notice
 from dsh_acp_commands.view.markdown import clip, code, duration, fence, short_path
 
@@ -51,7 +51,9 @@ class Checks:
         paths = [self._project / word for word in re.findall(r"[^\s;&|<>()'\":]+", check) if len(word) < 200]
         paths += reversed(list(map(Path, (await self._thread.calls.activity()).files_read)))
         if await self._recorder.is_recording():
-            paths += await self._recorder.consult(lambda journal: files_changed(work_since(journal, 0))) or []
+            paths += (
+                await self._recorder.consult(lambda journal: files_changed(work_since(journal, 0), self._project)) or []
+            )
         return await self._unsaved_among(list(dict.fromkeys(paths))[:_MOST_FILES_ASKED_ABOUT])
 
 

@@ -13,16 +13,15 @@ from typing import NamedTuple
 
 from dsh_acp_commands import deadlines
 from dsh_acp_commands.access.store import AccessFile, RulesUnusable
+from dsh_acp_commands.changes.comparing import Files, files_changed, files_now, work_since
+from dsh_acp_commands.changes.recorder import Recorder
 from dsh_acp_commands.dsh.asks import CallProposed
 from dsh_acp_commands.dsh.calls import GoalCalls
 from dsh_acp_commands.dsh.goal_values import CheckResult, GoalFacts
 from dsh_acp_commands.dsh.thread import Thread
-from dsh_acp_commands.dsh.tool_work import ToolWork
 from dsh_acp_commands.goals.checks import Checks, for_model
 from dsh_acp_commands.goals.keeper import GoalKeeper
 from dsh_acp_commands.goals.proof.prover import Finding, Prover
-from dsh_acp_commands.undo.comparing import Files, files_changed, files_now, work_since
-from dsh_acp_commands.undo.recorder import Recorder
 from dsh_acp_commands.view.for_model import notice, quoted
 from dsh_acp_commands.view.markdown import inline, short_path
 
@@ -51,10 +50,10 @@ class _Verdict(NamedTuple):
 
 class Completion:
     def __init__(
-        self, thread: Thread, access: AccessFile, checks: Checks, keeper: GoalKeeper, recorder: Recorder, work: ToolWork
+        self, thread: Thread, access: AccessFile, checks: Checks, keeper: GoalKeeper, recorder: Recorder
     ) -> None:
         self._calls, self._access, self.checks, self._keeper = thread.only(GoalCalls), access, checks, keeper
-        self._recorder, self._work, self._prover = recorder, work, Prover(thread, recorder)
+        self._recorder, self._prover = recorder, Prover(thread, recorder)
         self._accepted: _Verdict | None = None
         self._last_failure: tuple[int | None, _Tree] | None = None
         """With the number of its run."""
@@ -118,7 +117,7 @@ class Completion:
         is_quick, after = time.monotonic() - began <= deadlines.QUICK_COMMAND, await self._tree()
         # A check may write files of its own. One that was there before can also be the user's work, given time.
         was_steady = self._is_unchanged(before, after) or (
-            not self._work.has_run_since(before.mark)
+            not self._recorder.spans.has_run_since(before.mark)
             and (is_quick or not (before.files and after.files) or before.files.own.items() <= after.files.own.items())
         )
         verdict = _Verdict(check, result, after if was_steady else None)
@@ -153,17 +152,23 @@ class Completion:
         )
 
     async def _tree(self) -> _Tree:
-        return _Tree(await self._recorder.consult(files_now), self._work.mark())
+        return _Tree(await self._recorder.consult(files_now), self._recorder.spans.mark())
 
     def _is_unchanged(self, one: _Tree, other: _Tree) -> bool:
-        return one.files == other.files if one.files and other.files else not self._work.has_run_since(one.mark)
+        return (
+            one.files == other.files if one.files and other.files else not self._recorder.spans.has_run_since(one.mark)
+        )
 
     async def files_changed(self, since_ms: float) -> list[Path] | None:
         """None if that was not recorded."""
         if not await self._recorder.is_recording():
             return []
         entries = await self._recorder.consult(lambda journal: work_since(journal, since_ms))
-        return None if entries is None or any(each.missed for each in entries) else files_changed(entries)
+        return (
+            None
+            if entries is None or any(each.missed for each in entries)
+            else files_changed(entries, self._access.project)
+        )
 
 
 def _own_part(tree: _Tree) -> _Tree:

@@ -9,18 +9,16 @@ from typing import NamedTuple
 
 from dsh_acp_commands import deadlines, invocation
 from dsh_acp_commands.access.project import ProjectAccess
+from dsh_acp_commands.changes.comparing import files_changed, versions_before
+from dsh_acp_commands.changes.journal import Journal
+from dsh_acp_commands.changes.record import Author, Version
+from dsh_acp_commands.changes.recorder import Recorder
+from dsh_acp_commands.changes.scratch.copies import Replaced, thin_copy
+from dsh_acp_commands.changes.scratch.trials import run_in_a_copy
+from dsh_acp_commands.changes.store.tree import DiskTree
 from dsh_acp_commands.dsh.goal_values import CheckRun
 from dsh_acp_commands.dsh.thread import Thread
-from dsh_acp_commands.dsh.tool_work import ToolWork
 from dsh_acp_commands.linter.findings import Finding, findings_in, new_among
-from dsh_acp_commands.undo.comparing import files_changed, versions_before
-from dsh_acp_commands.undo.copies import Replaced, thin_copy
-from dsh_acp_commands.undo.ignored import is_cache
-from dsh_acp_commands.undo.journal import Journal
-from dsh_acp_commands.undo.record import Author, Version
-from dsh_acp_commands.undo.recorder import Recorder
-from dsh_acp_commands.undo.tree import DiskTree
-from dsh_acp_commands.undo.trials import run_in_a_copy
 from dsh_acp_commands.view.for_model import notice
 from dsh_acp_commands.view.markdown import clip, code, duration, fence, headline, inline
 
@@ -42,15 +40,12 @@ class _Changed(NamedTuple):
 
 class Linter:
     def __init__(
-        self, thread: Thread, access: ProjectAccess, recorder: Recorder, work: ToolWork, say_once: Callable[[str], None]
+        self, thread: Thread, access: ProjectAccess, recorder: Recorder, say_once: Callable[[str], None]
     ) -> None:
-        self._thread, self._access, self._recorder, self._work, self._say_once = (
-            thread,
-            access,
-            recorder,
-            work,
-            say_once,
-        )
+        self._thread = thread
+        self._access = access
+        self._recorder = recorder
+        self._say_once = say_once
         self._project = Path(thread.project.folders[0])
         self._mark, self._linted_until_ns = 0, 0
         self._too_slow: str | None = None
@@ -59,9 +54,12 @@ class Linter:
 
     async def news(self) -> list[str]:
         async with self._one_at_a_time:
-            if not self._work.has_run_since(self._mark):
+            if not self._recorder.spans.has_run_since(self._mark):
                 return []
-            self._mark, since_ns = self._work.mark(), max(self._linted_until_ns, self._work.prompt_began_ns)
+            self._mark, since_ns = (
+                self._recorder.spans.mark(),
+                max(self._linted_until_ns, self._recorder.spans.prompt_began_ns),
+            )
             linter = self._access.last_read.linter
             try:
                 return await self._lint(linter, since_ns) if linter and linter != self._too_slow else []
@@ -127,7 +125,7 @@ class Linter:
         entries = [each for each in journal.entries_since(since_ns) if each.author in (Author.THREAD, Author.UNSURE)]
         earlier, found = versions_before(journal, entries), dict[str, _Changed]()
         with journal.tree(DiskTree) as tree:
-            for path in filter(earlier.__contains__, files_changed(entries)):
+            for path in filter(earlier.__contains__, files_changed(entries, self._project)):
                 if (
                     len(found) == MOST_FILES
                     or not path.is_relative_to(self._project)
@@ -136,7 +134,7 @@ class Linter:
                     continue
                 name, old, now = path.relative_to(self._project), earlier[path], tree.at(path)
                 old = old if old and old.is_stored_file else None
-                if now and now.is_stored_file and not is_cache(name) and (text := tree.text(path, now)) is not None:
+                if now and now.is_stored_file and (text := tree.text(path, now)) is not None:
                     old_text = (old and tree.text(path, old)) or ""
                     found[name.as_posix()] = _Changed(old, old_text.split("\n"), text.split("\n"))
         return found

@@ -52,7 +52,7 @@ class History:
         return sessions, None
 
     async def delete(self, thread_id: str) -> None:
-        from dsh_acp_commands.undo.expiry import delete_thread  # Not for start-up to import.
+        from dsh_acp_commands.changes.store.expiry import delete_thread  # Not for start-up to import.
 
         projects = [
             folder

@@ -1,6 +1,5 @@
 """Takes one prompt from the editor to whoever serves it: the model, or a command."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 from dsh_acp_commands.commands import slips
@@ -10,10 +9,10 @@ from dsh_acp_commands.commands.menu import menu_of
 from dsh_acp_commands.commands.recognise import near_miss, recognise, respell
 from dsh_acp_commands.protocol.requests import starts_with_slash
 from dsh_acp_commands.session.command_context import CommandContext
-from dsh_acp_commands.session.features import Features
 from dsh_acp_commands.session.hold.holder import Holder
 from dsh_acp_commands.session.hold.taking import Taker
 from dsh_acp_commands.session.model_gate import ModelGate
+from dsh_acp_commands.session.parts import Parts
 from dsh_acp_commands.view.notices import jobs_ended
 from dsh_acp_commands.view.prompt import Prompt
 
@@ -26,30 +25,20 @@ class Request(NamedTuple):
 
 
 class Admission:
-    def __init__(
-        self,
-        holder: Holder,
-        taker: Taker,
-        gate: ModelGate,
-        features: Features,
-        say: Callable[[str], None],
-        *,
-        background_goals: bool,
-    ) -> None:
-        self._thread, self._holder, self._taker, self._gate, self._features = (
-            holder.thread,
-            holder,
-            taker,
-            gate,
-            features,
-        )
-        self._say, self._background_goals = say, background_goals
+    def __init__(self, holder: Holder, taker: Taker, gate: ModelGate, parts: Parts, *, background_goals: bool) -> None:
+        self._thread = holder.thread
+        self._holder = holder
+        self._taker = taker
+        self._gate = gate
+        self._parts = parts
+        self._say = parts.inbox.note
+        self._background_goals = background_goals
         self._made_from: object = None
         self._menu: dict[str, MenuEntry] = {}
 
     @property
     def menu(self) -> dict[str, MenuEntry]:
-        sources = self._holder.state, self._features.surroundings.written.files
+        sources = self._holder.state, self._parts.command_files.found.files
         if sources != self._made_from:  # Each prompt asks several times.
             self._made_from, self._menu = sources, menu_of(*sources)
         return self._menu
@@ -61,7 +50,7 @@ class Admission:
 
     async def admit(self, ticket: int, request: Request) -> bool:
         """Returns whether it started work that the prompt should wait for."""
-        async with self._taker.turn_to_write(self._features.questioner.take_over):
+        async with self._taker.turn_to_write(self._parts.questioner.take_over):
             await self._bring_up_to_date(prompt := request.prompt)
             # The menu that classified it may have been a remembered one, or another window's.
             entry, argument = self._command_in(prompt)
@@ -77,7 +66,7 @@ class Admission:
         context = CommandContext(
             self._taker,
             self._gate,
-            self._features,
+            await self._parts.features(),
             self._say,
             ticket=ticket,
             prompt=prompt,
@@ -95,9 +84,10 @@ class Admission:
         if lost := await self._thread.lost_jobs():
             self._say(jobs_ended(lost, "when this thread was last closed"))
         await self._thread.fit_compaction()
-        await self._features.follow_a_move()
+        await self._parts.access.follow_a_move(self._thread.state.earlier_folders)
+        await (await self._parts.features()).after_taking(self._holder.times_taken)
         if starts_with_slash(prompt.line):
-            await self._features.surroundings.find_files()
+            await self._parts.command_files.find()
             if not self._command_in(prompt)[0]:
                 await self._thread.await_servers()  # It may be the prompt of one that is still connecting.
 

@@ -12,7 +12,6 @@ from dsh_acp_commands.dsh.link import DshRefused
 from dsh_acp_commands.dsh.providers import Wallet
 from dsh_acp_commands.dsh.values import Catalogue, FilePart, McpStatus, ThreadState
 from dsh_acp_commands.protocol.updates import Button
-from dsh_acp_commands.session.features import Features
 from dsh_acp_commands.session.hold.taking import Taker
 from dsh_acp_commands.session.model_gate import ModelGate
 from dsh_acp_commands.view.markdown import code
@@ -20,6 +19,7 @@ from dsh_acp_commands.view.prompt import Prompt
 from dsh_acp_commands.view.prompt_limits import check_fits
 
 if TYPE_CHECKING:
+    from dsh_acp_commands.session.features import Features
     from dsh_acp_commands.undo.actions import Actions
 
 
@@ -28,7 +28,7 @@ class CommandContext:
         self,
         taker: Taker,
         gate: ModelGate,
-        features: Features,
+        features: "Features",
         note: Callable[[str], None],
         *,
         ticket: int,

@@ -16,7 +16,7 @@ from dsh_acp_commands.session import turns
 from dsh_acp_commands.session.admission import Admission, Request
 from dsh_acp_commands.session.hold.holder import Holder
 from dsh_acp_commands.session.hold.states import Hold
-from dsh_acp_commands.session.inbox import Inbox
+from dsh_acp_commands.session.parts import Parts
 from dsh_acp_commands.session.tasks import Tasks
 from dsh_acp_commands.view.markdown import inline
 from dsh_acp_commands.view.notices import jobs_ended, not_stored
@@ -39,19 +39,15 @@ class _Ticket:
 
 class Conductor:
     def __init__(
-        self,
-        holder: Holder,
-        inbox: Inbox,
-        tasks: Tasks,
-        admission: Admission,
-        finish_recording: Callable[[], Awaitable[bool]],
-        *,
-        background_goals: bool,
+        self, holder: Holder, parts: Parts, tasks: Tasks, admission: Admission, *, background_goals: bool
     ) -> None:
-        """`finish_recording` returns whether it had to wait."""
-        self._finish_recording = finish_recording
-        self._calls, self._holder, self._inbox = holder.thread.calls, holder, inbox
-        self._tasks, self._admission, self._background_goals = tasks, admission, background_goals
+        self._calls = holder.thread.calls
+        self._holder = holder
+        self._parts = parts
+        self._inbox = parts.inbox
+        self._tasks = tasks
+        self._admission = admission
+        self._background_goals = background_goals
         self._tickets: dict[int, _Ticket] = {}
         self._numbers = itertools.count()
         self._stopping: asyncio.Task[None] | None = None
@@ -125,20 +121,28 @@ class Conductor:
     async def _watch(self, watch: turns.Watch) -> None:
         try:
             await_goal = not (watch.attended and self._background_goals)
-            # A job that ends while we wait for a scan can begin another turn, so dsh has the last word.
-            while not (goes_on := await self._calls.settle(await_goal=await_goal)) and await self._finish_recording():
-                pass
+            goes_on = await self._calls.settle(await_goal=await_goal)
+            # A job that ends while the user is asked something can begin another turn, so dsh has the last word.
+            while not goes_on and await self._end_prompt():
+                goes_on = await self._calls.settle(await_goal=await_goal)
             settled = turns.Settled(watch.epoch, goes_on)
         except (DshUnavailable, DshRefused) as error:
             settled = turns.Settled(watch.epoch, failure=error)
         self._inbox.put(settled)
 
     async def _stop(self, epoch: int, admissions: list[asyncio.Task[None]]) -> None:
+        if self._parts.loaded:
+            self._parts.loaded.stop_asking()
         await asyncio.gather(*admissions, return_exceptions=True)
         failure = await self._have_dsh_stop(self._calls.stop)
+        await self._end_prompt()
         if failure:
             self._inbox.note(f"**Error:** {inline(str(failure))}")  # No prompt may be open to carry it.
         self._inbox.put(turns.Settled(epoch, goes_on=failure is not None, failure=failure))
+
+    async def _end_prompt(self) -> bool:
+        """Returns whether there was anything to do."""
+        return bool(self._parts.loaded and await self._parts.loaded.end_prompt())
 
     async def _have_dsh_stop(self, stop: Callable[[], Awaitable[list[Job] | None]]) -> NotStopped | None:
         try:

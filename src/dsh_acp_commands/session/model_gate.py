@@ -1,14 +1,13 @@
 """All that is checked, and told to the user, before the model is set to work."""
 
 import os
-from collections.abc import Awaitable, Callable
 from pathlib import Path
 
 from dsh_acp_commands.dsh.link import DshRefused
 from dsh_acp_commands.dsh.proxies import proxy_trouble
-from dsh_acp_commands.dsh.thread import REFUSED_ATTACHMENT, Thread
+from dsh_acp_commands.dsh.thread import REFUSED_ATTACHMENT
 from dsh_acp_commands.dsh.values import McpStatus
-from dsh_acp_commands.session.inbox import Inbox
+from dsh_acp_commands.session.parts import Parts
 from dsh_acp_commands.signin.credentials import survey
 from dsh_acp_commands.signin.default_model import default_route
 from dsh_acp_commands.signin.readiness import ModelUnusable, judge
@@ -20,16 +19,12 @@ from dsh_acp_commands.view.prompt_limits import check_fits, refused_attachment
 
 
 class ModelGate:
-    def __init__(
-        self,
-        thread: Thread,
-        inbox: Inbox,
-        unusable_servers: list[McpStatus],
-        prepare_features: Callable[[Prompt], Awaitable[None]],
-    ) -> None:
-        self._thread, self._supervisor, self._inbox = thread, thread.supervisor, inbox
+    def __init__(self, parts: Parts, unusable_servers: list[McpStatus]) -> None:
+        self._parts = parts
+        self._thread = parts.thread
+        self._supervisor = parts.thread.supervisor
+        self._inbox = parts.inbox
         self._unusable_servers = unusable_servers
-        self._prepare_features = prepare_features
 
     @property
     def servers(self) -> list[McpStatus]:
@@ -54,7 +49,7 @@ class ModelGate:
         if too_small := of_the_window(self._thread.state.model):
             raise BadPrompt(f"Nothing was sent. {too_small}")
         await self._check_network()
-        await self._prepare_features(prompt)
+        await (await self._parts.features()).prepare_turn(prompt)
         for path, reason in self._thread.state.skipped_skills.items():
             self._inbox.note_once(f"dsh skipped the skill {code(path)}: {inline(headline(reason, 300))}")
         await self._thread.await_servers()

@@ -2,17 +2,16 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable
 
 from dsh_acp_commands.dsh.asks import Ask
-from dsh_acp_commands.dsh.thread import Thread
+from dsh_acp_commands.session.parts import Parts
 from dsh_acp_commands.session.tasks import Tasks
 from dsh_acp_commands.view.markdown import code
 
 
 class Responder:
-    def __init__(self, thread: Thread, answer: Callable[[Ask], Awaitable[object]], say: Callable[[str], None]) -> None:
-        self._thread, self._answer, self._say = thread, answer, say
+    def __init__(self, parts: Parts) -> None:
+        self._parts = parts
         self._tasks = Tasks()
         self._open: dict[int, asyncio.Task[None]] = {}
 
@@ -29,11 +28,11 @@ class Responder:
 
     async def _respond(self, ask: Ask) -> None:
         try:
-            answer = await self._answer(ask)
+            answer = await (await self._parts.features()).answer(ask)
         except Exception as error:
             logging.getLogger(__name__).exception("Could not answer %s", type(ask).__name__)
-            self._say(
+            self._parts.inbox.note(
                 f"**A bug in dsh-acp-commands:** {code(repr(error))}. Please report it, with a `--log-file` record."
             )
             answer = None  # dsh would wait for ever.
-        self._thread.answer(ask.id, answer)
+        self._parts.thread.answer(ask.id, answer)

@@ -20,7 +20,6 @@ from dsh_acp_commands.session import turns
 from dsh_acp_commands.session.admission import Admission
 from dsh_acp_commands.session.conductor import Conductor
 from dsh_acp_commands.session.editor import Editor, Peer
-from dsh_acp_commands.session.features import Features
 from dsh_acp_commands.session.hold.handover import Handover
 from dsh_acp_commands.session.hold.holder import Holder
 from dsh_acp_commands.session.hold.letting_go import LettingGo
@@ -29,6 +28,7 @@ from dsh_acp_commands.session.hold.taking import Taker
 from dsh_acp_commands.session.inbox import Barrier, Inbox, Item, Missed, Show
 from dsh_acp_commands.session.mcp_servers import McpServers
 from dsh_acp_commands.session.model_gate import ModelGate
+from dsh_acp_commands.session.parts import Parts
 from dsh_acp_commands.session.project import project_of
 from dsh_acp_commands.session.responder import Responder
 from dsh_acp_commands.session.tasks import Tasks
@@ -69,20 +69,13 @@ class Session:
         self._holder: Holder = Holder(thread, window.handover, lambda stops: self.letting_go.give_up(stops))
         self._taker = Taker(self._holder, self._inbox, self._tasks)
         self.letting_go: LettingGo = LettingGo(self._holder, self._taker, self, self._inbox.note)
-        self._features = Features(thread, self._editor, self._inbox, self._view.cards, folders)
-        self._responder = Responder(thread, self._features.answer, self._inbox.note)
-        gate = ModelGate(thread, self._inbox, servers.unusable, self._features.prepare_turn)
+        self._parts = Parts(thread, self._editor, self._inbox, self._view.cards, folders)
+        self._responder = Responder(self._parts)
         in_background = window.background_goals
-        self._admission = Admission(
-            self._holder, self._taker, gate, self._features, self._inbox.note, background_goals=in_background
-        )
+        gate = ModelGate(self._parts, servers.unusable)
+        self._admission = Admission(self._holder, self._taker, gate, self._parts, background_goals=in_background)
         self._conductor = Conductor(
-            self._holder,
-            self._inbox,
-            self._tasks,
-            self._admission,
-            self._features.finish_recording,
-            background_goals=in_background,
+            self._holder, self._parts, self._tasks, self._admission, background_goals=in_background
         )
         self._published: dict[type, Update] = {}
         self._preset: str | None = None
@@ -106,10 +99,10 @@ class Session:
 
     async def open(self, how: Opening, *, source: str | None = None, replay: bool = False) -> Pickers:
         """Returns what the response shows. `start` follows once that has left."""
-        await self._features.surroundings.find_files()
+        await self._parts.command_files.find()
         await self._taker.open(how, source)
         if self._holder.hold is Hold.OWNED:
-            await self._features.follow_a_move()
+            await self._parts.access.follow_a_move(self.thread.state.earlier_folders)
         state, reminder = self._holder.state, goals.unfinished(self._holder.state.goal)
         if replay:
             async for event in self.thread.unseen():
@@ -133,9 +126,9 @@ class Session:
             self._publish()
             self._pump = self._tasks.spawn(self._run())
             self._tasks.spawn(self._repeat_menu())
-            self._tasks.spawn(self._features.surroundings.follow_files(self._publish))
+            self._tasks.spawn(self._parts.command_files.follow(self._publish))
             self._taker.catch_up_with_dsh()
-            self._tasks.spawn(self._features.warm_up())
+            self._tasks.spawn(self._load_features())
         if self._holder.hold is Hold.OWNED:
             self._tasks.spawn(self._show_usage())
 
@@ -157,14 +150,14 @@ class Session:
         """Returns it as dsh keeps it."""
         if not title.strip():
             raise BadPrompt("A title needs some text.")
-        async with self._taker.turn_to_write(self._features.questioner.take_over):
+        async with self._taker.turn_to_write(self._parts.questioner.take_over):
             kept = await self.thread.calls.rename(title=title)
         await self._inbox.caught_up()
         return kept
 
     async def outcome(self) -> WorkDone:
-        async with self._taker.turn_to_write(self._features.questioner.take_over):
-            return await self._features.outcome()
+        async with self._taker.turn_to_write(self._parts.questioner.take_over):
+            return await (await self._parts.features()).outcome()
 
     async def close(self) -> None:
         await self._conductor.cancel_all()
@@ -177,13 +170,23 @@ class Session:
             self._inbox.abandon()
             self._tasks.cancel()
             self._responder.withdraw_all()
-            await self._features.close()
+            if self._parts.loaded:
+                await self._parts.loaded.close()
 
     def _hear(self, event: events.Event | events.Crashed) -> None:
         if isinstance(event, events.Crashed):
             self._holder.step(Cause.CRASHED)
         loading = self._tasks.spawn(self.thread.load_images(event)) if events.images_in(event) else None
         self._inbox.put(event, after=loading)
+
+    async def _load_features(self) -> None:
+        features = await self._parts.features()
+        if self._holder.hold is Hold.OWNED:
+            await features.after_taking(self._holder.times_taken)
+
+    def _tell_features(self, event: events.Event | events.Crashed) -> None:
+        if self._parts.loaded:
+            self._parts.loaded.follow(event)
 
     async def _show_usage(self) -> None:
         with contextlib.suppress(DshRefused, DshUnavailable):  # The thread has closed, or the crash has its own note.
@@ -213,7 +216,7 @@ class Session:
                 self._step(item)
             case Missed(event):
                 self._editor.show(self._view.replay(event))
-                self._features.follow(event)
+                self._tell_features(event)
             case Show():
                 self._editor.show(item.make(self._view))
             case Barrier():
@@ -227,7 +230,7 @@ class Session:
                 self._responder.withdraw(item.id)
             case events.Crashed():
                 self._responder.withdraw_all()
-                self._features.follow(item)
+                self._tell_features(item)
                 if (goal := self._holder.state.goal) and goal.activation == "armed":
                     self._editor.show(self._view.note(goals.STOPPED))
                 if self._turns.phase is turns.Phase.DETACHED:
@@ -239,7 +242,7 @@ class Session:
 
     def _follow(self, event: events.Event) -> None:
         self._editor.show(self._view.project(event))
-        self._features.follow(event)
+        self._tell_features(event)
         if isinstance(event, events.TurnStarted):
             self._step(turns.TurnBegan())
         elif isinstance(event, Usage):

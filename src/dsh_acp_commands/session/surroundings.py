@@ -2,64 +2,43 @@
 
 import asyncio
 import platform
-from collections.abc import Callable
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from dsh_acp_commands.access import caches
-from dsh_acp_commands.access.project import ProjectAccess
+from dsh_acp_commands.access import caches, rule_slips
+from dsh_acp_commands.access.git_folders import GitFolders
 from dsh_acp_commands.access.rules import Access
 from dsh_acp_commands.access.sandbox import sandbox_for
+from dsh_acp_commands.access.secrets.finder import SecretFinder
 from dsh_acp_commands.commands.written import imports, running
-from dsh_acp_commands.commands.written.finding import Finder, Found
 from dsh_acp_commands.dsh import values
-from dsh_acp_commands.dsh.thread import Thread
+from dsh_acp_commands.session.parts import Parts
 from dsh_acp_commands.view.markdown import code, inline
-
-if TYPE_CHECKING:
-    from dsh_acp_commands.access.secrets.finder import SecretFinder
-
-_LOOK_SECONDS = 2
 
 
 class Surroundings:
-    def __init__(
-        self,
-        thread: Thread,
-        access: ProjectAccess,
-        secrets: Callable[[], "SecretFinder"],
-        say_once: Callable[[str], None],
-    ) -> None:
-        self._thread, self._access, self._secrets, self._say_once = thread, access, secrets, say_once
-        self._finder = Finder(thread.project.folders)
-        self.written = Found()
+    def __init__(self, parts: Parts, git: GitFolders, secrets: SecretFinder) -> None:
+        self._thread = parts.thread
+        self._access = parts.access
+        self._command_files = parts.command_files
+        self._say_once = parts.inbox.note_once
+        self._git = git
+        self._secrets = secrets
         self._sandbox: tuple[Access, values.Sandbox, str] | None = None
         self._imports = ""
         self._has_had_a_call = False
 
-    async def find_files(self) -> None:
-        self.written = await asyncio.to_thread(self._finder.find)
-
-    async def follow_files(self, on_change: Callable[[], None]) -> None:
-        """Zed refuses a command that is not in its menu, so a new file cannot wait for the next prompt."""
-        shown = self.written
-        while True:
-            await asyncio.sleep(_LOOK_SECONDS)
-            await self.find_files()
-            if self.written != shown:
-                shown = self.written
-                on_change()
-
     async def update_for_a_prompt(self) -> None:
         def gather(access: Access) -> tuple[values.Surroundings, list[values.Withheld], list[tuple[Path, str]]]:
             self._imports, unusable = imports.imported(self._thread.project.folders)
-            return self._gather(access), self._secrets().look(access, everywhere=False), unusable
+            return self._gather(access), self._secrets.look(access, everywhere=False), unusable
 
         self._has_had_a_call = False
         surroundings, withheld, unusable = await self._access.with_access(gather)
-        for path, reason in [*self.written.unusable, *unusable]:
+        for path, reason in [*self._command_files.found.unusable, *unusable]:
             self._say_once(f"{code(str(path))} is not used: {inline(reason)}.")
+        for objection in filter(None, map(rule_slips.objection_to, self._access.last_read.rules)):
+            self._say_once(f"{objection} `/access` lists the rules, and `/access remove N` removes one.")
         await self._thread.withhold(withheld)
         await self._thread.surround(surroundings)
 
@@ -86,17 +65,17 @@ class Surroundings:
     def _gather(self, access: Access) -> values.Surroundings:
         folders = self._thread.project.folders
         if not (known := self._sandbox) or known[0] != access:
-            sandbox, of_sandbox = sandbox_for(access, self._access, self._thread.supervisor.launch)
+            sandbox, of_sandbox = sandbox_for(access, self._access, self._git, self._thread.supervisor.launch)
             known = self._sandbox = (
                 access,
-                sandbox.replacing(masked=self._secrets().masked(access, folders)),
+                sandbox.replacing(masked=self._secrets.masked(access, folders)),
                 of_sandbox,
             )
         _, sandbox, of_sandbox = known
         # dsh adds this at the end of the history whenever it changes, so a new day costs no cache.
         system = platform.system().replace("Darwin", "macOS")
         today = f"Today is {date.today():%A %Y-%m-%d}. The user's system is {system} on {platform.machine()}."
-        skills = list(filter(None, map(running.for_the_model, self.written.files)))
+        skills = list(filter(None, map(running.for_the_model, self._command_files.found.files)))
         briefing = f"{of_sandbox}\n\n{today}"
         return values.Surroundings(
             sandbox=sandbox, briefing=briefing, imports=self._imports, skills=skills, check=access.check

@@ -3,12 +3,11 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from dsh_acp_commands.undo.record import Change, Outcome
+from dsh_acp_commands.changes.record import Outcome
 from dsh_acp_commands.undo.timeline import Asked
-from dsh_acp_commands.view.for_model import notice, quoted
+from dsh_acp_commands.view.for_model import notice, paths_under, quoted
 from dsh_acp_commands.view.markdown import clip
 
-_MOST_NAMED = 40
 _MOST_CHARACTERS = 40_000
 # In the worst case a character is a token, and dsh cannot compact within one message.
 _SHARE_OF_WINDOW = 0.1
@@ -23,22 +22,6 @@ def of_undo(outcomes: Mapping[Path, Outcome], remembered: Sequence[Asked], *, ha
         *_of_files(outcomes, "Taken back", "Not taken back, so these may still hold that work"),
         "Some changes had no snapshot, and are still there." if has_gaps else "",
     )
-
-
-def of_files_alone(command: str, done: Sequence[Change]) -> str:
-    """For an operation that has left the conversation as it is."""
-    ends = {each.path: each.after for each in done if any(side and not side.is_folder for side in each.sides)}
-    lines = [
-        _named("Now another version", [path for path, version in ends.items() if version]),
-        _named("Removed", [path for path, version in ends.items() if not version]),
-    ]
-    meaning = {
-        "undo": "took back changes of yours",
-        "redo": "put changes back",
-        "recover": "brought back what was kept",
-    }
-    opening = f"With /{command}, the user {meaning[command]} in these files alone. Read one before you rely on it."
-    return notice(opening, *lines) if ends else ""
 
 
 def of_redo(
@@ -61,11 +44,6 @@ def of_redo(
 
 def _of_files(outcomes: Mapping[Path, Outcome], done: str, left: str) -> list[str]:
     return [
-        _named(heading, [path for path, outcome in outcomes.items() if outcome.is_back == is_back])
+        paths_under(heading, [path for path, outcome in outcomes.items() if outcome.is_back == is_back])
         for heading, is_back in ((done, True), (left, False))
     ]
-
-
-def _named(heading: str, paths: Sequence[Path]) -> str:
-    more = f", and {len(paths) - _MOST_NAMED} more" if len(paths) > _MOST_NAMED else ""
-    return f"{heading}: {', '.join(map(quoted, paths[:_MOST_NAMED]))}{more}." if paths else ""

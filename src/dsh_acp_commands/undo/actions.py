@@ -8,23 +8,38 @@ and the opposite command reverses what was done.
 import asyncio
 import contextlib
 import functools
+import time
 import zlib
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar
 
+from dsh_acp_commands.access.git_guard.settings import KEPT_AS_KEYS, with_kept_keys
+from dsh_acp_commands.changes.journal import Journal
+from dsh_acp_commands.changes.record import (
+    Author,
+    Change,
+    Entry,
+    Interrupted,
+    Off,
+    Operation,
+    Outcome,
+    SnapshotFailed,
+    Version,
+    lies_in_a_cache,
+)
+from dsh_acp_commands.changes.recorder import Recorder
+from dsh_acp_commands.changes.store import migration
+from dsh_acp_commands.changes.store.database import Kept
+from dsh_acp_commands.changes.store.tree import DiskTree
 from dsh_acp_commands.dsh.calls import RewindCalls
 from dsh_acp_commands.dsh.thread import Thread
 from dsh_acp_commands.protocol.updates import Heading
-from dsh_acp_commands.undo import accounts, asking, by_prompt, choosing, heads, migration, recovery, report, standing
-from dsh_acp_commands.undo.asking import User
+from dsh_acp_commands.undo import accounts, asking, by_prompt, choosing, heads, recovery, report, standing, taking_back
+from dsh_acp_commands.undo.asking import Dialogue
 from dsh_acp_commands.undo.choosing import Selection
 from dsh_acp_commands.undo.differences import differences
-from dsh_acp_commands.undo.journal import Journal
-from dsh_acp_commands.undo.record import Author, Change, Entry, Interrupted, Off, Operation, Outcome, SnapshotFailed
-from dsh_acp_commands.undo.recorder import Recorder
 from dsh_acp_commands.undo.timeline import Asked, Timeline
-from dsh_acp_commands.undo.tree import DiskTree
 from dsh_acp_commands.view.markdown import code, fence, headline, inline, short_path
 
 Arguments = ParamSpec("Arguments")
@@ -69,11 +84,12 @@ class Actions:
         self,
         thread: Thread,
         recorder: Recorder,
-        user: User,
+        user: Dialogue,
         unsaved_among: Callable[[Iterable[Path]], Awaitable[set[Path]]],
     ) -> None:
         self._thread, self._calls, self._use = thread, thread.only(RewindCalls), recorder.use
         self._user, self._unsaved_among = user, unsaved_among
+        self._users_own_writes = recorder.users_own_writes
         self._folder = Path(thread.project.folders[0])
 
     @_explained
@@ -110,9 +126,11 @@ class Actions:
         await self._use(functools.partial(_keep_unknown, entries=entries))
         selection = choosing.select(entries, set(operation.declined), is_wanted)
         outcomes = await self._apply(choosing.rest_of(selection, attempts), operation, skip=skip)
-        of_git = await self._use(lambda journal: heads.notes(journal, entries, outcomes))
+        of_git = await self._use(lambda journal: heads.notes(journal, entries, outcomes, prompts[0].time_ms))
         unwatched = await self._use(Journal.unwatched_folders)
-        of_no_change = report.of_unwatched(entries, unwatched, self._folder) or report.of_no_work_left(entries)
+        of_no_change = report.of_unwatched(entries, unwatched, self._folder) or report.of_no_work_left(
+            entries, self._folder
+        )
         restored = timeline.without(prompts)
         remembered = await _whatever_comes(self._forget(timeline, prompts, operation, outcomes, has_gaps=has_gaps))
         unconfined = dict.fromkeys(headline(entry.command) for entry in entries if entry.unconfined)
@@ -154,16 +172,17 @@ class Actions:
         def is_wanted(path: Path) -> bool:
             return any(map(path.is_relative_to, paths))
 
+        began_ms = timeline.standing[0].time_ms if timeline.standing else time.time() * 1000
         key = f"{timeline.key}:{zlib.crc32(ascii(sorted(paths)).encode())}"
         operation = Operation(key, "undo", 0, await self._declined(entries, is_wanted))
         await self._use(functools.partial(_keep_unknown, entries=entries))
         outcomes = await self._apply(choosing.select(entries, set(operation.declined), is_wanted), operation, skip=True)
-        await self._use(lambda journal: journal.conclude(operation, outcomes, was_told=False))
+        await self._use(lambda journal: taking_back.conclude(journal, operation, outcomes, was_told=False))
         return report.unfinished(outcomes, self._folder, "/undo PATH", can_skip=False) or report.paragraphs(
             *report.of_files(outcomes, self._folder),
             _GAPS if has_gaps else "",
             *await self._use(
-                lambda journal: heads.notes(journal, [each._replace(heads={}) for each in entries], outcomes)
+                lambda journal: heads.notes(journal, [each._replace(heads={}) for each in entries], outcomes, began_ms)
             ),
             f"The conversation and the other files stay. {_way_back(outcomes)}"
             if outcomes
@@ -198,7 +217,7 @@ class Actions:
         async def remember() -> None:
             restore = standing.restoration(timeline.now, restored)
             await self._calls.redo(prompts=[each.start for each in prompts], accounts=told, restore=restore)
-            await self._use(lambda journal: journal.conclude(operation, outcomes, was_told=True))
+            await self._use(lambda journal: taking_back.conclude(journal, operation, outcomes, was_told=True))
 
         await _whatever_comes(remember())
         return report.paragraphs(
@@ -228,7 +247,7 @@ class Actions:
         if path is None:
             return recovery.listing(kept, self._folder)
         wanted = {
-            name: versions[number - 1].version
+            name: versions[number - 1]
             for name, versions in recovery.versions_by_path(kept).items()
             if name.is_relative_to(path) and number <= len(versions)
         }
@@ -238,7 +257,7 @@ class Actions:
 
         def changes(journal: Journal) -> list[Change]:
             with journal.tree(DiskTree) as tree:
-                return [Change(name, version, tree.at(name)) for name, version in wanted.items()]
+                return [Change(name, _version_for(each, journal, tree), tree.at(name)) for name, each in wanted.items()]
 
         outcomes = await self._apply(Selection([await self._use(changes)]), Operation("", "recover"), skip=True)
         if not outcomes:
@@ -264,7 +283,7 @@ class Actions:
         def at_stake(journal: Journal) -> set[Path]:
             choices = ((), {str(change.path) for _, change in doubtful})
             with_them, without = (
-                set(journal.plan(choosing.select(entries, each, is_wanted)).steps) for each in choices
+                set(taking_back.foresee(journal, choosing.select(entries, each, is_wanted)).steps) for each in choices
             )
             return {step.path for step in with_them ^ without}
 
@@ -274,9 +293,11 @@ class Actions:
         return declined
 
     async def _apply(self, selection: Selection, operation: Operation, *, skip: bool) -> dict[Path, Outcome]:
-        steps = (await self._use(lambda journal: journal.plan(selection))).steps
+        steps = (await self._use(lambda journal: taking_back.foresee(journal, selection))).steps
         unsaved = await self._unsaved_among(path for step in steps for path in (step.path, step.comes_from) if path)
-        outcomes = await self._use(lambda journal: journal.take_back(selection, unsaved, operation))
+        with self._users_own_writes([step.path for step in steps]):
+            outcomes = await self._use(lambda journal: taking_back.take_back(journal, selection, unsaved, operation))
+        outcomes = report.without_caches(outcomes, self._folder)
         if not skip and (reply := report.unfinished(outcomes, self._folder, f"/{operation.name}", can_skip=True)):
             raise _Unfinished(reply)
         return outcomes
@@ -285,7 +306,7 @@ class Actions:
         """For an operation that has not changed the conversation."""
         opposite = Operation("", "redo" if operation.name == "undo" else "undo")
         outcomes = await self._apply(choosing.reversal(attempts), opposite, skip=skip)
-        await self._use(lambda journal: journal.forget(operation))
+        await self._use(lambda journal: taking_back.forget(journal, operation))
         return report.paragraphs(f"**{heading}**", *report.of_files(outcomes, self._folder))
 
     async def _forget(
@@ -316,7 +337,7 @@ class Actions:
             marker=marker,
             restore=standing.restoration(timeline.now, timeline.without(prompts)),
         )
-        await self._use(lambda journal: journal.conclude(operation, outcomes, was_told=True))
+        await self._use(lambda journal: taking_back.conclude(journal, operation, outcomes, was_told=True))
         return bool(kept)
 
 
@@ -335,6 +356,18 @@ def _way_back(outcomes: Mapping[Path, Outcome]) -> str:
     )
 
 
+def _version_for(kept: Kept, journal: Journal, tree: DiskTree) -> Version:
+    """Of git's settings only some keys are kept, and they go into the file as it is now."""
+    if kept.command != KEPT_AS_KEYS:
+        return kept.version
+    now = tree.at(kept.path)
+    now = now if now and now.is_stored_file else None
+    text = tree.content(kept.path, now) if now else b""
+    text = with_kept_keys(journal.users_git, text, tree.content(kept.path, kept.version))
+    with journal.git.storing() as store:
+        return Version((now or kept.version).mode, store(text))
+
+
 def _keep_unknown(journal: Journal, entries: Sequence[Entry]) -> None:
     gone = (each for entry in entries if entry.author is Author.UNKNOWN for each in entry.changes)
     journal.keep({each.path: each.before for each in gone if each.before and each.before.is_stored_file}, "undo")
@@ -346,4 +379,5 @@ def _changed_by_others(journal: Journal, since_ms: float) -> list[Path]:
     with contextlib.suppress(Off):
         journal.look()
     ours = {each.path for entry in journal.entries() if entry.author is not Author.OTHER for each in entry.changes}
-    return [path for path in journal.touched_since(int(since_ms * 1e6)) if path not in ours]
+    touched = journal.touched_since(int(since_ms * 1e6))
+    return [path for path in touched if path not in ours and not lies_in_a_cache(path, journal.roots[0])]

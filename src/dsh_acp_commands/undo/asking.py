@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Protocol
 
+from dsh_acp_commands.changes.record import Change, Entry
 from dsh_acp_commands.protocol.updates import Button, CardContent, Heading
 from dsh_acp_commands.undo import report
-from dsh_acp_commands.undo.record import Change, Entry
 from dsh_acp_commands.view.markdown import code, headline, short_path
 
 _TITLE = "Take back changes that may be yours?"
@@ -17,7 +17,7 @@ _CHOOSE = Button("choose", "Choose file by file", "reject_once")
 _MOST_IN_A_FORM = 200
 
 
-class User(Protocol):
+class Dialogue(Protocol):
     @property
     def has_forms(self) -> bool: ...
 
@@ -27,7 +27,7 @@ class User(Protocol):
 
 
 async def declined_among(
-    doubtful: Sequence[tuple[Entry, Change]], at_stake: set[Path], user: User, folder: Path
+    doubtful: Sequence[tuple[Entry, Change]], at_stake: set[Path], user: Dialogue, folder: Path
 ) -> list[str] | None:
     """Returns the paths that are to stay, or None if the user gave no answer."""
     by_command: dict[str, dict[str, Path]] = collections.defaultdict(dict)
@@ -47,6 +47,6 @@ async def declined_among(
     return None if taken is None else sorted({str(change.path) for _, change in doubtful if change.path not in taken})
 
 
-async def _ticked(files: Mapping[str, Path], user: User) -> set[Path] | None:
+async def _ticked(files: Mapping[str, Path], user: Dialogue) -> set[Path] | None:
     names = await user.tick(_TITLE, "Take back the changes to", list(files))
     return None if names is None else {path for name in names for path in (files[name], *files[name].parents)}

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from dsh_acp_commands.undo.record import Author, Entry, Operation, Outcome
+from dsh_acp_commands.changes.record import Author, Entry, Operation, Outcome
 from dsh_acp_commands.undo.timeline import Asked, Timeline
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from dsh_acp_commands.undo.record import Author, Change, Entry, Outcome
+from dsh_acp_commands.changes.record import Author, Change, Entry, Outcome
 
 Batches = Sequence[Sequence[Change]]
 

@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from dsh_acp_commands.changes.history import by_path, runs_in, without
+from dsh_acp_commands.changes.journal import Journal
+from dsh_acp_commands.changes.record import Author, Change, Entry, Version, lies_in_a_cache
+from dsh_acp_commands.changes.store.git import blob_id
+from dsh_acp_commands.changes.store.tree import DiskTree
 from dsh_acp_commands.protocol.updates import CardContent, Diff, Text
-from dsh_acp_commands.undo.git import blob_id
-from dsh_acp_commands.undo.journal import Journal
-from dsh_acp_commands.undo.plan import by_path, runs_in, without
-from dsh_acp_commands.undo.record import Author, Change, Entry, Version
-from dsh_acp_commands.undo.tree import DiskTree
 from dsh_acp_commands.view.diffs import unified
 from dsh_acp_commands.view.markdown import clip, fence, short_path
 from dsh_acp_commands.view.presentation import MAX_DIFF_CHARACTERS
@@ -55,7 +55,9 @@ class Differences(NamedTuple):
 
 def differences(journal: Journal, entries: Sequence[Entry]) -> Differences:
     own = (entry for entry in entries if entry.author in (Author.THREAD, Author.UNSURE))
-    histories = by_path(each for entry in own for each in entry.changes)
+    histories = by_path(
+        each for entry in own for each in entry.changes if not lies_in_a_cache(each.path, journal.roots[0])
+    )
     shown, ignored, waiting = list[tuple[Path, CardContent]](), [], []
     with journal.tree(_ForDisplay) as tree:
         for path, history in sorted(histories.items()):

@@ -2,14 +2,14 @@
 
 import collections
 import contextlib
-import hashlib
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from dsh_acp_commands import invocation
-from dsh_acp_commands.undo.journal import Journal
-from dsh_acp_commands.undo.record import Entry, Outcome, Version
+from dsh_acp_commands.changes.journal import Journal
+from dsh_acp_commands.changes.record import Entry, Outcome, Version
+from dsh_acp_commands.disk.users_git import could_be_blob
 from dsh_acp_commands.view.markdown import code
 
 Moves = dict[Path, tuple[str | None, str | None]]
@@ -31,13 +31,14 @@ def moved_folders(entries: Iterable[Entry]) -> list[Path]:
     return [place for pair in _relocations(_moves_in(entries)).items() for place in pair]
 
 
-def notes(journal: Journal, entries: Sequence[Entry], outcomes: Mapping[Path, Outcome]) -> list[str]:
+def notes(journal: Journal, entries: Sequence[Entry], outcomes: Mapping[Path, Outcome], since_ms: float) -> list[str]:
+    """`since_ms` is when the first of the prompts began."""
     if not entries:
         return []
     moves, project = _moves_in(entries), journal.roots[0]
     found = list(_of_repositories(moves, project))
     for top in journal.repositories():
-        repository = _Repository(journal, top, min(entry.time_ns for entry in entries))
+        repository = _Repository(journal, top, int(since_ms * 1e6))
         old, new = moves.get(top, (None, None))
         of_head = repository.of_head(old, new) if old and new and old != new else ""
         of_index = repository.of_open_operation() or ("" if of_head else repository.of_staged(entries, outcomes))
@@ -155,13 +156,11 @@ class _Repository:
 
 
 def _is(version: Version | None, blob: str, read: Callable[[str], bytes]) -> bool:
-    """Whether the user's repository would give it this id, with either kind of line ending."""
+    """Returns whether the user's index has this version, where it has that blob."""
     if version is None or version.is_folder:
         return not blob.strip("0")
     with contextlib.suppress(OSError):
-        data, digest = read(version.blob), "sha1" if len(blob) == 40 else "sha256"
-        forms = {data, data.replace(b"\r\n", b"\n")}
-        return any(hashlib.new(digest, b"blob %d\0%b" % (len(each), each)).hexdigest() == blob for each in forms)
+        return could_be_blob(read(version.blob), blob)
     return False
 
 

@@ -8,17 +8,17 @@
 
 import collections
 import stat
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from dsh_acp_commands.undo.record import Change, Outcome, Version
+from dsh_acp_commands.changes.history import Merger, by_path, runs_in, without
+from dsh_acp_commands.changes.record import EMPTY_BLOB, Change, Outcome, Version
 
-EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
 _ARCHIVES = {".7z", ".br", ".bz2", ".enc", ".gpg", ".gz", ".lz4", ".rar", ".tar", ".tgz", ".xz", ".zip", ".zst"}
 
 
-class Tree(Protocol):
+class Tree(Merger, Protocol):
     def at(self, path: Path) -> Version | None: ...
 
     def holds(self, path: Path, version: Version) -> bool:
@@ -29,9 +29,6 @@ class Tree(Protocol):
 
     def is_one_place(self, one: Path, other: Path) -> bool:
         """For two spellings that differ only in case."""
-
-    def merge(self, path: Path, now: Version, base: Version, other: Version) -> tuple[str, bool]:
-        """The blob of `now` with what differs from `base` in `other`, and whether a conflict was left as in `now`."""
 
 
 class Step(NamedTuple):
@@ -87,61 +84,6 @@ def plan(
     return Plan([*moves, *steps.values()], outcomes, displaced)
 
 
-def by_path(changes: Iterable[Change]) -> dict[Path, list[Change]]:
-    histories = collections.defaultdict(list)
-    for change in changes:
-        if change.before != change.after:
-            histories[change.path].append(change)
-    return dict(histories)
-
-
-def runs_in(history: Sequence[Change]) -> list[list[Change]]:
-    """A change by somebody else between two of these parts them."""
-    runs: list[list[Change]] = []
-    for change in history:
-        if runs and runs[-1][-1].after == change.before:
-            runs[-1].append(change)
-        else:
-            runs.append([change])
-    return runs
-
-
-def without(history: Sequence[Change], now: Version | None, tree: Tree) -> tuple[Version | None, bool]:
-    """The path as it would be without these changes, and whether any of them conflicts with a later one."""
-    has_conflict = False
-    for run in reversed(runs_in(history)):
-        now, conflict = _without(Change(run[0].path, run[0].before, run[-1].after), now, tree, run)
-        has_conflict |= conflict
-    return now, has_conflict
-
-
-def _without(
-    change: Change, now: Version | None, tree: Tree, run: Sequence[Change] = ()
-) -> tuple[Version | None, bool]:
-    path, (before, after) = change.path, change.sides
-    if before == after:
-        return now, False
-    if now in (before, after) or any(now == each.after for each in run):
-        return before, False
-    if before is None and now and now.blob in ("", EMPTY_BLOB) and after and now.is_folder == after.is_folder:
-        return None, False  # Zed's Reject leaves a new file empty.
-    if now and before and now.is_folder and before.is_folder:
-        return now, False
-    if not (now and before and after and now.is_stored_file and before.is_stored_file and after.is_stored_file):
-        return now, True
-    blob, has_conflict = (before.blob, False) if now.blob == after.blob else tree.merge(path, now, after, before)
-    if has_conflict and len(run) > 1:
-        # The user may have rejected one of two edits that touch.
-        stepwise: Version | None = now
-        for each in reversed(run):
-            stepwise, conflict = _without(each, stepwise, tree)
-            if conflict:
-                break
-        else:
-            return stepwise, False
-    return Version(before.mode if now.mode == after.mode else now.mode, blob), has_conflict
-
-
 def _reverse(
     path: Path, history: list[Change], now: Version | None, tree: Tree
 ) -> tuple[Version | None, Outcome | None]:
@@ -163,6 +105,8 @@ def _reverse(
     ]
     rest = known[barriers[-1] + 1 :] if barriers else known
     wanted, has_conflict = without(rest, now, tree)
+    if barriers and wanted is None and not known[barriers[-1]].arrived:
+        return None, Outcome.LOST
     if barriers:
         return wanted, Outcome.ARRIVED if known[barriers[-1]].arrived and wanted else Outcome.NOT_STORED
     if has_conflict:

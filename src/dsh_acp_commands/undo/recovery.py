@@ -5,15 +5,16 @@ from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
 
+from dsh_acp_commands.changes.store.database import Kept
+from dsh_acp_commands.changes.store.expiry import MAX_AGE_DAYS
 from dsh_acp_commands.undo import report
-from dsh_acp_commands.undo.expiry import MAX_AGE_DAYS
-from dsh_acp_commands.undo.store import Kept
 from dsh_acp_commands.view.markdown import code, short_path
 
 MOST_LISTED = 100
 
 _ORIGINS = {
     "guard": "a change to git's hooks or settings, put back on",
+    "setting": "a change to some of git's settings, put back on",
     "edit": "as it was saved before the agent's edit of",
 }
 

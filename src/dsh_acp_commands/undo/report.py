@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from dsh_acp_commands.undo.record import Author, Entry, Outcome
+from dsh_acp_commands.changes.record import Author, Entry, Outcome, lies_in_a_cache
 from dsh_acp_commands.view.markdown import code, short_path
 
 if TYPE_CHECKING:
@@ -27,6 +27,7 @@ _HEADINGS = {
     Outcome.CHANGED_SINCE: "Left alone, because it has changed since",
     Outcome.UNSAVED: "Left alone, because it has unsaved changes in the editor",
     Outcome.NOT_STORED: "Left alone, because no copy was stored (too large or unreadable)",
+    Outcome.LOST: "Gone, and cannot be brought back, because no copy was stored (too large or unreadable)",
     Outcome.UNWATCHED: (
         "Not taken back, because dependencies, build output, logs and large ignored folders have no copy"
     ),
@@ -46,6 +47,11 @@ def listed(heading: str, names: Iterable[str]) -> str:
     names = list(names)
     more = [f"- and {len(names) - MOST_NAMED:,} more"] if len(names) > MOST_NAMED else []
     return "\n".join([f"{heading}:\n", *(f"- {code(name)}" for name in names[:MOST_NAMED]), *more]) if names else ""
+
+
+def without_caches(outcomes: Mapping[Path, Outcome], folder: Path) -> dict[Path, Outcome]:
+    """What became of bytecode and its like is not worth a line."""
+    return {path: outcome for path, outcome in outcomes.items() if not lies_in_a_cache(path, folder)}
 
 
 def of_files(outcomes: Mapping[Path, Outcome], folder: Path) -> list[str]:
@@ -77,14 +83,16 @@ def of_unwatched(entries: Sequence[Entry], unwatched: Sequence[Path], folder: Pa
     """For when there is no change to name. Returns nothing unless a command can have written where we do not look."""
     if not any(entry.command for entry in entries):
         return ""
+    unwatched = [path for path in unwatched if not lies_in_a_cache(path, folder)]
     places = [code(short_path(path, folder)) for path in unwatched[:_MOST_UNWATCHED_NAMED]]
     places += [f"{len(unwatched) - len(places)} more"] if len(unwatched) > len(places) else []
     places += ["anything outside the project"] if any(entry.unconfined for entry in entries) else []
     return f"No change was seen, but these are not watched: {', '.join(places)}." if places else ""
 
 
-def of_no_work_left(entries: Sequence[Entry]) -> str:
-    has_changed = any(each.before != each.after for entry in entries for each in entry.changes)
+def of_no_work_left(entries: Sequence[Entry], folder: Path) -> str:
+    changes = (each for entry in entries for each in entry.changes if not lies_in_a_cache(each.path, folder))
+    has_changed = any(each.before != each.after for each in changes)
     return "The files were already as they had been before." if has_changed else "No file was changed."
 
 

@@ -10,8 +10,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Protocol
 
+from dsh_acp_commands.changes.record import Change, Outcome, Version
 from dsh_acp_commands.undo.plan import Plan, Step, Tree
-from dsh_acp_commands.undo.record import Change, Outcome, Version
 
 
 class WritableTree(Tree, Protocol):

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from dsh_acp_commands.changes.record import Entry
 from dsh_acp_commands.dsh import events, tools
 from dsh_acp_commands.dsh.values import Goal, Todo
-from dsh_acp_commands.undo.record import Entry
 from dsh_acp_commands.view.markdown import headline
 from dsh_acp_commands.view.presentation import text_of
 

@@ -2,13 +2,15 @@
 
 import json
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from dsh_acp_commands.view.diffs import unified
-from dsh_acp_commands.view.markdown import clip, fence
+from dsh_acp_commands.view.markdown import clip, fence, first_of
 
 _TAG = "editor-notice"
 _DIFF_CHARACTERS = 1500
+_MOST_NAMED = 40
 
 
 def notice(*paragraphs: str) -> str:
@@ -26,3 +28,7 @@ def quoted(text: object) -> str:
 def changed_file(path: Path, what: str, texts: tuple[str, str] | None = None) -> str:
     diff = texts and unified(*texts)
     return f"{quoted(path)} {what}." + (f"\n{fence(clip(diff, _DIFF_CHARACTERS), 'diff')}" if diff else "")
+
+
+def paths_under(heading: str, paths: Sequence[Path]) -> str:
+    return f"{heading}: {first_of(list(map(quoted, paths)), _MOST_NAMED)}." if paths else ""

@@ -5,6 +5,7 @@ Editors differ on escapes, angle brackets and single line breaks. They agree on 
 
 import os
 import re
+from collections.abc import Sequence
 from pathlib import PurePath
 
 MAX_SHOWN_CHARACTERS = 64_000
@@ -68,3 +69,13 @@ def duration(seconds: float) -> str:
     minutes, rest = divmod(round(seconds), 60)
     parts = zip((*divmod(minutes, 60), rest), ("h", "min", "s"), strict=True)
     return " ".join([f"{amount} {unit}" for amount, unit in parts if amount][:2]) or "under 1 s"
+
+
+def first_of(names: Sequence[str], most: int, total: int | None = None) -> str:
+    """Joins the first few names, and counts the rest. `total` is for a list that has been cut already."""
+    rest = (total or len(names)) - len(names[:most])
+    return ", ".join(names[:most]) + (f" and {rest:,} more" if rest > 0 else "")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"

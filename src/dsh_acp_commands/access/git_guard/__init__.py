@@ -1,7 +1,9 @@
-"""Keeps the model from making the user's own git run a program.
+"""Keeps the model from making the user's own git run a program, and never takes back what the user did.
 
 The sandbox cannot make `.git/config` read-only, because git rewrites it to add a remote. So the hooks and settings are
-noted before a call and compared after it, and what names a program is put back. files.py and submodules.py find them,
-settings.py tells harmless settings from the rest, guard.py compares, and watch.py follows a thread's calls and tells
-both sides.
+compared with a note of them whenever a call or a job starts or ends.
+
+files.py and submodules.py find them, and alterations.py tells what differs, with the help of settings.py and
+tracked.py. fates.py decides what becomes of each difference, from what ran when it was written. inspector.py does all
+that under the lock of note.py. guard.py asks the user and tells both sides, in the words of wording.py.
 """

@@ -4,11 +4,16 @@ import contextlib
 import os
 import re
 import stat
+import sys
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
+from dsh_acp_commands.disk.atomic import write_atomically
+from dsh_acp_commands.disk.checkouts import folder_named_by
+from dsh_acp_commands.disk.listing import listing
 from dsh_acp_commands.disk.paths import real
 from dsh_acp_commands.disk.users_git import UsersGit
 
@@ -35,13 +40,6 @@ Elsewhere = dict[Path, Kind]
 """Hooks and settings that a repository takes from outside its own folder."""
 
 
-def folder_named_by(pointer: Path) -> Path:
-    """Returns the real folder that a `.git`, or a `commondir`, stands for."""
-    found = read(pointer.resolve(), Kind.POINTER) if os.path.isfile(pointer) else None  # noqa: PTH113
-    text = os.fsdecode(found.content).removeprefix("gitdir:").strip() if found else ""
-    return Path(real(pointer.parent / text if text and "\0" not in text else pointer))
-
-
 def read(path: Path, kind: Kind) -> Guarded | None:
     with contextlib.suppress(OSError):
         facts = path.lstat()
@@ -51,6 +49,34 @@ def read(path: Path, kind: Kind) -> Guarded | None:
             with path.open("rb") as file:
                 return Guarded(kind, facts.st_mode, file.read(_MOST_POINTER_BYTES if kind is Kind.POINTER else -1))
     return None
+
+
+def write(path: Path, wanted: Guarded | None) -> None:
+    """Puts this version in the path's place, and writes through no link."""
+    if Path(real(path.parent)) != path.parent:
+        raise OSError(f"{path.parent} has become a link")
+    path.parent.mkdir(exist_ok=True)
+    with contextlib.suppress(PermissionError):
+        if not path.parent.stat().st_mode & stat.S_IWUSR:
+            path.parent.chmod(path.parent.stat().st_mode | stat.S_IWUSR)
+    if path.is_dir() and not path.is_symlink():
+        path.rename(path.with_name(f"{path.name}.put-back-{time.time_ns()}"))
+    if wanted is None or path.is_symlink() or stat.S_ISLNK(wanted.mode):
+        path.unlink(missing_ok=True)
+    if wanted and stat.S_ISLNK(wanted.mode):
+        path.symlink_to(os.fsdecode(wanted.content))
+    elif wanted:
+        write_atomically(path, wanted.content, mode=stat.S_IMODE(wanted.mode))
+
+
+def written_ns(path: Path) -> int:
+    """Returns the time of its last change, which no program can set. For what has gone, that of its folder."""
+    for place in (path, *path.parents):
+        with contextlib.suppress(OSError, KeyError):
+            # On Windows only our own listing has that time.
+            facts = listing(str(place.parent))[place.name] if sys.platform == "win32" else place.lstat()
+            return facts.st_ctime_ns
+    return 0
 
 
 def files_of(repositories: Iterable[Path], elsewhere: Elsewhere, roots: Sequence[Path]) -> Files:

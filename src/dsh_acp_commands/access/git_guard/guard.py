@@ -1,205 +1,191 @@
-"""Puts back what a call has changed of git's hooks and settings. Blocking.
+"""Has the inspector look around one thread's calls and jobs, asks the user where it is unsure, and tells both sides."""
 
-All threads and windows of a project share one note of how things were, under a lock. It is renewed only while no call
-is open, so one thread never takes another's planted hook for the user's, and a crash loses nothing.
-docs/formats.md has the format.
-"""
-
+import asyncio
+import collections
 import contextlib
-import itertools
 import json
-import os
+import logging
 import stat
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Protocol
 
-from filelock import FileLock
-
-from dsh_acp_commands.access.git_guard import files, settings
-from dsh_acp_commands.access.git_guard.files import Elsewhere, Files, Guarded, Kind
-from dsh_acp_commands.access.git_guard.submodules import Submodules
-from dsh_acp_commands.disk import folders, owners
+from dsh_acp_commands import deadlines
+from dsh_acp_commands.access.git_guard import wording
+from dsh_acp_commands.access.git_guard.files import Guarded
+from dsh_acp_commands.access.git_guard.inspector import Inspector
+from dsh_acp_commands.access.git_guard.note import Case, Stage
+from dsh_acp_commands.access.git_guard.settings import KEPT_AS_KEYS
+from dsh_acp_commands.changes.recorder import Recorder
+from dsh_acp_commands.disk import folders
 from dsh_acp_commands.disk.atomic import write_atomically
-from dsh_acp_commands.disk.landmarks import Landmarks
-from dsh_acp_commands.disk.paths import real
-from dsh_acp_commands.disk.users_git import UsersGit
+from dsh_acp_commands.dsh.launch import DshUnavailable
+from dsh_acp_commands.dsh.link import DshRefused
+from dsh_acp_commands.dsh.thread import Thread
+from dsh_acp_commands.protocol.updates import Button
+from dsh_acp_commands.view.markdown import fence, inline
 
-_LOCK_SECONDS = 30
+_KEEP = Button("keep", "Keep the change", "allow_once")
+_PUT_BACK = Button("put-back", "Put it back", "reject_once")
+_RUN_ANYWAY = Button("allow-once", "Run it anyway", "allow_once")
+_DO_NOT_RUN = Button("reject-once", "Reject", "reject_once")
+
+Contents = Mapping[Path, tuple[int, bytes]]
 
 
-class PutBack(NamedTuple):
-    path: Path
-    changed: Guarded | None
-    """What the call had made of it."""
-    keys: Sequence[str] = ()
+class Picker(Protocol):
+    async def pick(self, title: str, markdown: str, buttons: Sequence[Button]) -> str | None: ...
 
 
 class GitGuard:
     def __init__(
-        self, roots: Sequence[Path], landmarks: Landmarks, git: UsersGit, pointers: Sequence[Path] = ()
+        self, inspector: Inspector, thread: Thread, recorder: Recorder, user: Picker, say: Callable[[str], None]
     ) -> None:
-        """`roots` are all that the model can write, the main folder first. `pointers` may not even be removed."""
-        self._pointers = dict.fromkeys(pointers, Kind.POINTER)
-        self._roots, self._landmarks, self._git = roots, landmarks, git
-        self._folder = folders.state() / "git-guard" / folders.project_key(roots[0])
-        self._lock = FileLock(self._folder / "lock", timeout=_LOCK_SECONDS)
-        self._submodules = Submodules(git)
-        self._above = [folder / ".git" for folder in roots[0].parents]
-        self._elsewhere: tuple[Files | None, Elsewhere] = None, {}
+        self._inspector = inspector
+        self._thread = thread
+        self._recorder = recorder
+        self._user = user
+        self._say = say
+        self._project = Path(thread.project.folders[0])
+        self._cases: list[Case] = []
+        self._news: dict[str, list[str]] = collections.defaultdict(list)
+        self._one_question_at_a_time = asyncio.Lock()
+        self._was_stopped = asyncio.Event()
 
-    def watches(self, path: Path) -> bool:
-        """Whether writing this real path could change what git runs."""
-        parts = [part.lower().rstrip(". ") for part in path.parts]
-        if ".git" in parts:
-            return (
-                parts[-1] in (".git", "config", "config.worktree", "commondir", "gitdir")
-                or "hooks" in parts[parts.index(".git") :]
+    async def look(self) -> str | None:
+        """Puts back what surely was the agent's. If it cannot look, it tells the user and returns why."""
+        try:
+            self._cases = await asyncio.to_thread(self._inspector.look)
+        except Exception as error:  # Whatever went wrong, the call's other guards must still run.
+            if not isinstance(error, OSError):
+                logging.getLogger(__name__).exception("The git guard failed")
+            reason = inline(str(error) or repr(error))
+            self._say(
+                f"**git's hooks and settings could not be checked:** {reason}. Look at `.git` before you run git."
             )
-        found, elsewhere = self._as_now(may_be_late=True)
-        return (
-            path in found
-            or path in elsewhere
-            or path.parent in elsewhere
-            or path.parent in {each.parent / "hooks" for each in found}
+            return reason
+        return None
+
+    async def refusal_of(self, command: str, agent: str) -> str | None:
+        """Looks before a call. Returns why the call must not run, if it cannot be guarded and the user says no."""
+        reason = await self.look()
+        if not reason:
+            await self.deal_with_cases(agent)
+            return None
+        text = f"A change that it makes to git's hooks or settings could not be put back: {reason}.\n\n{fence(command)}"
+        if await self._user.pick("Run this without the git guard?", text, [_RUN_ANYWAY, _DO_NOT_RUN]) == _RUN_ANYWAY.id:
+            return None
+        return "git's hooks and settings cannot be guarded now, and the user did not let this call run without that."
+
+    async def look_if_anything_ran(self) -> None:
+        """For the times between calls, when only a job or a crash can have changed something."""
+        with contextlib.suppress(OSError):  # The next call's look says what is wrong.
+            if await asyncio.to_thread(self._inspector.has_anything_to_look_at):
+                await self.look()
+
+    async def tell_of_what_was_left(self) -> None:
+        """For a thread that has just been opened. A question waits until the model is next set to work."""
+        await self.look_if_anything_ran()
+        async with self._one_question_at_a_time:
+            with contextlib.suppress(OSError, DshRefused, DshUnavailable):
+                await self._tell(self._thread.id)
+
+    async def deal_with_cases(self, agent: str, *, may_ask: bool = True) -> None:
+        """Asks about what the last look left in doubt, and tells of the rest."""
+        if not self._cases:
+            return
+        async with self._one_question_at_a_time:
+            with contextlib.suppress(OSError, DshRefused, DshUnavailable):  # The note has them for the next look.
+                await self._decide(may_ask=may_ask)
+                await self._tell(agent)
+
+    def take_news(self, agent: str) -> list[str]:
+        return self._news.pop(agent, [])
+
+    def begin_prompt(self) -> None:
+        self._was_stopped.clear()
+
+    def stop_asking(self) -> None:
+        """Ends any open question as unanswered. No other is put until the next prompt."""
+        self._was_stopped.set()
+
+    async def leave(self, *, must_look: bool) -> None:
+        """For a close or a crash. Nothing can be stored in the thread now, so the user hears on reopening."""
+        self.stop_asking()
+        if must_look:
+            await self.look()
+        async with self._one_question_at_a_time:
+            if self._cases:
+                with contextlib.suppress(OSError):
+                    await self._decide(may_ask=False)
+                    await asyncio.to_thread(self._inspector.let_go)
+                self._cases = []
+
+    async def _decide(self, *, may_ask: bool) -> None:
+        doubts = [case for case in self._cases if case.stage is Stage.IN_DOUBT]
+        if doubts:
+            choice = await self._ask(doubts) if may_ask else None
+            goes_back = None if choice is None else choice == _PUT_BACK.id
+            ids = {case.id for case in doubts}
+            self._cases = await asyncio.to_thread(self._inspector.decide, ids, goes_back=goes_back)
+
+    async def _ask(self, doubts: Sequence[Case]) -> str | None:
+        if self._was_stopped.is_set():
+            return None
+        text = wording.question(doubts, self._project)
+        asking = asyncio.create_task(
+            self._user.pick("Did you change git's hooks or settings?", text, [_KEEP, _PUT_BACK])
         )
+        stopping = asyncio.create_task(self._was_stopped.wait())
+        try:
+            await asyncio.wait([asking, stopping], timeout=deadlines.GUARD_ANSWER, return_when=asyncio.FIRST_COMPLETED)
+            return asking.result() if asking.done() else None
+        finally:
+            asking.cancel()
+            stopping.cancel()
 
-    def begin(self, call: str) -> list[PutBack]:
-        """Returns what had to be put back for a call that a crash left open."""
-        with self._locked():
-            open_calls = list((self._folder / "open").iterdir())
-            crashed = [each for each in open_calls if not owners.still_runs(each.name.partition("+")[0])]
-            put_back = self._put_back() if crashed else []
-            for each in crashed:
-                each.unlink()
-            if open_calls == crashed:
-                self._note(*self._as_now())
-            self._marker(call).touch()
-        return put_back
+    async def _tell(self, agent: str) -> None:
+        by_stage = {stage: [case for case in self._cases if case.stage is stage] for stage in Stage}
+        notes = []
+        if put_back := by_stage[Stage.PUT_BACK]:
+            notes.append(wording.of_put_back(put_back, self._project, await self._keep(put_back)))
+            self._news[agent].append(wording.for_the_model(put_back, self._project))
+        if by_stage[Stage.LEFT]:
+            notes.append(wording.of_left(by_stage[Stage.LEFT], self._project))
+        if by_stage[Stage.STUCK]:
+            notes.append(wording.of_stuck(by_stage[Stage.STUCK], self._project))
+        if notes:
+            await self._thread.calls.record_note(text="\n\n".join(notes))
+            told = {case.id for cases in by_stage.values() for case in cases if case.stage is not Stage.IN_DOUBT}
+            await asyncio.to_thread(self._inspector.close_cases, told)
+            self._cases = [case for case in self._cases if case.id not in told]
 
-    def look(self, *, ending: str | None = None) -> list[PutBack]:
-        with self._locked():
-            put_back = self._put_back()
-            if ending:
-                self._marker(ending).unlink(missing_ok=True)
-        return put_back
+    async def _keep(self, cases: Sequence[Case]) -> str:
+        """Keeps what was taken out, and returns how the user can have it after all."""
+        whole, keys = _taken_out(cases)
+        contents = {**whole, **keys}
+        is_inside = all(any(map(path.is_relative_to, self._thread.project.folders)) for path in contents)
+        if is_inside and await self._recorder.keep(whole, "guard") and await self._recorder.keep(keys, KEPT_AS_KEYS):
+            return wording.by_recover(list(contents), self._project)
+        return wording.by_hand(await asyncio.to_thread(_set_aside, contents)) if contents else ""
 
-    def has_open_calls(self) -> bool:
-        return any(self._folder.glob("open/*"))
 
-    def bring_back(self, changes: Sequence[PutBack]) -> None:
-        """For changes that the user wants after all."""
-        with self._locked():
-            for change in changes:
-                self._write(change.path, change.changed)
-            self._note(*self._as_now())
+def _taken_out(cases: Sequence[Case]) -> tuple[Contents, Contents]:
+    """Returns the whole files, and for each file of settings the keys alone."""
+    whole = {}
+    keys: dict[Path, dict[str, list[str]]] = collections.defaultdict(dict)
+    for path, key, _, after in (case.alteration for case in cases):
+        if isinstance(after, Guarded):
+            whole[path] = after.mode, after.content
+        elif after is not None:
+            keys[path][key] = after
+    return whole, {path: (stat.S_IFREG | 0o600, json.dumps(values).encode()) for path, values in keys.items()}
 
-    def _put_back(self) -> list[PutBack]:
-        before, elsewhere = self._noted()
-        found: list[PutBack] = []
-        # A link or a pointer that is put back uncovers other files, which are then compared too.
-        for _ in range(3):
-            now = files.files_of(self._repositories(), elsewhere, self._roots)
-            if now == before:
-                return found
-            if not (changes := [each for path in sorted({*before, *now}) if (each := self._mend(path, before, now))]):
-                break
-            found += changes
-        self._note(*self._as_now())
-        return found
 
-    def _mend(self, path: Path, before: Files, now: Files) -> PutBack | None:
-        old, new = before.get(path), now.get(path)
-        if old == new or (new is None and not self._is_still_needed(path, before[path])):
-            return None
-        # A repository that was moved keeps its hooks and settings.
-        moved = [
-            each for place, each in before.items() if place.name == path.name and not self._is_still_needed(place, each)
-        ]
-        if not old and new and (new in moved or self._is_harmless_pointer(path, new)):
-            return None
-        wanted, keys = old, list[str]()
-        if new and new.kind is Kind.SETTINGS and stat.S_ISREG(new.mode) and (not old or stat.S_ISREG(old.mode)):
-            content, keys = settings.taken_back(
-                self._git,
-                next((each.content for each in [old, *moved] if each), b""),
-                new.content,
-                lambda named: any(map(Path(real(path.parent / named)).is_relative_to, self._roots)),
-            )
-            if content == new.content:
-                return None
-            wanted = new._replace(content=content)
-        return PutBack(path, new, keys) if self._write(path, wanted) else None
-
-    def _is_still_needed(self, path: Path, old: Guarded) -> bool:
-        """Whether its repository is still there."""
-        home = path.parent.parent if old.kind is Kind.HOOK and path.parent.name == "hooks" else path.parent
-        if path in self._pointers:
-            return True
-        return path.name != ".git" and (os.path.lexists(home / "HEAD") or (".git" not in path.parts and home.is_dir()))
-
-    def _is_harmless_pointer(self, path: Path, new: Guarded) -> bool:
-        """A new worktree or submodule leads to a folder that is watched too."""
-        if new.kind is not Kind.POINTER or (path.name == "commondir" and path.parent.parent.name != "worktrees"):
-            return False
-        return any(map(files.folder_named_by(path).is_relative_to, self._roots))
-
-    def _write(self, path: Path, wanted: Guarded | None) -> bool:
-        if Path(real(path.parent)) != path.parent:
-            return False  # A link on the way is put back first.
-        path.parent.mkdir(exist_ok=True)
-        if path.is_dir() and not path.is_symlink():
-            path.rename(path.with_name(f"{path.name}.put-back-{time.time_ns()}"))
-        if wanted and stat.S_ISREG(wanted.mode) and not path.is_symlink():
-            write_atomically(path, wanted.content, mode=stat.S_IMODE(wanted.mode))
-            return True
-        with contextlib.suppress(PermissionError):
-            path.parent.chmod(path.parent.stat().st_mode | stat.S_IWUSR)
-        path.unlink(missing_ok=True)
-        if wanted and stat.S_ISLNK(wanted.mode):
-            path.symlink_to(os.fsdecode(wanted.content))
-        elif wanted:
-            write_atomically(path, wanted.content, mode=stat.S_IMODE(wanted.mode))
-        return True
-
-    def _repositories(self, *, may_be_late: bool = False) -> list[Path]:
-        inside = [path for path in self._landmarks.everywhere(may_be_late=may_be_late) if path.name.lower() == ".git"]
-        return self._submodules.added_to([*inside, *itertools.islice(filter(os.path.lexists, self._above), 1)])
-
-    def _as_now(self, *, may_be_late: bool = False) -> tuple[Files, Elsewhere]:
-        repositories = self._repositories(may_be_late=may_be_late)
-        known, elsewhere = self._elsewhere
-        if (found := files.files_of(repositories, elsewhere, self._roots)) != known:
-            elsewhere = self._pointers | {
-                path: kind
-                for each in repositories
-                for path, kind in files.taken_from_elsewhere(self._git, each, found).items()
-            }
-            self._elsewhere = (found := files.files_of(repositories, elsewhere, self._roots)), elsewhere
-        return found, elsewhere
-
-    def _note(self, found: Files, elsewhere: Elsewhere) -> None:
-        listed = {str(path): [each.kind, each.mode, each.content.decode("latin-1")] for path, each in found.items()}
-        note = json.dumps(
-            {"version": 1, "files": listed, "elsewhere": {str(path): kind for path, kind in elsewhere.items()}}
-        ).encode()
-        if not (path := self._folder / "before.json").exists() or path.read_bytes() != note:
-            write_atomically(path, note)
-
-    def _noted(self) -> tuple[Files, Elsewhere]:
-        note = json.loads((self._folder / "before.json").read_bytes())
-        found = {
-            Path(path): Guarded(Kind(kind), mode, text.encode("latin-1"))
-            for path, (kind, mode, text) in note["files"].items()
-        }
-        return found, {Path(path): Kind(kind) for path, kind in note["elsewhere"].items()}
-
-    def _marker(self, call: str) -> Path:
-        return self._folder / "open" / f"{owners.THIS_PROCESS}+{call}"
-
-    def _locked(self) -> FileLock:
-        if not (self._folder / "open").is_dir():
-            self._folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            (self._folder / "open").mkdir(parents=True, exist_ok=True)
-        return self._lock
+def _set_aside(contents: Contents) -> Path:
+    """For where /recover is off, or does not reach."""
+    folder = folders.git_guard() / "set-aside" / str(time.time_ns())
+    for number, (path, (_, content)) in enumerate(contents.items(), 1):
+        write_atomically(folder / f"{number}-{path.name}", content)
+    return folder

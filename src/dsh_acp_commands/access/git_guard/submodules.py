@@ -3,13 +3,13 @@
 `git status` enters each of them and obeys its settings, even in a folder of dependencies, where we look for none.
 """
 
-import contextlib
 import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from dsh_acp_commands.access.git_guard.files import folder_named_by
+from dsh_acp_commands.disk.checkouts import folder_named_by
+from dsh_acp_commands.disk.stamps import stamp_at
 from dsh_acp_commands.disk.users_git import UsersGit
 
 _SUBMODULE = re.compile(r"\x00160000 [^\t]*\t([^\0]*)")
@@ -37,12 +37,11 @@ class Submodules:
 
     def _of(self, repository: Path) -> list[Path]:
         """git is asked again only when the index has changed."""
-        with contextlib.suppress(OSError):
-            facts = ((repository if repository.is_dir() else folder_named_by(repository)) / "index").stat()
-            stamp = facts.st_size, facts.st_ino, facts.st_mtime_ns, facts.st_ctime_ns
-            if self._listed.get(repository, [None])[0] != stamp:
-                entries = self._git.ask(repository.parent, "ls-files", "--stage", "-z") or ""
-                names = _SUBMODULE.findall(f"\0{entries}")
-                self._listed[repository] = stamp, [repository.parent / name / ".git" for name in names]
-            return self._listed[repository][1]
-        return []
+        stamp = stamp_at(folder_named_by(repository) / "index")
+        if stamp is None:
+            return []
+        if self._listed.get(repository, [None])[0] != stamp:
+            entries = self._git.ask(repository.parent, "ls-files", "--stage", "-z") or ""
+            names = _SUBMODULE.findall(f"\0{entries}")
+            self._listed[repository] = stamp, [repository.parent / name / ".git" for name in names]
+        return self._listed[repository][1]

@@ -12,7 +12,6 @@ import os
 import re
 import stat
 import threading
-import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
@@ -21,6 +20,7 @@ from dsh_acp_commands.access.secrets import places, values
 from dsh_acp_commands.access.secrets.values import Value
 from dsh_acp_commands.disk.landmarks import Landmarks, is_dotenv
 from dsh_acp_commands.disk.paths import real
+from dsh_acp_commands.disk.stamps import stamp_at
 from dsh_acp_commands.disk.users_git import UsersGit
 from dsh_acp_commands.dsh.values import Withheld
 from dsh_acp_commands.view.for_model import notice
@@ -114,13 +114,12 @@ class SecretFinder:
             if stat.S_ISDIR(facts.st_mode) and reader is not values.in_dotenv:
                 for inner in itertools.islice(filter(Path.is_file, path.rglob("*")), MOST_FILES_IN_A_FOLDER):
                     self._read(inner, reader)
-            stamp = facts.st_size, facts.st_ino, facts.st_mtime_ns, facts.st_ctime_ns
+            stamp = stamp_at(path)
             if stat.S_ISREG(facts.st_mode) and self._stamps.get((path, reader)) != stamp:
                 with path.open("rb") as file:
                     data = file.read(MOST_BYTES)
                 self._take(path, reader, data.decode(json.detect_encoding(data), errors="replace"))
-                # A file this fresh can change again under the same stamp.
-                self._stamps[path, reader] = stamp if time.time() - facts.st_mtime > 0.05 else None
+                self._stamps[path, reader] = stamp
 
     def _take(self, path: Path, reader: Reader, text: str) -> None:
         known = self._values[Path(real(path))]

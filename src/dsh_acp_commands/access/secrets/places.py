@@ -51,7 +51,7 @@ def private_keys() -> list[Path]:
 
 def closed_folders() -> list[Path]:
     """Their content is not read for values. The snapshots hold copies of ignored files."""
-    return [folders.snapshots(), folders.state() / "git-guard", Path.home() / ".gnupg" / "private-keys-v1.d"]
+    return [folders.snapshots(), folders.git_guard(), Path.home() / ".gnupg" / "private-keys-v1.d"]
 
 
 def _is_private_key(path: Path) -> bool:

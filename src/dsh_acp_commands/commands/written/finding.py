@@ -10,6 +10,7 @@ from typing import NamedTuple
 from dsh_acp_commands.commands.written.documents import Document, FileUnusable, parse, read_text
 from dsh_acp_commands.commands.written.placeholders import Dialect
 from dsh_acp_commands.disk import folders
+from dsh_acp_commands.disk.stamps import stamp_of
 
 MOST_FILES = 500
 _MOST_LEVELS = 4
@@ -77,7 +78,7 @@ class Finder:
             facts = real.stat()
         except (OSError, RuntimeError):
             return None, "it is a link that leads nowhere"
-        stamp = real, facts.st_size, facts.st_ino, facts.st_mtime_ns, facts.st_ctime_ns
+        stamp = real, stamp_of(facts)
         if (known := self._read.get(path)) and known[0] == stamp:
             return known
         # A repository could otherwise have one of the user's private files sent to the model.

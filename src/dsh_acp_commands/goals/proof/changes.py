@@ -6,14 +6,13 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
+from dsh_acp_commands.changes.comparing import files_now, versions_before, work_since
+from dsh_acp_commands.changes.journal import Journal
+from dsh_acp_commands.changes.record import Version, is_cache
+from dsh_acp_commands.changes.store.tree import DiskTree
 from dsh_acp_commands.disk.landmarks import BULK
-from dsh_acp_commands.disk.listing import TICK_NS
+from dsh_acp_commands.disk.stamps import TICK_NS
 from dsh_acp_commands.goals.proof import kinds
-from dsh_acp_commands.undo.comparing import files_now, versions_before, work_since
-from dsh_acp_commands.undo.ignored import is_cache
-from dsh_acp_commands.undo.journal import Journal
-from dsh_acp_commands.undo.record import Version
-from dsh_acp_commands.undo.tree import DiskTree
 
 _MOST_FOLDERS_SEARCHED = 5000
 

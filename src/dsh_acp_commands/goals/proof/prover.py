@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from dsh_acp_commands import deadlines
+from dsh_acp_commands.changes.recorder import Recorder
+from dsh_acp_commands.changes.scratch.copies import Replaced, whole_copy
+from dsh_acp_commands.changes.scratch.trials import run_in_a_copy
 from dsh_acp_commands.dsh.goal_values import CheckResult, CheckRun, Proof
 from dsh_acp_commands.dsh.thread import Thread
 from dsh_acp_commands.goals.proof.changes import Changes, sort_changes, tests_written_since
 from dsh_acp_commands.goals.proof.editable import importing_from_its_folder
-from dsh_acp_commands.undo.copies import Replaced, whole_copy
-from dsh_acp_commands.undo.recorder import Recorder
-from dsh_acp_commands.undo.trials import run_in_a_copy
 from dsh_acp_commands.view.markdown import short_path
 
 _MOST_NAMED = 20
@@ -72,7 +72,7 @@ class Prover:
         return Finding(proof, old_run if is_weakened else None)
 
     async def _confirm_that_a_copy_works(self, run: CheckRun) -> None:
-        """Or a failure there would say nothing of the tests."""
+        """Makes sure that the check passes in an unchanged copy. If not, a failure in another copy shows nothing."""
         if (await self._run(run, {}, "with nothing put back")).exit_code:
             raise _Unknown("the check does not pass in a copy of the project")
 

@@ -13,6 +13,7 @@ class Holder:
     def __init__(self, thread: Thread, handover: Handover, give_up: GiveUp) -> None:
         self.thread, self.handover, self._give_up = thread, handover, give_up
         self.hold = Hold.WAITING
+        self.times_taken = 0
         self.order = asyncio.Lock()
         """Prompts, picks and releases take turns under it."""
         self.shown: ThreadState | None = None
@@ -30,6 +31,7 @@ class Holder:
         self.hold = states.after(self.hold, cause)
         if self.hold is Hold.OWNED:
             self.shown = None
+            self.times_taken += 1
             self.handover.hold(self.thread.id, self._give_up)
         else:
             self.handover.drop(self.thread.id)

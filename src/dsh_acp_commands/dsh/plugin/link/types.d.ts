@@ -83,7 +83,7 @@ export interface Answers {
   "reply-flawed": Recovery
   "request-failed": Recovery
   "call-proposed": Ruling
-  "call-starting": boolean
+  "call-starting": Start
   "call-ended": undefined
   "goal-ending": undefined
   "result-ready": boolean
@@ -890,6 +890,11 @@ export interface Spent {
   dollars?: number | undefined
   unpriced?: string | undefined
   pricesDate?: string | undefined
+}
+
+export interface Start {
+  awaitsEnd: boolean
+  refusal?: string | undefined
 }
 
 export interface StepAnswer {

@@ -13,6 +13,7 @@ import { onLogged, service } from '../services.mjs'
  *   folder?: string, path?: string, level?: string, ruling?: Ruling,
  *   isOurs?: boolean, isTheUsers?: boolean, scratch?: string,
  *   beginning?: Promise<void>, isEndAwaited?: boolean, fetched?: Record<string, string>, printed?: string,
+ *   refusal?: string,
  * }} Call
  */
 /**
@@ -50,8 +51,6 @@ export class Thread {
   calls = new Map()
   /** @type {Map<string, RunningJob>} */
   jobs = new Map()
-  /** @type {Promise<unknown>} Resolves once what the finished calls changed has been recorded, and guarded. */
-  callsRecorded = Promise.resolve()
   toolsCalled = new Set()
   /** Also in an earlier process. */
   hasCalledTools = false

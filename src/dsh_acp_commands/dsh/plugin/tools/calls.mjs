@@ -50,7 +50,9 @@ async function begin(/** @type {Call} */ call) {
   const command = typeof input?.command === 'string' ? input.command.slice(0, 10_000) : undefined
   const facts = { call: number, place, agent: call.session.id, name, command, level, isOurs, isTheUsers }
   const asking = ask(thread.id, 'call-starting', facts)
-  call.isEndAwaited = (await unlessStopped(asking, signal)) !== false
+  const start = await unlessStopped(asking, signal)
+  call.refusal = start?.refusal
+  call.isEndAwaited = start?.awaitsEnd !== false
 }
 
 async function end(/** @type {Call} */ call) {
@@ -74,21 +76,14 @@ export async function paused(wait) {
   return wait().finally(() => begin(call))
 }
 
-/**
- * dsh logs a result and prepares the next step while the call's changes are recorded. The next call, the next step and
- * the prompt's end wait for `callsRecorded`.
- */
-function endMeanwhile(/** @type {Call} */ call) {
-  call.thread.callsRecorded = Promise.all([call.thread.callsRecorded, end(call)]).then(() => {})
-}
-
 /** @type {<Result>(call: Call, run: () => Promise<Result>) => Promise<Result>} */
 export async function runCall(call, run) {
   const { thread } = call
   thread.toolsCalled.add(call.name)
   thread.hasCalledTools = true
   await (call.beginning ??= begin(call))
-  return currentCall.run(call, async () => run()).finally(() => endMeanwhile(call))
+  if (call.refusal) throw new Error(call.refusal)
+  return currentCall.run(call, async () => run()).finally(() => end(call))
 }
 
 /** dsh stores its log before each call, and the snapshot is taken meanwhile. */
@@ -100,7 +95,7 @@ async function beginEarly(execution, next) {
     return await next()
   } finally {
     await call.beginning
-    endMeanwhile(call) // If it was stopped before it ran, nothing else reports its end.
+    await end(call) // If it was stopped before it ran, nothing else reports its end.
   }
 }
 

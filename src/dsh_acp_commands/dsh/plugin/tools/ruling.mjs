@@ -9,7 +9,7 @@ import { threadServedBy } from '../live/threads.mjs'
 import { on, rows, service } from '../services.mjs'
 import { placeholdersIn } from '../thread/secrets.mjs'
 import { cwdOf, isPlanning, levelOf } from '../thread/state.mjs'
-import { currentCall, openCall, unlessStopped } from './calls.mjs'
+import { currentCall, openCall } from './calls.mjs'
 
 /** @import { Ruling } from '../link/types.js' */
 /** @import { Call } from '../live/threads.mjs' */
@@ -83,7 +83,6 @@ export function watch() {
   on('tools/pre-execute', async (execution, next) => {
     const [decision, thread] = [await next(), threadServedBy(execution.agent?.session)]
     if (!thread || decision.kind === 'deny') return decision
-    await unlessStopped(thread.callsRecorded, execution.signal)
     const ruling = await rulingOn(openCall(thread, execution))
     // dsh ends a call that has been stopped by itself. Any other that got no ruling must not run.
     if (!ruling && !execution.signal.aborted) return { kind: 'deny', reason: 'The editor could not judge this call.' }

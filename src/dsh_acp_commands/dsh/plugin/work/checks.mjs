@@ -81,7 +81,6 @@ function runCheck({ threadId, run }) {
     // What cannot write the project needs no snapshot.
     const running = scratch ? currentCall.run(call, execute, call, run) : runCall(call, () => execute(call, run))
     const result = await running.finally(() => closeCall(call))
-    await thread.callsRecorded
     if (scratch && signal.aborted) await removeScratches(thread)
     if (title) appendRecord(agent.session, 'check-end', { id, ...result })
     return result

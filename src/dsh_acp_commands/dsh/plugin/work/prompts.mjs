@@ -123,7 +123,6 @@ async function untilSettled(/** @type {Thread} */ thread, awaitGoal) {
   for (;;) {
     await Promise.allSettled(work.stops)
     await agent.whenIdle()
-    await thread.callsRecorded
     if (!awaitGoal && armedGoal(agent)) return store(agent).then(() => true)
     const { seq } = agent.session
     const waited = await service('subagents')?.waitForChildren(agent)

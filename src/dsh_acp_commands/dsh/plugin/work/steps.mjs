@@ -8,7 +8,6 @@ import { keepForNextStep, takeNotices } from '../thread/notices.mjs'
 import { fitForModel } from '../thread/secrets.mjs'
 import { lostToSummary } from '../thread/summarised.mjs'
 import { unheardImports } from '../thread/surroundings.mjs'
-import { unlessStopped } from '../tools/calls.mjs'
 import { jobsOf } from '../tools/jobs.mjs'
 
 /** @import { Ask, Summarised } from '../link/types.js' */
@@ -72,8 +71,7 @@ function stopAgent(/** @type {Thread} */ thread, /** @type {Agent} */ agent, mes
   return turnAway(thread, agent, messages)
 }
 
-async function askBeforeStep(/** @type {Thread} */ thread, { agent, messages, signal }, summarised) {
-  await unlessStopped(thread.callsRecorded, signal)
+function askBeforeStep(/** @type {Thread} */ thread, { agent, messages, signal }, summarised) {
   const facts = factsOfStep(thread, agent, messages, summarised)
   return facts && ask(thread.id, 'step-starting', facts, signal)
 }
