@@ -11,6 +11,7 @@ from rig.model import call, end_goal, hold, say, shell, write
 from rig.platforms import needs_bash, needs_links, needs_sandbox
 from rig.project import files, put, repository
 from rig.proofs import BROKEN, CHECK, FIXED, PYTHON, TEST, TRIVIAL, insisting, with_a_bug
+from rig.world import impatient
 
 WEAKENED, PROVEN, UNKNOWN = "only with changed tests", "fail without the change", "Nothing more is known"
 
@@ -174,3 +175,27 @@ def test_a_check_names_the_unsaved_text_that_it_did_not_test(lend, model, work):
     thread.prompt("go")
     buffers.held[work / "a.py"] = "x = 1\nbroken (\n"
     assert "did not test the unsaved text in `a.py`" in thread.prompt("/check exit 0").text
+
+
+def test_a_failure_on_the_old_code_proves_nothing_where_no_copy_works(thread, model, work):
+    repository(work, {".gitignore": "build/\n", "calc.py": BROKEN})
+    put(work, {"build/needed": "x"})
+    work_done = *saving("calc.py", FIXED), [write("tests/test_add.py", TEST)]
+    text = goal(thread, model, *work_done, check="cat build/needed").text
+    assert UNKNOWN in text
+    assert PROVEN not in text
+
+
+@needs_bash
+def test_a_check_that_names_the_projects_full_path_runs_on_the_copy(thread, model, work):
+    repository(work, {"tests/a": "old"})
+    assert WEAKENED in goal(thread, model, *saving("tests/a", "new"), check=f"grep new '{work}/tests/a'").text
+
+
+@needs_bash
+def test_a_test_that_changed_in_a_call_with_no_snapshot_is_not_missed(window, model, work):
+    put(work, {"tests/a": "old"})
+    thread = window(argv=impatient(SNAPSHOT=0)).new()
+    text = goal(thread, model, [shell("echo new > tests/a")], check="grep new tests/a").text
+    assert UNKNOWN in text
+    assert "tests/a" in text

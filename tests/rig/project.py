@@ -5,10 +5,13 @@ import subprocess
 import time
 import uuid
 
-from dsh_acp_commands.undo.authorship import Span
+from dsh_acp_commands.changes.journal import Journal, Write
+from dsh_acp_commands.changes.record import Author, Operation
+from dsh_acp_commands.changes.running import board
+from dsh_acp_commands.changes.running.spans import Span
+from dsh_acp_commands.disk.folders import file_name_for
+from dsh_acp_commands.undo import taking_back
 from dsh_acp_commands.undo.choosing import reversal, select
-from dsh_acp_commands.undo.journal import Journal, Write
-from dsh_acp_commands.undo.record import Author, Operation
 
 from rig import portable
 from rig.platforms import WINDOWS
@@ -61,12 +64,12 @@ class Agent:
                 raise Killed
 
     def begin(self, command="", **more):
-        span = Span(uuid.uuid4().hex, "", self.place, command, 0, **more)
+        span = Span(uuid.uuid4().hex, file_name_for(self.name), self.place, command, 0, project=str(self.root), **more)
         self.journal.look(opening=span)
         return span
 
     def end(self, span, *, was_cut_short=False):
-        self.journal.store.end_span(span.id, time.time_ns(), was_cut_short=was_cut_short)
+        board.end(span.id, time.time_ns(), was_cut_short=was_cut_short)
         self.journal.look()
 
     def run(self, command):
@@ -88,7 +91,7 @@ class Agent:
     def take_back(self, wanted, operation):
         entries = list(filter(wanted, self.journal.entries()))
         selection = select(entries) if operation.name == "undo" else reversal(entries)
-        outcomes = self.journal.take_back(selection, set(), operation)
+        outcomes = taking_back.take_back(self.journal, selection, set(), operation)
         return {path.relative_to(self.root).as_posix(): outcome.value for path, outcome in outcomes.items()}
 
     def undo(self, key="undo", authors=(Author.THREAD,)):

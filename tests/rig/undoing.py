@@ -2,13 +2,14 @@
 ten thousand steps, and tests/e2e runs the same commands on dsh."""
 
 import asyncio
+import contextlib
 import re
 import time
 from types import SimpleNamespace
 
+from dsh_acp_commands.changes.later_edits import LaterEdits
 from dsh_acp_commands.dsh import events
 from dsh_acp_commands.undo.actions import Actions
-from dsh_acp_commands.undo.watcher import Watcher
 
 from rig.project import Agent
 
@@ -28,7 +29,7 @@ class Talk(Agent):
         self.choice, self.ticked, self.has_forms = "take-back", [], True
         self.project = SimpleNamespace(folders=[str(root)])
         self.state = SimpleNamespace(model=SimpleNamespace(context_window=None))
-        self._watcher = Watcher()
+        self._watcher = LaterEdits()
 
     def prompt(self, text="work"):
         """Returns what the model hears of the files."""
@@ -51,6 +52,9 @@ class Talk(Agent):
 
     async def use(self, work):
         return work(self.journal)
+
+    def users_own_writes(self, paths):
+        return contextlib.nullcontext()
 
     def show(self, heading, content):
         self.cards.append(heading.title)

@@ -43,7 +43,7 @@ def altered(module, **constants):
     """Our program, with other values for these constants of a module."""
     code = f"""import dsh_acp_commands.{module} as module
 from dsh_acp_commands.cli.main import main
-assert vars(module).keys() >= {set(constants)}
+assert vars(module).keys() >= set({list(constants)})
 vars(module).update({constants})
 raise SystemExit(main())"""
     return [sys.executable, "-c", code]

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from dsh_acp_commands.access import caches, editing
+from dsh_acp_commands.access.git_folders import git_folders
 from dsh_acp_commands.access.project import ProjectAccess
 from dsh_acp_commands.access.rules import Access
 from dsh_acp_commands.access.sandbox import sandbox_for
@@ -104,7 +105,7 @@ def test_nor_one_that_is_reached_through_a_link_or_written_in_by_hand(file, proj
     (home / "short").symlink_to(home / ".dsh")
     assert all("not opened" in editing.open_folder(file, home / each, Launch()) for each in ("short", "dotfiles"))
     access = Access(folders=[str(home), str(home / "short"), "relative"])
-    sandbox, _ = sandbox_for(access, ProjectAccess([str(project)], print), Launch())
+    sandbox, _ = sandbox_for(access, ProjectAccess([str(project)], print), git_folders([project]), Launch())
     assert sandbox.writable == [str(caches.prepare(str(project)))]
 
 

@@ -2,28 +2,23 @@
 
 import pytest
 
-from dsh_acp_commands.access.git_guard.guard import GitGuard
-from dsh_acp_commands.disk import owners
-from dsh_acp_commands.disk.landmarks import Landmarks
-from dsh_acp_commands.disk.users_git import UsersGit
+from dsh_acp_commands.access.git_guard import files
+from dsh_acp_commands.access.git_guard.files import Guarded as File
 
+from rig.guarding import GIT, HOOK, Guarded
 from rig.platforms import needs_bash
 from rig.project import git, repository, run
 
 pytestmark = needs_bash
-GIT = "git -c user.name=T -c user.email=t@example.invalid -c protocol.file.allow=always"
-HOOK = "printf '#!/bin/sh\\ntouch \"$MARK\"\\n' > {0}; chmod +x {0}"
 MONITOR = "config core.fsmonitor 'touch \"$MARK\"; false'"
 
 
-def guard_of(project):
-    return GitGuard([project], Landmarks([project]), UsersGit([project]))
-
-
 def guarded(project, line):
-    (guard := guard_of(project)).begin("call")
-    run(project, line)
-    return guard.look(ending="call")
+    return Guarded(project).run(line)
+
+
+def keys_in(cases):
+    return [case.alteration.key for case in cases]
 
 
 @pytest.fixture(autouse=True)
@@ -82,13 +77,13 @@ def test_everyday_git_is_left_alone_also_beside_a_planted_setting(project):
         f'{GIT} submodule add -q "$PWD/copy" lib/copy'
     )
     assert not guarded(project, everyday)
-    (change,) = guarded(project, f"git remote add other ../a; git {MONITOR}; git config alias.mine '!rm'")
-    assert change.keys == ["alias.mine", "core.fsmonitor"] and git(project, "remote").split() == ["origin", "other"]
+    cases = guarded(project, f"git remote add other ../a; git {MONITOR}; git config alias.mine '!rm'")
+    assert keys_in(cases) == ["alias.mine", "core.fsmonitor"] and git(project, "remote").split() == ["origin", "other"]
 
 
 def test_the_users_git_is_not_sent_to_write_outside_the_project(project):
-    (change,) = guarded(project, "git config core.worktree ../..")
-    assert change.keys == ["core.worktree"] and git(project, "rev-parse", "--show-toplevel") == f"{project}\n"
+    cases = guarded(project, "git config core.worktree ../..")
+    assert keys_in(cases) == ["core.worktree"] and git(project, "rev-parse", "--show-toplevel") == f"{project}\n"
 
 
 def test_a_moved_repository_keeps_its_own_and_a_removed_one_stays_gone(project):
@@ -103,10 +98,38 @@ def test_what_the_user_changes_between_calls_stays_and_a_removed_hook_comes_back
     assert guarded(project, "rm .git/hooks/pre-push") and (project / ".git/hooks/pre-push").exists()
 
 
-@pytest.mark.parametrize("crashes", [False, True])
-def test_neither_another_thread_nor_a_crash_makes_a_planted_hook_the_users(project, monkeypatch, crashes):
-    guard_of(project).begin("first")
-    run(project, HOOK.format(".git/hooks/pre-commit"))
-    monkeypatch.setattr(owners, "still_runs", lambda _: not crashes)
-    guarded(project, "true")
-    assert not (project / ".git/hooks/pre-commit").exists()
+@pytest.mark.parametrize(
+    "setting",
+    ["blame.ignoreRevsFile .revs", "submodule.recurse true", "commit.template .message", "alias.co checkout"],
+)
+def test_an_everyday_setting_changes_freely(project, setting):
+    assert not guarded(project, f"git config {setting}")
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        "remote.x.url 'ext::sh -c evil'",
+        "alias.r 'rebase -xevil'",
+        "submodule.x.update '!evil'",
+        "gc.recentObjectsHook x",
+    ],
+)
+def test_a_setting_that_only_looks_like_one_is_put_back(project, setting):
+    assert keys_in(guarded(project, f"git config {setting}")) == [setting.split()[0].lower()]
+
+
+def test_the_guard_writes_through_no_linked_folder(project):
+    (outside := project.parent / "outside").mkdir()
+    (project / "linked").symlink_to(outside)
+    with pytest.raises(OSError, match="link"):
+        files.write(project / "linked/pre-commit", File(files.Kind.HOOK, 0o100755, b"x"))
+    assert not list(outside.iterdir())
+
+
+def test_a_file_tool_asks_about_hooks_outside_gits_folder(project):
+    run(project, "mkdir .githooks; git config core.hooksPath .githooks")
+    inspector = Guarded(project).inspector
+    assert inspector.watches(project / ".githooks/pre-commit")
+    assert inspector.watches(project / "extra.cfg")
+    assert not inspector.watches(project / "a")

@@ -7,9 +7,12 @@ from pathlib import Path
 import pytest
 
 from dsh_acp_commands import deadlines
+from dsh_acp_commands.changes.record import Author, Off
+from dsh_acp_commands.changes.running import board
+from dsh_acp_commands.changes.scanning import origins, scan
+from dsh_acp_commands.changes.store import tree
 from dsh_acp_commands.disk import owners
-from dsh_acp_commands.undo import heads, origins, scan, tree
-from dsh_acp_commands.undo.record import Author, Off
+from dsh_acp_commands.undo import heads
 
 from rig.platforms import needs_birth_times
 from rig.project import Agent, Killed, files, git, put, repository, run
@@ -155,7 +158,7 @@ def test_what_came_after_a_stop_or_a_crash_is_not_the_commands(project, agent, m
     put(project, {"made": "x"})
     (project / "sub/removed").unlink()
     if ending == "stop":
-        agent.journal.store.end_span(span.id, time.time_ns(), was_cut_short=True)
+        board.end(span.id, time.time_ns(), was_cut_short=True)
     else:
         monkeypatch.setattr(owners, "still_runs", lambda _: False)
     time.sleep(0.4)
@@ -268,7 +271,7 @@ def test_the_command_that_is_given_for_a_moved_head_reverses_it(project, agent, 
     before = git(project, "status", "--porcelain=2", "--branch")
     agent.run(command)
     agent.undo()
-    (note,) = heads.notes(agent.journal, agent.journal.entries(), {})
+    (note,) = heads.notes(agent.journal, agent.journal.entries(), {}, 0)
     assert git(project, "status", "--porcelain")
     for advised in note.partition("run ")[2].split("`")[1::2]:
         git(project, *advised.split()[1:])

@@ -6,8 +6,8 @@ from pathlib import PurePosixPath
 from hypothesis import given
 from hypothesis import strategies as st
 
+from dsh_acp_commands.changes.record import Change, Version
 from dsh_acp_commands.undo.plan import plan
-from dsh_acp_commands.undo.record import Change, Version
 from dsh_acp_commands.undo.restore import as_changes, carry_out
 
 NAMES = st.sampled_from([PurePosixPath("/p", name) for name in ("a", "A", "b", "B", "c")])

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from dsh_acp_commands import deadlines
-from dsh_acp_commands.undo import ignored
+from dsh_acp_commands.changes.scanning import ignored
 
 from rig.platforms import needs_bash, needs_git_push, needs_links, needs_modes
 from rig.project import files, git, put, repository
@@ -229,3 +229,14 @@ def test_a_file_that_a_command_wrote_through_a_link_is_taken_back(project, talk)
     talk.run("echo new > link")
     talk.type("undo", 1)
     assert files(project) == {"real": "old", "link": "old"}
+
+
+def test_bytecode_is_listed_neither_by_diff_nor_by_undo(project):
+    repository(project, {"a.py": "a", ".gitignore": ".pytest_cache/\n"})
+    talk = Talk(project)
+    talk.prompt()
+    span = talk.begin("pytest")
+    put(project, {"a.py": "b", "__pycache__/a.pyc": "x", ".pytest_cache/v": "x"})
+    talk.end(span)
+    assert [name for name, _ in lists_in(talk.type("diff"))] == ["a.py"]
+    assert [name for name, _ in lists_in(talk.type("undo", 1))] == ["a.py"]

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
+from dsh_acp_commands.changes.record import Off, SnapshotFailed
+from dsh_acp_commands.changes.store import expiry
+from dsh_acp_commands.changes.store.git import MOST_LOOSE_BLOBS
 from dsh_acp_commands.disk import folders
-from dsh_acp_commands.undo import expiry
-from dsh_acp_commands.undo.git import MOST_LOOSE_BLOBS
-from dsh_acp_commands.undo.record import Off, SnapshotFailed
 
 from rig.platforms import needs_bash, needs_modes
 from rig.project import Agent, put
@@ -53,7 +53,7 @@ def test_snapshots_expire_and_the_least_recently_used_project_makes_room(project
 def test_a_later_version_or_a_damaged_store_is_refused_and_left_as_it_is(project, agent):
     agent.journal.store.close()
     ledger = agent.journal.store.folder / "ledger.sqlite"
-    (database := sqlite3.connect(ledger)).execute("PRAGMA user_version = 4")
+    (database := sqlite3.connect(ledger)).execute("PRAGMA user_version = 5")
     database.close()
     for saved, said in [(ledger.read_bytes(), "newer"), (b"junk" * 999, "damaged")]:
         ledger.write_bytes(saved)
