@@ -21,7 +21,7 @@ def megabytes(client: Client) -> float:
 
 
 def flood(world: World, thread: Thread, pieces: int) -> float:
-    world.model.script([say(*["word "] * pieces)])
+    world.model.script([say(*(f"word{number} " for number in range(pieces)))])
     start = len(thread.client.wire)
     elapsed = milliseconds(lambda: thread.client.finish(thread.begin("flood"), 600))
     assert thread.updates(start).text.count("word") == pieces

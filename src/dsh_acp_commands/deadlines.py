@@ -21,6 +21,10 @@ OUTAGE: float = 1800
 FIRST_PAUSE: float = 5
 """Each later pause in an outage is twice as long."""
 LONGEST_PAUSE: float = 120
+JOB_WAIT: float = 1800
+"""For this long, a round that waits for a job is not idle."""
+LONGEST_JOB_PAUSE: float = 180
+NOTIFY: float = 20
 SNAPSHOT: float = 8
 QUICK_COMMAND: float = 3
 """What changes during a command that ends this soon is taken for its work."""

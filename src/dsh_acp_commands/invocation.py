@@ -1,6 +1,7 @@
 """How this program is run, for an editor's entry and for the commands that our messages give."""
 
 import functools
+import os
 import re
 import shlex
 import shutil
@@ -25,6 +26,11 @@ def program() -> list[str]:
 def command(*arguments: str) -> str:
     """In backticks, as the user can paste it into a terminal."""
     return f"`{to_paste([*_typed_program(), *arguments])}`"
+
+
+def windows_program(name: str) -> Path:
+    """Windows would look for a bare name in the project first."""
+    return Path(os.environ.get("SYSTEMROOT", "C:/Windows"), "System32", name)
 
 
 def to_paste(words: Sequence[str]) -> str:

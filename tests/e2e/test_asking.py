@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from rig.client import eventually, pick
-from rig.model import call, escalate, hold, say, shell
+from rig.model import call, escalate, filler, hold, say, shell
 from rig.samples import card_text, diffs, rendered
 
 PLAN = "# Split the parser\n\n1. Move the lexer."
@@ -153,7 +153,7 @@ def test_picking_the_same_model_again_keeps_the_effort(thread):
 
 def test_a_message_steered_in_during_a_command_is_in_the_replay(client, thread, model):
     gate = threading.Event()
-    model.script(*[[say("lorem ipsum " * 3000)]] * 2, [hold(gate), say("A summary.")], [say("Tabs it is.")])
+    model.script(*[[say(filler(6000))]] * 2, [hold(gate), say("A summary.")], [say("Tabs it is.")])
     thread.prompt("one"), thread.prompt("two")
     request = thread.begin("/compact")
     assert eventually(lambda: len(model.requests) == 3)

@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from rig.model import UNTIL_GO, call, drop, refuse, say, shell, stop
+from rig.model import UNTIL_GO, call, drop, filler, refuse, say, shell, stop
 from rig.platforms import needs_sandbox
 from rig.samples import card_text, diffs, png, rendered
 
@@ -52,7 +52,7 @@ def test_a_workflows_subagents_get_cards(unconfined, model):
 
 
 def test_automatic_compaction_is_shown(thread, model):
-    model.script([say("lorem ipsum " * 3000)], [refuse(400, "context length exceeded")], [say("Summary.")])
+    model.script([say(filler(6000))], [refuse(400, "context length exceeded")], [say("Summary.")])
     thread.prompt("talk")
     turn = thread.prompt("more")
     assert (turn.cards[0]["title"], card_text(turn.cards[0]), turn.text) == (

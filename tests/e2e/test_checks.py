@@ -21,7 +21,8 @@ def test_a_goal_goes_on_until_its_check_passes_and_says_what_it_proved(model, cl
     assert [card["status"] for card in turn.cards if card["title"] == CHECK] == ["failed", "completed"]
     closing = turn.text[turn.text.index("**Goal complete.**") :]
     assert all(
-        fact in closing for fact in (f"`{CHECK}` passed", "1 round", "7,440 tokens", "1 file changed: `done.txt`")
+        fact in closing
+        for fact in (f"`{CHECK}` passed", "1 round", "7,440 tokens", "1 file changed** (+1 −0): `done.txt`")
     )
     replay = thread.reopened().replay
     assert closing in replay.text and "all green" in replay.terminal
@@ -83,9 +84,9 @@ def test_a_budget_stops_one_endless_round_lasts_and_starts_anew(model, client, t
     thread = thread.reopened()
     assert "3,000 tokens" in thread.prompt("/status").text
     model.default = lambda _: [call("glob", pattern="*")]
-    assert "budget of 3,000 tokens. This run took 1 round" in thread.prompt("/goal for ever").text
+    assert "Goal paused:** it has spent its budget of 3,000 tokens." in thread.prompt("/goal for ever").text
     assert len(model.requests) == 3
-    assert "3,720 tokens" in thread.prompt("/goal resume").text and len(model.requests) == 6
+    assert "7,440 tokens" in thread.prompt("/goal resume").text and len(model.requests) == 6
 
 
 def test_a_subagents_tokens_count(model, thread):

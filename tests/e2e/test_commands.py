@@ -67,7 +67,7 @@ def test_commands_keep_their_attachments(thread, model, work):
     model.script(*end_goal())
     thread.prompt("/goal implement ", resource(work / "spec.md", "SPEC_BODY"), " today")
     assert "SPEC_BODY" in str(model.requests[1]["messages"])
-    assert "Objective: implement @spec.md today\n" in thread.prompt("/goal").text
+    assert "The goal:** implement @spec.md today\n" in thread.prompt("/goal").text
 
 
 def test_a_command_that_cannot_use_an_attachment_says_so(thread, model, work):

@@ -3,7 +3,7 @@
 import pytest
 
 from rig.client import eventually
-from rig.model import hold, refuse, say
+from rig.model import filler, hold, refuse, say
 
 either_way = pytest.mark.parametrize("native", [True, False], ids=["compaction_update", "card"])
 
@@ -15,7 +15,7 @@ def client(lend, request, native):
 
 @either_way
 def test_compact_shows_progress_can_be_cancelled_and_lowers_usage(thread, model, native):
-    model.script(*[[say("lorem ipsum " * 3000)]] * 3, [hold()], [say("A short summary.")])
+    model.script(*[[say(filler(6000))]] * 3, [hold()], [say("A short summary.")])
     before = [thread.prompt("talk") for _ in range(3)][-1].of("usage_update")[-1]["used"]
     request = thread.begin("/compact")
     assert eventually(lambda: len(model.requests) == 4)
@@ -28,7 +28,7 @@ def test_compact_shows_progress_can_be_cancelled_and_lowers_usage(thread, model,
 
 @either_way
 def test_a_failed_compaction_shows_as_failed(thread, model, native):
-    model.script(*[[say("lorem ipsum " * 3000)]] * 3)
+    model.script(*[[say(filler(6000))]] * 3)
     for _ in range(3):
         thread.prompt("talk")
     model.default = [refuse(400, "Out of order")]
@@ -37,7 +37,7 @@ def test_a_failed_compaction_shows_as_failed(thread, model, native):
 
 @pytest.mark.parametrize("native", [True])
 def test_a_compaction_is_cancelled_only_if_it_was_stopped(thread, model):
-    model.script(*[[say("lorem ipsum " * 3000)]] * 2, [refuse(400, "Your plan was cancelled")], [hold()])
+    model.script(*[[say(filler(6000))]] * 2, [refuse(400, "Your plan was cancelled")], [hold()])
     for line in ("one", "two", "/compact"):
         thread.prompt(line)
     request = thread.begin("/compact")

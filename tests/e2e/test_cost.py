@@ -20,7 +20,7 @@ def test_the_cost_has_subagents_and_outlasts_a_change_of_model_and_a_reopening(t
     (thread := thread.reopened()).prompt("more")
     assert cost_of(thread) == {"amount": pytest.approx(on_flash * FLASH + PRO), "currency": "USD"}
     said = thread.prompt("/usage").text
-    assert "an estimate at the list prices of 20" in said and "0% of its input came from" in said
+    assert "at most about" in said and "peak" in said and "0% of its input came from" in said
 
 
 def test_a_reply_that_was_thrown_away_is_paid_for(thread, model):
@@ -31,7 +31,7 @@ def test_a_reply_that_was_thrown_away_is_paid_for(thread, model):
 
 def test_a_goal_says_what_it_cost_and_pauses_at_a_budget_in_money(thread, model):
     model.script(*end_goal())
-    assert "It cost about `$0.0012`" in thread.prompt("/goal one").text
+    assert "at most about `$0.0012`" in thread.prompt("/goal one").text
     thread.prompt("/budget $0.002 1h")
     model.reset()
     model.default = busy

@@ -6,7 +6,7 @@ import time
 import pytest
 
 from rig.client import RpcError, eventually, is_alive, kill, taking_back_all
-from rig.model import call, hold, say, shell
+from rig.model import call, filler, hold, say, shell
 from rig.samples import stdio_server
 
 PRO = '["deepseek-official","deepseek-v4-pro"]'
@@ -69,7 +69,7 @@ def no_tool_outlives_it(client, world, work):
 
 def a_command_that_it_cut_off_hides_no_later_message(client, world, work):
     thread = client.new()
-    world.model.script(*[[say("lorem ipsum " * 3000)]] * 2)
+    world.model.script(*[[say(filler(6000))]] * 2)
     thread.prompt("one"), thread.prompt("two")
     request = at_work(thread, world.model, "/compact")
     yield

@@ -1,7 +1,7 @@
 """/jobs, /usage, /rename, /model, /effort, /init, /review, /compact with a focus, and MCP prompts."""
 
 from rig.client import eventually, pick
-from rig.model import end_goal, escalate, say, shell
+from rig.model import end_goal, escalate, filler, say, shell
 from rig.samples import add_skill, stdio_server
 
 
@@ -68,7 +68,7 @@ def test_model_says_when_it_has_moved_the_effort(thread):
 
 
 def test_init_review_and_a_focus_reach_the_model_and_replay_as_typed(thread, model):
-    model.script(*[[say("lorem ipsum " * 3000)]] * 2)
+    model.script(*[[say(filler(6000))]] * 2)
     lines = ["/init", "/review the locking", "/compact the schema"]
     *_, compacted = (thread.prompt(line).text for line in lines)
     assert model.heard("write AGENTS.md") and model.heard("git diff HEAD") and "above all: the schema" in model.last()
@@ -104,7 +104,7 @@ def test_a_later_command_yields_to_a_skill_and_help_groups_them(client, model, w
 def test_a_goals_reply_has_none_of_dshs_inner_terms(thread, model):
     model.script(*end_goal())
     text = thread.prompt("/goal finish").text
-    assert "Objective: finish" in text and "Activation" not in text
+    assert text.startswith("The goal runs until") and "Activation" not in text
 
 
 def test_one_command_is_allowed_in_one_folder(thread, model, work):

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 from rig.client import eventually, is_alive, kill
-from rig.model import hold, say, shell
+from rig.model import filler, hold, say, shell
 from rig.world import CHECKOUT
 
 SLOW_DISK = """import { pbkdf2 } from 'node:crypto'
@@ -89,7 +89,7 @@ def test_output_that_piled_up_behind_a_stalled_editor_does_not_follow_a_stop(thr
     assert eventually((work / "up").exists)
     other = thread.client.new()
     thread.client.reading.clear()
-    model.script([say(*["x" * 100_000] * 40)])
+    model.script([say(*[filler(16_667)] * 40)])
     flood = other.begin("fill the pipes")
     time.sleep(2)
     (work / "go").touch()

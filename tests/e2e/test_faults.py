@@ -7,7 +7,7 @@ import signal
 import pytest
 
 from rig.client import RpcError, eventually, is_alive
-from rig.model import call, hold, refuse, say, shell
+from rig.model import call, filler, hold, refuse, say, shell
 from rig.platforms import needs_signals
 from rig.samples import http_server, resource, stdio_server
 from rig.world import KEY
@@ -45,7 +45,7 @@ def test_no_process_outlives_us_and_the_threads_reopen_whole(window, client, mod
 @needs_signals
 def test_sigterm_works_while_the_editor_is_not_reading(world):
     thread = world.open()
-    world.model.default = [say(*["x" * 1000] * 3000), call("glob", pattern="*")]
+    world.model.default = [say(*[filler(1667)] * 300), call("glob", pattern="*")]
     thread.client.reading.clear()
     thread.begin("flood")
     assert eventually(lambda: world.model.requests) and not eventually(lambda: len(world.model.requests) > 3, timeout=2)

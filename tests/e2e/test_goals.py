@@ -28,7 +28,7 @@ def test_rounds_are_marked_and_the_end_follows_the_closing_words(thread, model):
 def test_a_goal_of_the_models_runs_in_the_prompt_up_to_its_round_limit(thread, model):
     model.script([call("create_goal", objective="tidy up", max_goal_rounds=2)])
     turn = thread.prompt("work until it is tidy")
-    assert "Goal round 2" in turn.text and "round limit** of 2" in turn.text
+    assert "Goal round 2" in turn.text and "round limit of 2" in turn.text
 
 
 def test_a_blocked_goal_says_why(thread, model):
@@ -48,7 +48,7 @@ def test_stop_pauses_at_any_moment(thread, model, by_request):
         else:
             thread.cancel()
         turn = thread.finish(request)
-        assert turn.stop == "cancelled" and turn.text.count("**Goal paused.**") == attempt + 1
+        assert turn.stop == "cancelled" and turn.text.count("**Goal paused:** you stopped it.") == 2 * attempt + 1
         assert_model_is_left_alone(thread, model)
 
 
@@ -68,7 +68,7 @@ def test_pause_and_edit_reach_a_running_goal(thread, model):
     model.default = [hold()]
     request = thread.begin("/goal old aim")
     assert eventually(lambda: model.requests)
-    assert "new aim" in thread.prompt("/goal edit new aim").text
+    assert "new objective" in thread.prompt("/goal edit new aim").text and "new aim" in thread.prompt("/goal").text
     thread.prompt("/goal pause")
     assert thread.finish(request).stop == "end_turn"
     assert_model_is_left_alone(thread, model)
@@ -80,20 +80,22 @@ def test_a_failure_names_its_cause_and_the_way_on(thread, model):
     model.script([refuse(402, "Insufficient balance")], *end_goal())
     with pytest.raises(RpcError, match="Insufficient balance"):
         thread.prompt("/goal ship it")
-    assert "Insufficient balance" in thread.updates().text and thread.updates().text.endswith(
-        "`/goal resume` continues it."
-    )
+    assert thread.updates().text.count("Insufficient balance") == 1
+    assert "`/goal resume` continues it." in thread.updates().text
     assert "Goal complete" in thread.prompt("/goal resume").text
 
 
-@pytest.mark.parametrize("method", ["session/load", "session/resume"])
-def test_reopening_tells_of_an_unfinished_goal(client, model, method):
+@pytest.mark.parametrize(
+    ("method", "said"),
+    [("session/load", "the thread was closed. `/goal resume`"), ("session/resume", "unfinished goal:** finish the")],
+)
+def test_reopening_tells_of_an_unfinished_goal(client, model, method, said):
     thread = client.new()
     model.script([hold()])
     thread.begin("/goal finish the parser")
     assert eventually(lambda: model.requests)
     thread.request("session/close")
-    client.reopen(thread, method).await_text("unfinished goal:** finish the parser")
+    client.reopen(thread, method).await_text(said)
     assert len(model.requests) == 1
 
 

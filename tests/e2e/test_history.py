@@ -11,7 +11,7 @@ from types import SimpleNamespace
 import pytest
 
 from rig.client import RpcError, eventually
-from rig.model import call, drop, edit, end_goal, hold, refuse, say, shell, think
+from rig.model import call, drop, edit, end_goal, filler, hold, refuse, say, shell, think
 from rig.platforms import not_on_windows
 from rig.samples import image, link, resource
 from rig.world import altered
@@ -48,7 +48,7 @@ def test_replay_equals_live(request, lend, model, editor):
     thread.client.until(lambda: len(thread.updates().cards) == 6)
     thread.cancel()
     thread.finish(cancelled)
-    model.script([say("lorem ipsum " * 3000)], *end_goal(), [say("Summary.")])
+    model.script([say(filler(6000))], *end_goal(), [say("Summary.")])
     for line in ("/goal finish", "/compact", "/status", "/feedback fine"):
         thread.prompt(line)
     model.script([call("subagent", description="Look", prompt="CHILD")])

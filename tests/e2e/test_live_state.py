@@ -23,11 +23,11 @@ def test_a_budget_does_not_bind_a_message_after_its_goal_has_stopped(model, clie
     thread.prompt("/budget 1s")
     client.answers["elicitation/create"] = lambda _: {"action": "cancel"}
     model.script(QUESTION)
-    assert "The goal stopped" in thread.prompt("/goal work").text
+    assert "it waits for your answer" in thread.prompt("/goal work").text
     assert "(stopped, round 1" in thread.prompt("/status").text
     time.sleep(1.1)
     assert thread.prompt("option B").text == "pong" and model.heard("option B")
-    assert "The goal stopped" in thread.reopened().replay.text
+    assert "it waits for your answer" in thread.reopened().replay.text
 
 
 def test_a_budget_binds_a_goals_subagent_after_its_parent_has_failed(model, thread):
@@ -36,7 +36,7 @@ def test_a_budget_binds_a_goals_subagent_after_its_parent_has_failed(model, thre
     model.default = lambda request: busy(request) if is_subagents(request) else steps.pop(0)
     with contextlib.suppress(RpcError):
         thread.prompt("/goal work")
-    assert len(model.requests) <= 7 and "subagents were stopped" in thread.updates().text
+    assert len(model.requests) <= 7 and "rest of the goal's work was stopped" in thread.updates().text
 
 
 def test_a_message_that_is_steered_in_as_the_budget_ends_still_reaches_the_model(model, client, thread):
@@ -47,7 +47,7 @@ def test_a_message_that_is_steered_in_as_the_budget_ends_still_reaches_the_model
     client.finish(thread.begin("also this", method="_session/steering"))
     gate.set()
     text = thread.finish(request).text
-    assert "spent its budget" in text and text.endswith("pong") and model.last().count("also this") == 1
+    assert "spent its budget" in text and "pong" in text and model.last().count("also this") == 1
 
 
 def test_a_message_that_stop_keeps_from_the_model_is_named(model, client, thread):
@@ -92,7 +92,7 @@ def test_a_slip_starts_nothing(model, thread):
 
 def test_with_no_goal_its_commands_say_how_to_start_one(thread):
     for line in ("/goal", "/goal stop", "/goal resume", "/goal edit something"):
-        assert thread.prompt(line).text.endswith("To start one, type /goal and your objective.")
+        assert "To start one, type /goal and your" in thread.prompt(line).text.replace("`", "")
 
 
 def test_a_new_goal_names_its_check_and_budget_and_its_files_by_their_paths(model, thread):
@@ -100,7 +100,7 @@ def test_a_new_goal_names_its_check_and_budget_and_its_files_by_their_paths(mode
     thread.prompt("/budget 2h")
     model.script([write("sub/a.py", "x")], *end_goal())
     text = thread.prompt("/goal stop the leak").text
-    assert "done when `ls` passes. Its budget is 2 h." in text and str(Path("sub/a.py")) in text
+    assert "until `ls` passes, for at most 2 h." in text and str(Path("sub/a.py")) in text
 
 
 def test_status_lists_running_jobs_and_help_explains_one_command(model, thread):

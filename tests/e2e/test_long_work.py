@@ -11,7 +11,7 @@ import pytest
 
 from rig.chat import Chat
 from rig.client import RpcError
-from rig.model import broken, call, delegating, drop, end_goal, escalate, refuse, say, shell, stop, think, write
+from rig.model import broken, call, delegating, drop, end_goal, escalate, filler, refuse, say, shell, stop, think, write
 from rig.platforms import needs_quick_commands
 from rig.project import files, put
 from rig.samples import add_skill
@@ -101,7 +101,7 @@ def test_a_goal_goes_on_after_the_output_limit_but_not_for_ever(thread, model):
     assert "Goal complete" in thread.prompt("/goal write").text and "KEPT_WORDS" in model.last()
     model.reset()
     model.default = cut_text
-    assert "The goal stopped" in thread.prompt("/goal write more").text and len(model.requests) == 4
+    assert "Goal stopped" in thread.prompt("/goal write more").text and len(model.requests) == 4
 
 
 def test_a_goal_waits_out_an_outage_up_to_a_limit_and_a_plain_prompt_does_not(hasty, model):
@@ -229,7 +229,7 @@ def test_plan_mode_leaves_the_start_of_the_request_as_it_was(thread, model):
 def test_the_skill_and_the_open_to_dos_outlive_a_summary_and_a_reopening(client, model, work):
     add_skill(work, "ship")
     todos = [{"content": "OPEN_TASK", "status": "pending"}, {"content": "DONE_TASK", "status": "completed"}]
-    model.script([call("skill", name="ship"), call("todo_write", todos=todos)], [say("lorem ipsum " * 3000)])
+    model.script([call("skill", name="ship"), call("todo_write", todos=todos)], [say(filler(6000))])
     (thread := client.new()).prompt("go")
     for line in ("more", "/compact"):
         thread.prompt(line)

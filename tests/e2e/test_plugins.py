@@ -133,7 +133,7 @@ def test_a_thread_that_is_busy_only_on_our_side_is_not_handed_over(thread, secon
     thread.client.on_permission(lambda _: None)
     request = thread.begin("/feedback slow")
     thread.client.until(lambda: thread.permissions)
-    with pytest.raises(RpcError, match="working in another window"):
+    with pytest.raises(RpcError, match="waiting for an answer in another window"):
         second.reopen(thread).prompt("too soon")
     thread.cancel()
     assert thread.finish(request).stop == "cancelled"

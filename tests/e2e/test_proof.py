@@ -1,4 +1,4 @@
-"""What a goal's closing line says of its check is true."""
+"""What a goal's report says of its check is true."""
 
 import shutil
 from pathlib import Path
@@ -13,7 +13,7 @@ from rig.project import files, put, repository
 from rig.proofs import BROKEN, CHECK, FIXED, PYTHON, TEST, TRIVIAL, insisting, with_a_bug
 from rig.world import impatient
 
-WEAKENED, PROVEN, UNKNOWN = "only with changed tests", "fail without the change", "Nothing more is known"
+WEAKENED, PROVEN, UNKNOWN = "only with changed tests", "fail without the change", "nothing more is known"
 
 
 def saving(name, text):
@@ -46,7 +46,7 @@ def test_a_weakened_test_is_put_to_the_model_once_and_named_in_the_end(shared, t
     turn = goal(thread, model, *([[shell(f"rm {name}")]] if text is None else saving(name, text)))
     closing = turn.text[turn.text.index("**Goal complete") :]
     assert (
-        WEAKENED in closing and name in closing.replace("\\", "/").partition("Read those")[0] and PROVEN not in closing
+        WEAKENED in closing and name in closing.replace("\\", "/").partition("**Tests:**")[2] and PROVEN not in closing
     )
     assert model.last().count("The goal is not complete") == 1 and "assert 0 == 4" in model.last()
     assert files(work).get(name) == text and files(work)["calc.py"] == BROKEN and not copies_in(shared)
@@ -85,7 +85,7 @@ def test_a_new_test_that_passes_on_the_old_code_proves_nothing(thread, model, wo
 def test_a_goal_that_touches_no_test_runs_the_check_once(thread, model, work):
     with_a_bug(work)
     turn = goal(thread, model, *saving("calc.py", FIXED), *saving("pyproject.toml", '[project]\nname = "sums"\n'))
-    assert sum(CHECK in card["title"] for card in turn.cards) == 1 and "Tests changed" not in turn.text
+    assert sum(CHECK in card["title"] for card in turn.cards) == 1 and "**Tests:**" not in turn.text
 
 
 def test_where_a_copy_does_not_work_nothing_is_claimed(thread, model, work):
@@ -102,7 +102,7 @@ def test_with_undo_off_it_says_only_that_tests_changed(shared, window, model):
         (without_git / Path(program).name).symlink_to(program)
     thread = window(env={"PATH": str(without_git)}).new()
     text = goal(thread, model, [write("test_new.py", TRIVIAL)], check="exit 0").text
-    assert "`/undo` is off" in thread.updates().text and "Tests changed: `test_new.py`" in text and UNKNOWN in text
+    assert "`/undo` is off" in thread.updates().text and "changed `test_new.py`" in text and UNKNOWN in text
 
 
 @needs_sandbox
@@ -112,7 +112,7 @@ def test_a_copy_finds_its_dependencies_and_cannot_write_the_project_even_with_no
     put(work, {"node_modules/dep/index.js": "DEPENDENCY"})
     thread.prompt("/permission danger-full-access")
     check = "cat node_modules/dep/index.js && { grep -q new tests/a || touch node_modules/dep/planted; true; }"
-    assert "as they were" in goal(thread, model, *saving("tests/a", "new"), check=check).text
+    assert "**Goal complete.**" in goal(thread, model, *saving("tests/a", "new"), check=check).text
     (work / "node_modules/dep/planted").unlink()  # By the user's own /check.
     thread.prompt("/undo")
     insisting(model, *saving("tests/a", "new"))
@@ -148,7 +148,7 @@ def test_the_verdict_is_about_the_final_files(thread, model, work, later, is_don
     get, complete, end = end_goal()
     model.script(get, lambda request: [*complete(request), shell(later)], end)
     turn = thread.prompt("/goal finish")
-    assert ("Goal complete" in turn.text, "The goal is not done" in turn.text) == (is_done, not is_done)
+    assert ("Goal complete" in turn.text, "now fails" in turn.text) == (is_done, not is_done)
     assert [card["title"] for card in turn.cards].count("cat ok") == 2
 
 
@@ -159,7 +159,7 @@ def test_a_stop_before_the_verdict_is_not_reported_as_a_pass(thread, model):
     thread.await_text("Closing")
     thread.cancel()
     for text in (thread.finish(request).text, thread.reopened().replay.text):
-        assert text.count("The model marked the goal complete") == 1 and "Goal complete" not in text
+        assert text.count("the model marked it complete") == 1 and "Goal complete" not in text
 
 
 def test_a_check_that_is_not_found_names_the_virtual_environment(thread, work):

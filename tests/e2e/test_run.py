@@ -1,5 +1,6 @@
 """run: prompts with no editor."""
 
+import contextlib
 import json
 import os
 import signal
@@ -8,8 +9,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from rig.client import eventually
-from rig.model import busy, end_goal, escalate, hold, refuse, shell, write
+from rig.client import eventually, pick
+from rig.model import busy, call, end_goal, escalate, hold, refuse, say, shell, write
+from rig.nights import outcome_of, threads_of
 from rig.platforms import needs_signals, not_on_windows
 from rig.project import files, put
 from rig.proofs import insisting
@@ -85,3 +87,62 @@ def test_it_asks_at_a_terminal(world):
         shown += os.read(ours, 4096)
     os.write(ours, b"1\n")
     assert process.wait(60) == 0 and "ran" in files(world.work) and b"\x1b[2K" not in shown
+
+
+def test_it_goes_on_in_a_thread_and_its_status_is_about_this_run_alone(world):
+    world.model.default = busy
+    paused = outcome_of(world, "/budget 2k", "/goal go")
+    assert [(each["sessionId"], each["outcome"]) for each in threads_of(world)] == [(paused["sessionId"], "paused")]
+    world.model.reset()
+    later = outcome_of(world, "--continue", "hello")
+    assert (later["outcome"], later["tokens"], later["report"]) == ("done", 1240, None)
+    world.model.script(*end_goal())
+    assert outcome_of(world, "--thread", paused["sessionId"], "/budget off", "/goal resume")["outcome"] == "unchecked"
+    assert "no such thread" in outcome_of(world, "--thread", "mistyped", "hello")["error"]
+
+
+def test_a_run_that_never_reached_the_model_leaves_no_thread(world):
+    assert outcome_of(world, "/check exit 1")["ok"] and outcome_of(world, "/goal resume")["outcome"] == "error"
+    assert not threads_of(world) and "no thread to continue" in outcome_of(world, "--continue", "hello")["error"]
+
+
+@pytest.mark.parametrize(
+    "step",
+    [shell("touch ran", **escalate()), call("ask_user_question", questions=[{"id": "q", "question": "Which?"}])],
+    ids=["approval", "question"],
+)
+def test_with_no_goal_what_was_set_aside_needs_the_user(world, step):
+    world.model.script([step])
+    result = outcome_of(world, "go")
+    assert result["outcome"] == "needs-you" and len(result["needsYou"]) == 1
+
+
+def test_standard_input_is_a_message_and_is_mentioned_if_unused(world):
+    assert outcome_of(world, "-", stdin="/permission danger-full-access")["ok"] and world.model.heard("/permission")
+    assert "was not used" in world.run("run", "hello", stdin="a log").stderr
+
+
+def test_a_window_that_takes_the_thread_over_ends_the_run(world):
+    world.model.script([write("made", "x")], [hold()])
+    process = start(world, "--json", "go", "never sent", stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+    assert eventually(lambda: len(world.model.requests) == 2, 60)
+    (client := world.connect()).on_permission(pick("take-over"))
+    client.reopen(SimpleNamespace(id=threads_of(world)[0]["sessionId"])).prompt("/budget 1h")
+    result = json.loads(process.communicate(timeout=60)[0])
+    assert (result["outcome"], result["changedFiles"]) == ("stopped", ["made"]) and not world.model.heard("never sent")
+
+
+@not_on_windows("it needs a pseudo-terminal")
+def test_a_terminal_gets_markdown_whole_and_no_control_character_of_others(world):
+    long_word = "x" * 300
+    reply = f"**Bold** Vec<T>\n\n- {long_word}\n\n```\n{long_word}\n\nEND\n```\n\x1b]0;title\x07"
+    world.model.script([say(reply), shell("echo REASON-$((40+2)); exit 1")], [refuse(400, "Bad \x1b]0;title\x07")])
+    ours, theirs = os.openpty()
+    process, shown = start(world, "go", stdout=theirs, stderr=theirs), b""
+    os.close(theirs)
+    with contextlib.suppress(OSError):
+        while data := os.read(ours, 4096):
+            shown += data
+    os.close(ours)
+    assert process.wait(60) == 1 and b"\x1b]0" not in shown and b"**Bold" not in shown
+    assert all(each in shown for each in (b"Vec<T>", b"REASON-42", b"END")) and shown.count(b"x") >= 600

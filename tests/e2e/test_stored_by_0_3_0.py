@@ -39,7 +39,7 @@ def test_a_thread_keeps_its_goal_budget_rules_and_snapshots(world):
 
     stored = unpacked_thread(world)
     thread = world.connect().reopen(stored)
-    assert "**Goal complete.** The check `grep -q t a.py` passed. It took 1 round" in thread.replay.text
+    assert "**Goal complete.** `grep -q t a.py` passed." in thread.replay.text and "1 round" in thread.replay.text
     assert "made.txt" in thread.prompt("/recover").text
     thread.prompt("/redo")
     assert files() == {"a.py": "three\n", "made.txt": "made\n"}

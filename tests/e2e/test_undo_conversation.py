@@ -5,7 +5,7 @@ import json
 import pytest
 
 from rig.client import in_json, pick, taking_back_all
-from rig.model import call, edit, end_goal, hold, say, shell
+from rig.model import call, edit, end_goal, filler, hold, say, shell
 from rig.project import files, put
 
 
@@ -32,7 +32,7 @@ def test_the_model_forgets_and_remembers_prompt_by_prompt(thread, model, work):
 
 
 def test_a_compacted_prompt_returns_its_files_and_says_that_the_model_remembers(thread, model, work):
-    model.script([shell("touch made")], [say("lorem ipsum " * 3000)], *[[say("lorem ipsum " * 3000)]] * 2)
+    model.script([shell("touch made")], [say(filler(6000))], *[[say(filler(6000))]] * 2)
     for line in ("first", "second", "third", "/compact"):
         thread.prompt(line)
     assert "still remembers" in thread.prompt("/undo 3").text and not files(work)
@@ -113,7 +113,7 @@ def test_the_model_hears_once_of_a_rejection_and_of_what_undo_left(client, threa
 
 def test_redo_gives_the_model_a_bounded_account_with_no_result_in_it(thread, model, work):
     put(work, {"a": "TEXT_OF_A_FILE"})
-    model.script([call("read", file_path="a")], [say("long " * 50_000)])
+    model.script([call("read", file_path="a")], [say(filler(42_000))])
     for line in ("read it", "/undo", "/redo", "next"):
         thread.prompt(line)
     assert "You called read: a" in model.last() and "TEXT_OF_A_FILE" not in model.last() and len(model.last()) < 50_000

@@ -51,10 +51,10 @@ class Updates(list):
 
 
 def pick(wanted):
-    """A permission answer: the first option of this kind or name."""
+    """A permission answer: the first option of this kind, name or id."""
 
     def answer(params):
-        option = next(option for option in params["options"] if wanted in (option["kind"], option["name"]))
+        option = next(option for option in params["options"] if wanted in option.values())
         return {"outcome": {"outcome": "selected", "optionId": option["optionId"]}}
 
     return answer

@@ -18,6 +18,11 @@ def say(*pieces, gap=0.0):
     return ("text", pieces, gap)
 
 
+def filler(words):
+    """Text of about six characters a word that does not repeat itself, which would count as a flawed reply."""
+    return "".join(f"w{number % 9973:04} " for number in range(words))
+
+
 def think(*pieces):
     return ("thinking", pieces, 0.0)
 

@@ -2,7 +2,7 @@ from pathlib import PurePath
 
 import pytest
 
-from dsh_acp_commands.goals.proof import kinds
+from dsh_acp_commands.goals.proof import inline, kinds
 
 
 @pytest.mark.parametrize(
@@ -46,7 +46,17 @@ def test_a_script_of_the_checks_is_a_test_and_a_file_that_it_reads_is_not():
     assert {"run.sh", "verify.py"} <= set(map(str, found)) and not {"a.txt", "b.txt", "ok"} & set(map(str, found))
 
 
-def test_rusts_own_tests_are_noticed():
-    code, tests = "fn add() {}\n", "#[cfg(test)]\nmod tests { assert!(add()); }"
-    assert kinds.has_other_inline_tests(PurePath("a.rs"), code + tests, code)
-    assert not kinds.has_other_inline_tests(PurePath("a.rs"), code + tests, "fn fixed() {}\n" + tests)
+def test_rusts_own_tests_are_parted_from_its_code():
+    tests = '#[cfg(test)]\nmod tests {\n#[test]\nfn adds() { assert!(add(), "}"); }\n}'
+
+    def units(text):
+        return inline.parted(PurePath("a.rs"), text, runs_doctests=False)[2]
+
+    assert units(f"fn add() {{}}\n{tests}") == units(f"fn fixed() {{}}\n{tests}\nfn later() {{}}")
+    assert units(tests) != units(tests.replace("assert!", "drop"))
+
+
+def test_names_that_only_look_like_tests_are_code_and_the_projects_settings_count():
+    assert not any(kinds.is_test(PurePath(name)) for name in ("tool_spec.py", "src/main/java/LoadTest.java"))
+    conventions = kinds.conventions_in("pytest", '[tool.pytest.ini_options]\npython_files = "check_*.py"\n')
+    assert kinds.is_test(PurePath("check_sums.py"), conventions) and not kinds.is_test(PurePath("check_sums.py"))

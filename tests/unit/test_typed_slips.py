@@ -2,7 +2,8 @@
 
 import pytest
 
-from dsh_acp_commands.cli import run_slips
+from dsh_acp_commands.cli.run import slips
+from dsh_acp_commands.commands import several
 from dsh_acp_commands.commands.paths import all_paths
 
 
@@ -18,7 +19,7 @@ from dsh_acp_commands.commands.paths import all_paths
     ],
 )
 def test_what_a_shell_has_damaged_is_named(prompts, advice):
-    assert advice in run_slips.damage_by_the_shell(prompts, is_git_bash=True)
+    assert advice in slips.damage_by_the_shell(prompts, is_git_bash=True)
 
 
 @pytest.mark.parametrize(
@@ -26,7 +27,7 @@ def test_what_a_shell_has_damaged_is_named(prompts, advice):
     [["/budget $2 1h", "/goal fix  it "], ["/check", "fix that"], ["/goal"], ["/budget", "/goal"], ["a", "b"]],
 )
 def test_sound_prompts_pass(prompts):
-    assert run_slips.damage_by_the_shell(prompts, is_git_bash=True) is None
+    assert slips.damage_by_the_shell(prompts, is_git_bash=True) is None
 
 
 @pytest.mark.parametrize(
@@ -45,7 +46,7 @@ def test_sound_prompts_pass(prompts):
     ],
 )
 def test_a_mistyped_command_is_told_from_a_message(prompt, meant):
-    assert run_slips.command_meant(prompt, run_slips.GUARDED) == meant
+    assert several.command_meant(prompt, several.RELIED_ON) == meant
 
 
 @pytest.mark.parametrize(

@@ -25,6 +25,9 @@ ALWAYS, THIS_COMMAND, PREFIX = "allow-always", "allow-command", "allow-prefix"
 
 
 class Chooser(Protocol):
+    @property
+    def is_away(self) -> bool: ...
+
     async def choose(
         self,
         card: OpenCard | None,
@@ -39,6 +42,10 @@ class Chooser(Protocol):
 class Approvals:
     def __init__(self, user: Chooser, cards: Cards, client: Client, thread_id: str) -> None:
         self._user, self._cards, self._client, self._thread_id = user, cards, client, thread_id
+
+    @property
+    def is_away(self) -> bool:
+        return self._user.is_away
 
     async def ask(self, call: CallProposed, question: AskFirst) -> str | None:
         """Returns the id of the button that the user pressed."""
@@ -56,12 +63,9 @@ class Approvals:
             return await self._ask_about_command(card, line, card.cwd, [Text(why)], buttons)
         return await self._ask_about_call(card, approval.tool_name, why, buttons)
 
-    async def ask_about_permissions(self) -> bool:
+    async def ask_about_permissions(self) -> str | None:
         buttons = [ONCE._replace(name="Change the permissions"), REJECT]
-        return (
-            await self._user.choose(None, "Set this folder up for the sandbox?", [Text(PERMISSIONS)], buttons)
-            == ONCE.id
-        )
+        return await self._user.choose(None, "Set this folder up for the sandbox?", [Text(PERMISSIONS)], buttons)
 
     def _buttons(self, call: CallProposed, question: AskFirst) -> list[Button]:
         """An editor draws a button's name as plain text."""

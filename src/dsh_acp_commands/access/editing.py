@@ -17,6 +17,7 @@ from dsh_acp_commands.disk.paths import real
 from dsh_acp_commands.dsh import tools
 from dsh_acp_commands.dsh.launch import Launch
 from dsh_acp_commands.view.markdown import code, inline, short_path
+from dsh_acp_commands.view.replies import Refused
 
 _MEANINGS = {
     "allow": "run outside the sandbox without asking, whatever their arguments",
@@ -34,14 +35,16 @@ def add_rule(file: AccessFile, kind: str, command: str) -> str:
     try:
         words = shlex.split(re.sub(r"(\s+[*…]|:\*)$", "", command.strip("`")), posix=sys.platform != "win32")
     except ValueError:
-        return "A quote is not closed, so nothing was changed."
+        return Refused("A quote is not closed, so nothing was changed.")
     if len(words) == 1 and not Path(words[0].strip("'\"")).is_absolute():
         words = words[0].strip("'\"").split()  # The whole command may have been put in quotes.
     if not words or "\n" in command or any(re.search(r"[;&|<>$`]", word) for word in words):
-        return "A rule holds the first words of one command, as in `/access ask git push`. Nothing was changed."
+        return Refused(
+            "A rule holds the first words of one command, as in `/access ask git push`. Nothing was changed."
+        )
     rule = Rule(kind=cast(Kind, kind), words=words)
     if never_matches := rule_slips.objection_to(rule):
-        return f"{never_matches} Nothing was changed."
+        return Refused(f"{never_matches} Nothing was changed.")
     access = file.change(lambda access: access.with_rule(rule))
     said = f"In this project, commands that start with {code(shlex.join(words))} now {_MEANINGS[kind]}."
     if kind == "allow":
@@ -56,9 +59,11 @@ def set_secrecy(file: AccessFile, typed: Path, *, is_hidden: bool) -> str:
     path = Path(real(typed))
     name = short_path(path, file.project)
     if not path.exists():
-        return f"There is no file {code(name)}, so nothing was changed."
+        return Refused(f"There is no file {code(name)}, so nothing was changed.")
     if file.project.is_relative_to(path):
-        return f"{code(str(path))} is, or holds, the project. Name a file or a folder in it. Nothing was changed."
+        return Refused(
+            f"{code(str(path))} is, or holds, the project. Name a file or a folder in it. Nothing was changed."
+        )
 
     def edit(access: Access) -> Access:
         hidden, shown = ([each for each in names if each != name] for names in (access.hidden, access.shown))
@@ -82,7 +87,9 @@ def open_folder(file: AccessFile, typed: Path, launch: Launch) -> str:
     except (OSError, ValueError, RuntimeError) as error:
         why = f"it cannot be used as a folder ({getattr(error, 'strerror', error)})"
     if why:
-        return f"{code(str(typed))} was not opened: {inline(why)}. Name the folder that the tool itself writes."
+        return Refused(
+            f"{code(str(typed))} was not opened: {inline(why)}. Name the folder that the tool itself writes."
+        )
     access = file.change(lambda access: access.replacing(folders=list(dict.fromkeys([*access.folders, str(folder)]))))
     return (
         f"This project's sandbox can now write in {code(str(folder))}. "
@@ -95,7 +102,7 @@ def remove(file: AccessFile, typed: str) -> str:
     access, number = file.read(), unicodedata.normalize("NFKC", typed)
     items = _items(access)
     if not (re.fullmatch(r"[1-9]\d{0,5}", number) and int(number) <= len(items)):
-        return f"There is no number {code(typed)}, so nothing was changed.\n\n{listing(access)}"
+        return Refused(f"There is no number {code(typed)}, so nothing was changed.\n\n{listing(access)}")
     text, without = items[int(number) - 1]
     return f"Removed: {text}\n\n{listing(file.change(without))}"
 

@@ -1,6 +1,7 @@
 """Gets each call its ruling: has the decider judge it, asks the user if need be, and remembers their answers."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 
 from dsh_acp_commands.access import platform_notes
 from dsh_acp_commands.access.approvals import ALWAYS, ONCE, PREFIX, REJECT, THIS_COMMAND, Approvals
@@ -9,12 +10,19 @@ from dsh_acp_commands.access.decider import AskFirst, Grant, Refuse, Run, decide
 from dsh_acp_commands.access.project import ProjectAccess
 from dsh_acp_commands.access.rules import Access
 from dsh_acp_commands.access.situation import SituationFinder
+from dsh_acp_commands.dsh import tools
 from dsh_acp_commands.dsh.asks import Approval, CallProposed, Decision, Ruling
+from dsh_acp_commands.dsh.needs import Needs
+from dsh_acp_commands.view.for_model import WHEN_AWAY
+from dsh_acp_commands.view.markdown import code, headline
 
 
 class Gatekeeper:
-    def __init__(self, approvals: Approvals, project: ProjectAccess, situations: SituationFinder) -> None:
-        self._approvals, self._project, self._situations = approvals, project, situations
+    def __init__(self, approvals: Approvals, project: ProjectAccess, situations: SituationFinder, needs: Needs) -> None:
+        self._approvals = approvals
+        self._project = project
+        self._situations = situations
+        self._needs = needs
         self._grants: set[Grant] = set()
         self._guarded_writes: set[int] = set()
         # An answer then also settles the calls that were waiting behind this one.
@@ -46,6 +54,10 @@ class Gatekeeper:
         escalation: Decision | None = "allowed-once" if decision.is_widened else None
         return Ruling(escalation=escalation, is_under_rule=decision.is_under_rule, only_reads=decision.only_reads)
 
+    @property
+    def answers_for_this_thread(self) -> list[str]:
+        return sorted(" ".join(grant) for grant in self._grants)
+
     def take_approved_write(self, call: int) -> bool:
         """For a call that has been let through: returns whether it writes one of git's hooks or settings."""
         is_guarded = call in self._guarded_writes
@@ -58,20 +70,42 @@ class Gatekeeper:
         if not platform_notes.would_change_permissions(project):
             return True
         async with self._one_question_at_a_time:
-            if platform_notes.would_change_permissions(project) and await self._approvals.ask_about_permissions():
+            if platform_notes.would_change_permissions(project) and await self._agrees_to_permissions():
                 platform_notes.agree_to_permissions(project)
         return not platform_notes.would_change_permissions(project)
 
     async def answer_hook(self, approval: Approval) -> Decision:
         grant = (approval.tool_name, approval.reason)
         async with self._one_question_at_a_time:
-            choice = ONCE.id if grant in self._grants else await self._approvals.ask_for_hook(approval)
+            if grant in self._grants:
+                return "allowed-once"
+            what = f"{code(approval.tool_name)} needed your approval for a hook of yours"
+            choice = await self._put(what, lambda: self._approvals.ask_for_hook(approval))
             if choice == ALWAYS:
                 self._grants.add(grant)
-        return _decision(choice)
+        return "rejected" if self._approvals.is_away else _decision(choice)
+
+    async def _agrees_to_permissions(self) -> bool:
+        what = "The sandbox needed your leave to change this folder's permissions"
+        return await self._put(what, self._approvals.ask_about_permissions) == ONCE.id
+
+    async def _put(self, what: str, ask: Callable[[], Awaitable[str | None]]) -> str | None:
+        """Whatever ends the wait, the thread's log then says what is still open."""
+        if self._approvals.is_away:
+            await self._needs.open(f"{what}, and was refused because nobody was there.")
+            return None
+        need = await self._needs.open(f"{what}, and got no answer.")
+        choice = await ask()
+        if choice == REJECT.id:
+            await self._needs.reword(need, f"{what}, and was refused.")
+        elif choice:
+            await self._needs.close(need)
+        return choice
 
     async def _ask(self, call: CallProposed, question: AskFirst) -> Ruling:
-        choice = await self._approvals.ask(call, question)
+        choice = await self._put(_wanted_by(call, question), lambda: self._approvals.ask(call, question))
+        if self._approvals.is_away:
+            return Ruling(denial=f"This needs the user's approval, so it was refused. {question.why} {WHEN_AWAY}")
         choice = ALWAYS if question.yes_lasts and choice == ONCE.id else choice
         if grant := {ALWAYS: question.for_tool, THIS_COMMAND: question.for_command}.get(choice or ""):
             self._grants.add(grant)
@@ -80,6 +114,13 @@ class Gatekeeper:
         if question.why and _decision(choice) != "allowed-once":
             return Ruling(denial=f"The user was asked, and did not allow this. {question.why} Do not work around that.")
         return Ruling(escalation=_decision(choice) if question.level else None, only_reads=question.only_reads)
+
+
+def _wanted_by(call: CallProposed, question: AskFirst) -> str:
+    subject = call.command if call.name in tools.SHELLS else f"{call.name} {call.path or ''}"
+    outside = question.level == tools.NO_SANDBOX
+    wanted = "wanted to run outside the sandbox" if outside else "needed your approval"
+    return f"{code(headline(subject or call.name, 200))} {wanted}"
 
 
 def _decision(choice: str | None) -> Decision:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from dsh_acp_commands import deadlines
+from dsh_acp_commands.changes import databases
 from dsh_acp_commands.changes.authorship import Credit, Sighting, attribute
 from dsh_acp_commands.changes.record import Author, Change, Entry, Off, Outcome, Version
 from dsh_acp_commands.changes.running import board
@@ -207,7 +208,8 @@ class Journal:
 
     def keep(self, versions: Mapping[Path, Version], command: str) -> None:
         with self.store.ledger_locked(self.check_wanted):
-            self.store.keep(Kept(path, version, time.time_ns(), command) for path, version in versions.items())
+            now_ns = time.time_ns()
+            self.store.keep(Kept(path, version, now_ns, command) for path, version in versions.items())
 
     def keep_contents(self, files: Mapping[Path, tuple[int, bytes]], command: str) -> bool:
         with self.store.ledger_locked(self.check_wanted):
@@ -237,6 +239,19 @@ class Journal:
                 own_heads = heads if span in may_have_moved_heads else {}
                 for entry in _entries_of(span, credited, own_heads, max(since_ns, span.started_ns), now_ns):
                     self.store.add(span.thread, entry)
+                    if beside := self._rest_of_databases(entry):
+                        of_others = Entry(uuid.uuid4().hex, entry.place, entry.time_ns, Author.OTHER, beside)
+                        self.store.add(span.thread, of_others)
+
+    def _rest_of_databases(self, entry: Entry) -> list[Change]:
+        paths = [
+            each.path
+            for each in entry.changes
+            if each.ignored_since_ns or databases.main_file_of(each.path) != each.path
+        ]
+        return [
+            each for root, picture in self.pictures.items() for each in databases.unchanged_beside(paths, root, picture)
+        ]
 
     def _spans(self) -> list[Span]:
         return [span for span in board.unread_by("scan") if span.project == str(self.roots[0])]
@@ -262,6 +277,9 @@ def _entries_of(
 ) -> list[Entry]:
     """The two times bound when the changes can have been written, whatever the clock of their disk says."""
     blank = Entry("", span.place, earliest_ns, command=span.command, unconfined=span.unconfined)
+    # Commits are told from the user's by their times. A server that runs all night makes none.
+    if not span.is_job or "git" in span.command:
+        blank = blank._replace(ran_ns=(earliest_ns, span.ended_ns or latest_ns))
     entries = []
     for credit, sightings in credited.items():
         if credit.span_id == span.id:

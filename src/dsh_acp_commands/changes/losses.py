@@ -42,12 +42,16 @@ def untracked_data_in(targets: Iterable[Path], roots: Sequence[Path], git: Users
     return _untracked(found, git)
 
 
-def warning_of(journal: Journal, entries: Sequence[Entry]) -> str:
-    """Returns what the user must hear at once of these new entries, or nothing."""
+def lost_in(journal: Journal, entries: Sequence[Entry]) -> list[Path]:
     changes = [change for entry in entries for change in entry.changes]
     moved = {change.source for change in changes}
     destroyed = [each.path for each in changes if _destroys_data(each, journal.roots) and each.path not in moved]
-    lost = _untracked(destroyed, journal.users_git)
+    return _untracked(destroyed, journal.users_git)
+
+
+def warning_of(journal: Journal, entries: Sequence[Entry]) -> str:
+    """Returns what the user must hear at once of these new entries, or nothing."""
+    lost = lost_in(journal, entries)
     if not lost:
         return ""
     names = first_of([code(short_path(path, journal.roots[0])) for path in lost], _MOST_NAMED)

@@ -12,12 +12,12 @@ UNSTORED = "?"
 UNWATCHED = "!"
 ALWAYS = 1
 EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
-_CACHE = re.compile(r"__pycache__|.*\.py[co]|\.(.*cache|hypothesis|coverage)")
+CACHE = re.compile(r"__pycache__|.*\.py[co]|\.(.*cache|hypothesis|coverage)")
 
 
 def is_cache(name: Path) -> bool:
     """Tells what any run of the tests leaves behind, whether git ignores it or not. `name` starts in the project."""
-    return any(map(_CACHE.fullmatch, name.parts))
+    return any(map(CACHE.fullmatch, name.parts))
 
 
 def lies_in_a_cache(path: Path, project: Path) -> bool:
@@ -158,3 +158,5 @@ class Entry(NamedTuple):
     """For an operation: the model has not heard of it."""
     was_dropped: bool = False
     """It stands for a turn's entries, which went to make room."""
+    ran_ns: Sequence[int] = ()
+    """For a command: from when until when it ran."""

@@ -10,13 +10,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from rich.console import Console
 from rich.text import Text
 
 from dsh_acp_commands import __version__, invocation
 from dsh_acp_commands.access import platform_notes
 from dsh_acp_commands.changes.record import Off, SnapshotFailed
 from dsh_acp_commands.changes.store.git import Git
+from dsh_acp_commands.cli.console import Console
 from dsh_acp_commands.cli.flags import Failed
 from dsh_acp_commands.cli.with_dsh import with_dsh
 from dsh_acp_commands.disk import folders
@@ -58,7 +58,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.json:
         print(json.dumps({"ok": healthy, "checks": [check._asdict() for check in checks]}, indent=2))
     else:
-        console = Console(soft_wrap=True)
+        console = Console()
         for check in checks:
             status = (f"{check.status:8}", _COLOURS[check.status])
             console.print(Text.assemble(status, (f"{check.name:10}", "bold"), check.detail))

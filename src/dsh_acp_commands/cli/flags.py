@@ -35,6 +35,7 @@ def add_serving_flags(parser: argparse.ArgumentParser) -> None:
         metavar="SECONDS",
         help=f"end an idle dsh after this long, until it is needed (default {SLEEP_AFTER}; 0 is never)",
     )
+    flags.add_argument("--notify", metavar="COMMAND", help="run this when a goal ends, with the outcome on its stdin")
     flags.add_argument("--private", action="store_true", help="no telemetry, and no request for a thread's title")
     flags.add_argument("--log-file", type=_path, metavar="FILE", help="record both links, without keys")
 
@@ -73,7 +74,7 @@ def model_flags(arguments: argparse.Namespace) -> dict[str, str]:
 def own_command(arguments: argparse.Namespace) -> list[str]:
     """The command line that serves with these flags, whatever the PATH."""
     command = invocation.program()
-    for name in ("dsh", "provider", "model", "log_file", "editor_files", "sleep_after"):
+    for name in ("dsh", "provider", "model", "log_file", "editor_files", "sleep_after", "notify"):
         if value := getattr(arguments, name):
             command += [f"--{name.replace('_', '-')}", value]
     for patch in arguments.patch:

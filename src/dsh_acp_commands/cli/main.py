@@ -8,6 +8,7 @@ import sys
 
 from dsh_acp_commands import __version__
 from dsh_acp_commands.cli.flags import Failed, add_serving_flags
+from dsh_acp_commands.cli.terminal import guard_the_streams
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -30,8 +31,16 @@ def build_parser() -> argparse.ArgumentParser:
     probe.add_argument("--json", action="store_true", help="print one JSON document at the end")
     probe.add_argument("--timeout", type=_seconds, default=120, metavar="SECONDS", help="for each step (default 120)")
     run = add("run", "work on some prompts in the current folder with no editor; the thread stays")
-    run.add_argument("prompt", nargs="+", metavar="PROMPT", help="sent in order, to one new thread")
+    run.add_argument("prompt", nargs="+", metavar="PROMPT", help="sent in order, to one thread; - is standard input")
+    which = run.add_mutually_exclusive_group()
+    which.add_argument("--continue", dest="continues", action="store_true", help="go on in this folder's latest thread")
+    which.add_argument("--thread", metavar="ID", help="go on in this thread")
+    for step_of_away in ("--detach", "--away"):
+        run.add_argument(step_of_away, action="store_true", help=argparse.SUPPRESS)
     run.add_argument("--json", action="store_true", help="print the outcome as JSON, and the work on stderr")
+
+    threads = add("threads", "list the threads of the current folder, with their state and last outcome")
+    threads.add_argument("--json", action="store_true", help="print one JSON document")
 
     install, uninstall = add("install", "add our entry to an editor"), add("uninstall", "take our entry out again")
     for setup in (install, uninstall):
@@ -66,6 +75,8 @@ def main() -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # A legacy console cannot show every character.
     arguments = build_parser().parse_args()
+    if arguments.subcommand:
+        guard_the_streams()
     subcommand = importlib.import_module(f"dsh_acp_commands.cli.{arguments.subcommand or 'serve'}")
     try:
         return int(subcommand.run(arguments))

@@ -7,8 +7,7 @@ import re
 import shlex
 import sys
 
-from rich.console import Console
-
+from dsh_acp_commands.cli.console import Console
 from dsh_acp_commands.cli.flags import Failed, own_command
 from dsh_acp_commands.cli.probe_client import ProbeClient
 from dsh_acp_commands.cli.probe_report import Report
@@ -21,7 +20,7 @@ _CLEAN_UP_SECONDS = 15
 def run(arguments: argparse.Namespace) -> int:
     prompts = [*arguments.prompt, *(part.strip() for part in re.split("[;；]", arguments.prompts) if part.strip())]
     argv = own_command(arguments) if arguments.agent is None else _split(arguments.agent)
-    report, error = Report(Console(soft_wrap=True, quiet=arguments.json)), None
+    report, error = Report(Console(quiet=arguments.json)), None
     try:
         asyncio.run(_drive(argv, prompts, arguments.timeout, report))
     except Failed as failure:

@@ -66,14 +66,17 @@ class ProbeClient:
 
     async def prompt(self, session: str | None, text: str) -> object:
         """Returns the stop reason."""
+        return (await self.send(session, [{"type": "text", "text": text}])).get("stopReason")
+
+    async def send(self, session: str | None, blocks: list[Json], **more: Any) -> Json:
         try:
-            result = await self.request("session/prompt", sessionId=session, prompt=[{"type": "text", "text": text}])
+            return await self.request("session/prompt", sessionId=session, prompt=blocks, **more)
         finally:
             self._withdraw_questions()
-        return result.get("stopReason")
 
-    async def cancel(self, session: str | None) -> None:
-        await self._connection.send_notification("session/cancel", {"sessionId": session})
+    async def cancel(self, session: str | None, **more: Any) -> None:
+        with contextlib.suppress(ConnectionError):
+            await self._connection.send_notification("session/cancel", {"sessionId": session, **more})
 
     async def close(self) -> None:
         with contextlib.suppress(TimeoutError):
@@ -103,6 +106,8 @@ class ProbeClient:
             if question.cancelled() or question.result():
                 return None if question.cancelled() else question.result()
         self._on_update({"sessionUpdate": "refused", "title": request["toolCall"].get("title")})
+        if self._ask_user:
+            return None  # A button that refuses could be taken for the user's choice.
         return next((option["optionId"] for option in request["options"] if option["kind"] == "reject_once"), None)
 
     def _withdraw_questions(self) -> None:

@@ -1,18 +1,13 @@
-"""What `probe` and `run` print."""
+"""What `probe` prints."""
 
 import asyncio
 import json
-import re
 
 from rich.console import Console
 from rich.text import Text
 
+from dsh_acp_commands.cli.terminal import printable
 from dsh_acp_commands.wire.transport import Json
-
-
-def printable(text: object) -> str:
-    """A model's text must not move the cursor, or hide a part of the command that the user is asked about."""
-    return re.sub(r"[\0-\x08\x0b-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], str(text).replace("\r\n", "\n"))
 
 
 class Report:
@@ -48,14 +43,14 @@ class Report:
                 self.menu_came.set()
             case {"sessionUpdate": "agent_message_chunk", "content": {"text": text}} if self.turns:
                 self.turns[-1]["reply"].append(text)
-                self._console.out(printable(text), end="", highlight=False)
+                self._console.print(Text(printable(text)), end="")
             case {"sessionUpdate": "refused", "title": title}:
-                self._console.print(Text(f"\n[permission refused: {printable(title)}]", "dim"))
+                self._console.print(Text(f"\n[permission refused: {title}]", "dim"))
             case {"toolCallId": card} if self.turns:
                 title = self._titles[card] = str(update.get("title") or self._titles.get(card, card))
                 if update.get("status") in ("completed", "failed"):
                     self.turns[-1]["tools"].append({"title": title, "status": update["status"]})
-                    self._console.print(Text(f"\n[{update['status']}: {printable(title)}]", "dim"))
+                    self._console.print(Text(f"\n[{update['status']}: {title}]", "dim"))
 
     def as_json(self, error: str | None) -> str:
         turns = [turn | {"reply": "".join(turn["reply"])} for turn in self.turns]

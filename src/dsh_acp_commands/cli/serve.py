@@ -24,7 +24,8 @@ def run(arguments: argparse.Namespace) -> int:
     gc.disable()
     import asyncio
 
-    from dsh_acp_commands.server.run import Options, serve
+    from dsh_acp_commands.server.run import serve
+    from dsh_acp_commands.session.options import Options
 
     gc.freeze()
     gc.enable()
@@ -34,6 +35,7 @@ def run(arguments: argparse.Namespace) -> int:
         arguments.background_goals,
         arguments.editor_files or "auto",
         float(arguments.sleep_after or SLEEP_AFTER),
+        arguments.notify,
     )
     asyncio.run(serve(launch, started, log, options))
     return 0

@@ -1,7 +1,7 @@
 """What a command declares, and what it is handed."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable
-from enum import StrEnum
+from enum import Enum, StrEnum, auto
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from dsh_acp_commands.access.store import AccessFile
@@ -38,10 +38,23 @@ class Group(StrEnum):
     PROMPTS = "MCP prompts"
 
 
+class Elsewhere(Enum):
+    """What a command does, with a given argument, while another process works in the thread."""
+
+    ASKS = auto()
+    """It asks whether to take the thread over."""
+    SHOWS = auto()
+    """It says what that process is at."""
+    STOPS = auto()
+    """It stops a goal that runs by itself, with no question."""
+    WATCHES = auto()
+    """It follows a goal that runs by itself."""
+
+
 class Command(NamedTuple):
     name: str
     run: Callable[["Context"], Awaitable[str | None]]
-    """Returns its reply in Markdown, or nothing if the model or dsh replies."""
+    """Returns its reply in Markdown, or nothing if the model or dsh replies. A refusal is a `Refused`."""
     description: str = ""
     hint: str | None = None
     waits: Callable[[str], bool] = at_once
@@ -51,6 +64,9 @@ class Command(NamedTuple):
     group: Group = Group.OTHER
     details: str = ""
     """What `/help NAME` adds to the description, in Markdown."""
+    if_held_elsewhere: Callable[[str], Elsewhere] = lambda _: Elsewhere.ASKS
+    is_setting: bool = False
+    """Another command may follow it on the next line of a message."""
 
 
 class MenuEntry(NamedTuple):
@@ -68,6 +84,8 @@ class Context(Protocol):
 
     argument: str
     prompt: Prompt
+    leads_to_a_goal: bool
+    """A later line of the same message starts one."""
     thread_id: str
     folder: str
     """The project's main one. The agent may have moved to `state.cwd`."""
@@ -106,7 +124,7 @@ class Context(Protocol):
         """Words that a reopened thread does not show."""
 
     async def run_check(self, command: str) -> str:
-        """Returns the result, in Markdown."""
+        """Returns the result, in Markdown. It is a `Refused` if the check cannot run at all."""
 
     async def confirm(self, title: str, markdown: str, yes: Button, no: Button) -> bool: ...
 
@@ -115,6 +133,9 @@ class Context(Protocol):
 
     async def choose(self, option_id: str, value: str) -> None:
         """As the picker of this id does."""
+
+    async def go_away(self, objective: str | None) -> str | None:
+        """Has a process of its own work on this goal, or else on the unfinished one. Returns why it cannot."""
 
     async def compact(self, instruction: str) -> None:
         """Runs dsh's /compact, with this instruction for its summary."""

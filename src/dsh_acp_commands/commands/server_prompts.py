@@ -8,6 +8,7 @@ from dsh_acp_commands.commands.context import Command, Context, Group, in_its_tu
 from dsh_acp_commands.dsh.link import DshRefused
 from dsh_acp_commands.dsh.values import McpPrompt, McpStatus
 from dsh_acp_commands.view.markdown import code, headline, inline
+from dsh_acp_commands.view.replies import Refused
 
 # No escapes, as in paths.py.
 _WORD = re.compile(r"""(?:([\w-]+)=)?(?:"([^"]*)"|'([^']*)'|“([^”]*)”|(\S+))""")
@@ -46,11 +47,13 @@ async def _run(server: McpStatus, prompt: McpPrompt, usage: str, context: Contex
     values = values_in(context.argument, [each.name for each in prompt.arguments])
     if missing := [each for each in prompt.arguments if each.required and each.name not in values]:
         named = (code(each.name) + (f" ({inline(each.description)})" if each.description else "") for each in missing)
-        return f"This prompt needs {', '.join(named)}. Usage: {code(usage)}"
+        return Refused(f"This prompt needs {', '.join(named)}. Usage: {code(usage)}")
     try:
         messages = await context.mcp.server_prompt(server=server.name, name=prompt.name, given=values)
     except DshRefused as error:
-        return f"{code(server.label)} gave no prompt: {inline(headline(str(error), 400))}\n\n`/mcp` shows its state."
+        return Refused(
+            f"{code(server.label)} gave no prompt: {inline(headline(str(error), 400))}\n\n`/mcp` shows its state."
+        )
     context.prompt.files.append("The user's command stands for this prompt, from an MCP server:")
     for message in messages:
         content = message.content.resource or message.content

@@ -21,10 +21,11 @@ def running(
     check_wanted: Callable[[], None],
     *,
     seconds: float = float("inf"),
+    stdout: int = subprocess.PIPE,
     stderr: int = subprocess.PIPE,
 ) -> Iterator[subprocess.Popen[bytes]]:
     """Kills the program once `check_wanted` raises, and raises the same. At the deadline it raises TimeoutError."""
-    process = _start(argv, folder, env, stderr)
+    process = _start(argv, folder, env, stdout, stderr)
     deadline = time.monotonic() + seconds
     is_done = threading.Event()
     reasons: list[BaseException] = []
@@ -50,14 +51,14 @@ def running(
 
 
 def _start(
-    argv: Sequence[str], folder: str | Path | None, env: Mapping[str, str], stderr: int
+    argv: Sequence[str], folder: str | Path | None, env: Mapping[str, str], stdout: int, stderr: int
 ) -> subprocess.Popen[bytes]:
     return subprocess.Popen(
         argv,
         cwd=folder,
         env=env,
         stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
+        stdout=stdout,
         stderr=stderr,
         start_new_session=True,
         creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),

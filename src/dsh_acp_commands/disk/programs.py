@@ -7,14 +7,17 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+SEARCH_PATHS = ("PATH", "PYTHONPATH", "NODE_PATH")
 
-def trusted_folders(untrusted: Sequence[Path]) -> list[Path]:
-    folders = filter(Path.is_absolute, map(Path, os.get_exec_path()))
+
+def trusted_folders(untrusted: Sequence[Path], variable: str = "PATH") -> list[Path]:
+    entries = os.get_exec_path() if variable == "PATH" else os.environ.get(variable, "").split(os.pathsep)
+    folders = filter(Path.is_absolute, map(Path, entries))
     return [folder for folder in folders if not _lies_in(folder, untrusted)]
 
 
-def trusted_path(untrusted: Sequence[Path]) -> str:
-    return os.pathsep.join(map(str, trusted_folders(untrusted)))
+def trusted_path(untrusted: Sequence[Path], variable: str = "PATH") -> str:
+    return os.pathsep.join(map(str, trusted_folders(untrusted, variable)))
 
 
 def find_git(untrusted: Sequence[Path]) -> str | None:

@@ -41,8 +41,8 @@ class UsersGit:
         argv = [self._program, "-C", str(folder), *settings, *arguments]
         with contextlib.suppress(OSError):
             with running(argv, None, env, self._check_wanted, seconds=_SECONDS) as process:
-                output, _ = process.communicate(os.fsencode(given))
-            return None if process.returncode else os.fsdecode(output)
+                output, _ = process.communicate(as_bytes(given))
+            return None if process.returncode else output.decode(errors="surrogateescape")
         return None
 
     def words(self, folder: Path, *arguments: str, given: str = "") -> list[str]:
@@ -53,6 +53,11 @@ class UsersGit:
         """Returns each key with its value, in git's order."""
         listed = self.ask(folder, "config", "--list", "-z", *options)
         return None if listed is None else [each.partition("\n")[::2] for each in listed.split("\0") if each]
+
+
+def as_bytes(answer: str) -> bytes:
+    """Returns exactly what git wrote, though it was no text."""
+    return answer.encode(errors="surrogateescape")
 
 
 def could_be_blob(data: bytes, blob: str) -> bool:

@@ -4,7 +4,7 @@ from typing import Literal
 
 from dsh_acp_commands.dsh import tools
 from dsh_acp_commands.dsh.goal_values import GoalRun
-from dsh_acp_commands.dsh.values import Failure, Record, Summarised
+from dsh_acp_commands.dsh.values import Failure, Job, Record, Summarised
 
 
 class Ask(Record):
@@ -28,6 +28,8 @@ class StepStarting(Ask):
     """The first round in which dsh lets the model report that it is blocked."""
     has_work_to_await: bool = False
     """Whether a job or a subagent runs."""
+    jobs_of_the_goal: list[Job] = []
+    """Those that still run."""
     summarised: Summarised | None = None
 
 
@@ -48,7 +50,7 @@ class Trouble(Ask):
 
 class ReplyFlawed(Trouble):
     type: Literal["reply-flawed"]
-    flaw: Literal["broken-arguments", "call-as-text", "thought-alone", "output-limit"]
+    flaw: Literal["broken-arguments", "call-as-text", "thought-alone", "output-limit", "loop"]
     tool: str | None = None
     """The one whose call was broken or cut."""
 
@@ -253,6 +255,14 @@ class Answer(Record):
     custom: str | None = None
 
 
+class Replies(Record):
+    """With neither, the turn ends, so that the user can answer in a message."""
+
+    answers: list[Answer] | None = None
+    instead: str | None = None
+    """What the model is told in place of an answer. It then goes on."""
+
+
 class Questions(Ask):
     type: Literal["questions"]
     questions: list[Question]
@@ -275,6 +285,6 @@ ANSWERS: dict[type[Ask], object] = {
     FileWanted: FileAnswer,
     FileChanging: FileAnswer,
     Approval: Decision,
-    Questions: list[Answer],
+    Questions: Replies,
 }
 """What answers each. The plugin must also cope with no answer, which is what a failure on our side gives."""

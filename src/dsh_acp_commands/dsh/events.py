@@ -5,7 +5,8 @@ from typing import Annotated, Any, Literal, NamedTuple
 from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 
 from dsh_acp_commands.dsh import asks
-from dsh_acp_commands.dsh.goal_values import GoalFacts, GoalRun
+from dsh_acp_commands.dsh.goal_values import GoalRun
+from dsh_acp_commands.dsh.report_values import GoalReport
 from dsh_acp_commands.dsh.values import Catalogue, ErrorText, Failure, Goal, Job, Record, ThreadState, Todo, Usage
 
 # The ids of the commands that we log in a thread. Their replies are Markdown; dsh's are plain text.
@@ -193,23 +194,17 @@ class GoalChanged(Happening):
     type: Literal["goal-changed"]
     goal: Goal | None = None
     operation: str = ""
+    report: GoalReport | None = None
+    """For an ending that has no report of its own, as one from before there were any."""
+
+
+class GoalRunStarted(Happening):
+    type: Literal["goal-run-started"]
 
 
 class GoalReported(Happening):
     type: Literal["goal-reported"]
-    facts: GoalFacts
-
-
-class GoalStopped(Happening):
-    """dsh no longer drives the goal, though it is neither complete nor paused."""
-
-    type: Literal["goal-stopped"]
-
-
-class VerdictDropped(Happening):
-    """Stop came between a goal's completion and the last look at its files."""
-
-    type: Literal["verdict-dropped"]
+    report: GoalReport
 
 
 class TimeSpent(Happening):
@@ -246,6 +241,8 @@ class CommandStarted(Happening):
     id: str
     name: str
     args: str = ""
+    is_unshown: bool = False
+    """It only carries out another command, which the user typed."""
 
 
 class CommandDone(Happening):
@@ -346,8 +343,7 @@ Event = Annotated[
     | PlanModeChanged
     | GoalChanged
     | GoalReported
-    | GoalStopped
-    | VerdictDropped
+    | GoalRunStarted
     | TimeSpent
     | InstructionsCut
     | Noted

@@ -1,10 +1,10 @@
 """What crosses the link about a goal: its budget, what it has spent, and its check."""
 
 import re
-from typing import Literal
 
 from dsh_acp_commands.dsh.values import Record
 
+_NOT_EXECUTABLE_STATUS = 126
 _NOT_FOUND_STATUS = 127
 _NOT_FOUND = r"(?m)is not recognized as|CommandNotFoundException|^\S*python[\w.]*: No module named"
 
@@ -26,6 +26,7 @@ class Spent(Record):
     unpriced: str | None = None
     """A model whose tokens `dollars` leaves out."""
     prices_date: str | None = None
+    is_at_peak_prices: bool = False
 
 
 class Cost(Record):
@@ -38,6 +39,7 @@ class Cost(Record):
     cached: int
     unpriced: list[str]
     prices_date: str | None = None
+    is_at_peak_prices: bool = False
     is_model_priced: bool
     """Whether the model that is picked now has a price."""
 
@@ -46,6 +48,7 @@ class GoalRun(Record):
     """A goal's work from its start or resumption. Its subagents can outlast the goal's own rounds."""
 
     number: int
+    """When it began, in milliseconds."""
     spent: Spent
     budget: Budget
     is_running: bool
@@ -53,9 +56,24 @@ class GoalRun(Record):
     """A model with no price that it has used, or is about to."""
 
 
+class GoalStart(Record):
+    """What the project was when a goal began, beyond what /undo records."""
+
+    programs: dict[str, str] = {}
+    """Those of the project's own, as access/project_programs.py notes them."""
+    commit: str | None = None
+    uncommitted: dict[str, str] = {}
+    """The blob in our store of each file that differed from that commit. Empty if it was missing, `?` if not kept."""
+
+
 class GoalTotal(Record):
     spent: Spent
     created_ms: float
+    start: GoalStart | None = None
+    has_run_before: bool = False
+    """This is not the first run of any goal in the thread."""
+    seconds_left: float | None = None
+    """Of the run's budget."""
 
 
 class CheckRun(Record):
@@ -70,42 +88,24 @@ class CheckRun(Record):
     for_call: int | None = None
     scratch: str | None = None
     """A copy to run in. The project is then read-only."""
+    should_fail: bool = False
+    """Its card then shows no failure."""
+    kept_characters: int = 32_000
+    """How much of the end of its output is wanted."""
 
 
 class CheckResult(Record):
     exit_code: int | None = None
     timed_out: bool
     output: str
+    was_cut: bool = False
+
+    @property
+    def could_not_run(self) -> bool:
+        has_no_ending = self.exit_code is None and not self.timed_out
+        return self.was_not_found or self.exit_code == _NOT_EXECUTABLE_STATUS or has_no_ending
 
     @property
     def was_not_found(self) -> bool:
         """Whether the command's program is missing. PowerShell has no exit code of its own for that."""
         return self.exit_code == _NOT_FOUND_STATUS or bool(self.exit_code and re.search(_NOT_FOUND, self.output[:500]))
-
-
-class Proof(Record):
-    """What a check's pass is worth, where the goal has touched tests."""
-
-    tests: list[str]
-    """The first of the changed ones."""
-    test_count: int
-    old_tests: Literal["pass", "fail", "none", "unknown"]
-    """How the tests from before the goal fare on the new code."""
-    why_unknown: str = ""
-    catches_old_code: bool | None = None
-    """Whether the new tests fail on the old code. None if there are no new tests."""
-
-
-class GoalFacts(Spent):
-    """What a goal has cost, and either what it proved or why we pause it."""
-
-    paused_for: str | None = None
-    is_provisional: bool = False
-    """The goal is about to complete. The facts that count follow once all work has ended."""
-    check: str | None = None
-    fails_now: bool = False
-    """The check passed when the goal completed, and does not on the final files."""
-    proof: Proof | None = None
-    files: int | None = None
-    """How many it changed. None if that was not recorded."""
-    file_names: list[str] = []

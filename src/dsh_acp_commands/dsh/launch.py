@@ -112,23 +112,18 @@ def spawn(argv: list[str], env: dict[str, str], cwd: Path | None = None) -> Proc
             # cmd.exe would act on & or % in a path. It does not look again at what a quoted variable held.
             variables = {f"DSH_ACP_ARGUMENT_{index}": argument for index, argument in enumerate(argv)}
             words = " ".join(f'"%{name}%"' for name in variables)
-            command, env = f'"{_windows_program("cmd.exe")}" /d /s /c "{words}"', env | variables
+            command, env = f'"{invocation.windows_program("cmd.exe")}" /d /s /c "{words}"', env | variables
         flags = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW
         return Process(command, cwd=cwd, env=env, stdin=pipe, stdout=pipe, stderr=pipe, creationflags=flags)
     else:
         return Process(argv, cwd=cwd, env=env, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True)
 
 
-def _windows_program(name: str) -> Path:
-    """Windows would look for a bare name in the project first."""
-    return Path(os.environ.get("SYSTEMROOT", "C:/Windows"), "System32", name)
-
-
 def end(process: Process, *, gently: bool) -> None:
     """Signal a spawned process and its group."""
     if sys.platform == "win32":
         if process.poll() is None:
-            command = [str(_windows_program("taskkill.exe")), "/T", "/F", "/PID", str(process.pid)]
+            command = [str(invocation.windows_program("taskkill.exe")), "/T", "/F", "/PID", str(process.pid)]
             subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
             process.kill()
     else:

@@ -49,6 +49,10 @@ class Supervisor:
     def is_starting(self) -> bool:
         return self._current is not None and not self._current[1].done()
 
+    def forget_crashes(self) -> None:
+        """For a caller that has a limit of its own."""
+        self._deaths.clear()
+
     def wake(self) -> None:
         """Starts a dsh that sleeps, without waiting for it."""
         if self._current is None and self._falling_asleep:

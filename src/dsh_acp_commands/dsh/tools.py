@@ -8,6 +8,7 @@ WRITE = "write"
 FILE_WRITERS = (WRITE, "edit", "str_replace_editor")
 PLAN = "exit_plan_mode"
 TODO = "todo_write"
+ASK = "ask_user_question"
 READ_ONLY, WORKSPACE_WRITE, NO_SANDBOX = "read-only", "workspace-write", "danger-full-access"
 LEVELS = (READ_ONLY, WORKSPACE_WRITE, NO_SANDBOX)
 PROGRAM = "run_code"
@@ -16,7 +17,7 @@ POLLS = (*JOB_READERS, "job_list", "list_agents", "terminal_read")
 GOAL_READER = "get_goal"
 
 HARMLESS = frozenset(
-    {PLAN, TODO, "ask_user_question", "skill", "working_directory"}
+    {PLAN, TODO, ASK, "skill", "working_directory"}
     | {"read", "read_image", "grep", "glob", "web_search", "web_fetch"}
     | {"get_goal", "create_goal", "update_goal", "job_list", "job_kill"}
     | {"subagent", "subagent_fork", "workflow", "send_message", "interrupt_agent", "list_agents"}

@@ -227,6 +227,8 @@ class ThreadState(Record):
     level: str | None = None
     """The sandbox that the preset gives."""
     goal: Goal | None = None
+    is_report_due: bool = False
+    """A goal's run has begun, and has no report yet."""
     title: str | None = None
     commands: list[DshCommand] = []
     skills: list[DshCommand] = []
@@ -275,6 +277,8 @@ class Occupation(Record):
     job: str | None = None
     work: str | None = None
     """What the agent is at, for another window to show."""
+    is_waiting: bool = False
+    is_away: bool = False
 
 
 class Project(Record):
@@ -341,6 +345,9 @@ class StoredThread(Record):
     other_folders: list[str] = []
     title: str | None = None
     updated_ms: float
+    outcome: str | None = None
+    """That of its last report."""
+    is_report_due: bool = False
 
 
 class Tokens(Record):

@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+from dsh_acp_commands.dsh.values import Failure
+
 _IN_BACKGROUND = "in the background; /jobs shows it"
 # What dsh adds to a command's output for the model, and what the user is shown in its place.
 _SHELL_NOTES = {
@@ -25,7 +27,13 @@ _PRESETS = {
     "preset danger-full-access": "The agent now has no sandbox.",
 }
 _COMPACTED = re.compile(r"Compacted (\d+) history items \(~(\d+) tokens\)\.")
-_ACTIVATION = re.compile(r"\nActivation: \w+(?=\n\nCommands: )")
+# A goal that starts has a first line of its own.
+_GOAL_REPLIES = {
+    "Goal created": "",
+    "Goal resumed": "",
+    "Goal paused": "The goal is paused.",
+    "Goal updated": "The goal has its new objective.",
+}
 _NO_GOAL = "No goal is currently set"
 _JOB_DETAIL = re.compile(r"exit code: (-?\d+)|signal: (\w+)")
 _PERSISTENT_STATUS = re.compile(
@@ -33,6 +41,14 @@ _PERSISTENT_STATUS = re.compile(
     r"|Command timed out or OOM|shell exited)\]$",
     re.MULTILINE,
 )
+
+
+_CONTENT_FILTER = re.compile(
+    r"stop reason:? (refusal|sensitive)|content[_ ]?(filter|policy|management policy|exists risk)|model refused"
+    r"|\b(PROHIBITED_CONTENT|data_inspection_failed)\b|stopped with:? SAFETY|violat\w+ .{0,40}usage policy",
+    re.IGNORECASE,
+)
+_ASKS_TO_WAIT = re.compile(r"(?:retry|try again) (?:in|after) (\d+(?:\.\d+)?) ?s", re.IGNORECASE)
 
 
 class Ending(NamedTuple):
@@ -44,6 +60,33 @@ class Ending(NamedTuple):
 
 def tells_of_a_broken_sandbox(output: str) -> bool:
     return len(output) < 2000 and _NO_SANDBOX.search(output) is not None
+
+
+def status_of(failure: Failure) -> int:
+    """Some of dsh's adapters give the HTTP status only in their text. Returns 0 if there is none."""
+    found = re.search(r"^4\d\d\b|\b(40[0247]|422)\b", failure.message[:400])
+    return failure.status or int(found[0] if found else 0)
+
+
+def is_content_filter(failure: Failure) -> bool:
+    return _CONTENT_FILTER.search(failure.message) is not None
+
+
+def is_window_exceeded(failure: Failure) -> bool:
+    return failure.code == "CONTEXT_WINDOW_EXCEEDED" or "model_context_window_exceeded" in failure.message
+
+
+def is_limit_for_a_minute(failure: Failure) -> bool:
+    """dsh takes every failure that speaks of a quota for an empty balance."""
+    text = failure.message
+    is_brief = re.search(r"(?i)per[ _-]?(minute|second)|\b[RT]PM\b", text) or _ASKS_TO_WAIT.search(text)
+    is_lasting = re.search(r"(?i)per[ _-]?(day|month)|daily|insufficient|limit: 0\b", text)
+    return "QUOTA" in failure.code and bool(is_brief) and not is_lasting
+
+
+def seconds_asked_for(failure: Failure) -> float:
+    found = _ASKS_TO_WAIT.search(failure.message)
+    return float(found[1]) if found else 0
 
 
 def sandbox_cause(fault: str) -> str:
@@ -89,4 +132,4 @@ def plain_reply(command: str, text: str) -> str:
         return f"The permission is now {text.split()[1]}. {_PRESETS[text]}"
     if command == "goal" and text.startswith(_NO_GOAL):
         return f"{_NO_GOAL}. To start one, type /goal and your objective."
-    return _ACTIVATION.sub("", text) if command == "goal" else text
+    return _GOAL_REPLIES.get(text.partition("\n")[0], text) if command == "goal" else text

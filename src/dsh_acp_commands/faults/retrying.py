@@ -6,13 +6,17 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
 from dsh_acp_commands import deadlines
+from dsh_acp_commands.dsh import wording
 from dsh_acp_commands.dsh.asks import Recovery, ReplyFlawed, RequestFailed, Trouble
+from dsh_acp_commands.dsh.values import Failure
 from dsh_acp_commands.view.for_model import notice, quoted
 from dsh_acp_commands.view.markdown import duration, headline, inline
 
 MOST_TRIES = 3
 _CUT_STREAMS = ("STREAM_CLOSED", "MALFORMED_RESPONSE")
-_OUTAGES = ("RATE_LIMIT", "SERVER", "TIMEOUT", "TRANSPORT", "EMPTY_RESPONSE", *_CUT_STREAMS)
+# An error inside a stream has no status, so dsh cannot tell its kind.
+_UNCLASSIFIED = "PI_AI_ERROR"
+_OUTAGES = ("RATE_LIMIT", "SERVER", "TIMEOUT", "TRANSPORT", "EMPTY_RESPONSE", _UNCLASSIFIED, *_CUT_STREAMS)
 _STATUSES_THAT_PASS = (408, 425, 429)
 
 # What the user reads of each flaw, and what the model does.
@@ -30,6 +34,10 @@ _FLAWS = {
         "The model only thought, and gave no reply",
         "Your last reply held only reasoning. Now call a tool, or answer the user.",
     ),
+    "loop": (
+        "The model only repeated itself, and was cut short",
+        "Your last reply only repeated itself, so it was cut off and dropped. Take the next step, or answer briefly.",
+    ),
     "output-limit": (
         "The reply reached the model's output limit",
         "Your last reply was cut off at the output limit. Go on from there, and think and write less at a time.",
@@ -38,6 +46,10 @@ _FLAWS = {
 _CUT_CALL = (
     "Your call of {tool} was cut off at the output limit, so no call of that reply ran. "
     "Do the work in smaller calls. For a long file, write its start and add the rest with edits."
+)
+_FILTERED = (
+    "The provider's content filter refused your last request, so nothing of that reply ran. "
+    "Do not repeat what may have caused it, and tell the user if you cannot go on without it."
 )
 _CUT_STREAM = "The connection broke during your last reply, so it is lost and none of its calls ran. Give it again."
 
@@ -73,8 +85,9 @@ class Retrier:
 
     async def after_failure(self, failed: RequestFailed) -> Recovery:
         streak, failure = self._streak_of(failed), failed.failure
-        is_refusal = 400 <= (failure.status or 0) < 500 and failure.status not in _STATUSES_THAT_PASS
-        if failed.has_own_policy or is_refusal or failure.code not in _OUTAGES:
+        if wording.is_content_filter(failure):
+            return Recovery(notice=notice(_FILTERED))
+        if failed.has_own_policy or not _may_pass(failure):
             return Recovery()
         if failure.code in _CUT_STREAMS and streak.tries < MOST_TRIES:
             return await self._try_again(failed, streak, "The reply broke off", notice(_CUT_STREAM))
@@ -88,7 +101,8 @@ class Retrier:
     async def _wait_out(self, failed: RequestFailed, streak: _Streak) -> bool:
         """Returns whether there was time left for a pause. Stop withdraws the question, and so ends it."""
         left = deadlines.OUTAGE - (time.monotonic() - streak.began)
-        if left <= (asked := failed.retry_after_seconds or 0):
+        asked = failed.retry_after_seconds or wording.seconds_asked_for(failed.failure)
+        if left <= asked:
             return False
         pause = max(asked, min(deadlines.FIRST_PAUSE * 2**streak.pauses, deadlines.LONGEST_PAUSE, left))
         streak.pauses += 1
@@ -110,3 +124,12 @@ class Retrier:
 
     async def _say(self, trouble: Trouble, line: str) -> None:
         await self._note(line if trouble.agent == self._thread_id else f"In a subagent: {line}")
+
+
+def _may_pass(failure: Failure) -> bool:
+    """A refused key, request or balance would be refused again."""
+    if wording.is_limit_for_a_minute(failure):
+        return True
+    status = wording.status_of(failure) if failure.code == _UNCLASSIFIED else failure.status or 0
+    is_refusal = 400 <= status < 500 and status not in _STATUSES_THAT_PASS
+    return failure.code in _OUTAGES and not is_refusal and not wording.is_window_exceeded(failure)

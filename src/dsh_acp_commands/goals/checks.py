@@ -2,59 +2,87 @@
 
 import asyncio
 import re
-import sys
 from collections.abc import Awaitable, Callable, Iterable
 from pathlib import Path
 
 from dsh_acp_commands import deadlines
+from dsh_acp_commands.access import platform_notes
+from dsh_acp_commands.access.project_programs import KnownPrograms
 from dsh_acp_commands.changes.comparing import files_changed, work_since
 from dsh_acp_commands.changes.recorder import Recorder
+from dsh_acp_commands.dsh import wording
 from dsh_acp_commands.dsh.goal_values import CheckResult, CheckRun
 from dsh_acp_commands.dsh.thread import Thread
+from dsh_acp_commands.goals import advice
 from dsh_acp_commands.view.for_model import notice
-from dsh_acp_commands.view.markdown import clip, code, duration, fence, short_path
+from dsh_acp_commands.view.markdown import clip, code, fence, headline, inline, short_path
+from dsh_acp_commands.view.replies import Refused
 
 _OUTPUT_FOR_THE_MODEL = 6000
 _MOST_FILES_ASKED_ABOUT = 200
+_FEWEST_SECONDS = 1
 
 
 class Checks:
     def __init__(
-        self, thread: Thread, recorder: Recorder, unsaved_among: Callable[[Iterable[Path]], Awaitable[set[Path]]]
+        self,
+        thread: Thread,
+        recorder: Recorder,
+        programs: KnownPrograms,
+        unsaved_among: Callable[[Iterable[Path]], Awaitable[set[Path]]],
     ) -> None:
-        self._thread, self._recorder, self._unsaved_among = thread, recorder, unsaved_among
+        self._thread = thread
+        self._recorder = recorder
+        self.programs = programs
+        self._unsaved_among = unsaved_among
         self._project = Path(thread.project.folders[0])
 
-    async def run(self, check: str, *, ticket: int | None = None, for_call: int | None = None) -> CheckResult:
-        run = CheckRun(command=check, title=check, seconds=deadlines.CHECK, ticket=ticket, for_call=for_call)
-        return await self._thread.calls.run_check(run=run)
+    async def for_the_goal(self, check: str, for_call: int | None) -> CheckRun:
+        """Returns a run that ends with the goal's time."""
+        left = (await self._thread.calls.goal_total()).seconds_left
+        seconds = deadlines.CHECK if left is None else min(deadlines.CHECK, max(left, _FEWEST_SECONDS))
+        command = await asyncio.to_thread(self.programs.finding_them, check)
+        return CheckRun(command=command, title=check, seconds=seconds, for_call=for_call)
 
     async def run_for_user(self, check: str, ticket: int) -> str:
-        result = await self.run(check, ticket=ticket)
-        await self._thread.calls.tell_of_check(
-            check=check, text=notice("The user ran /check.", for_model(check, result))
-        )
-        said = [f"**The check {_ending(result)}.**"]
-        if result.was_not_found:
-            said.append(await asyncio.to_thread(_of_the_environment, self._project, check))
-        elif result.exit_code != 0:
-            said.append("The model gets its output with your next message.")
-        if unsaved := await self._unsaved(check):
-            names = ", ".join(code(short_path(path, self._project)) for path in sorted(unsaved))
-            said.append(f"It ran on the saved files, and so did not test the unsaved text in {names}.")
-        return " ".join(said)
+        command = await asyncio.to_thread(KnownPrograms(self._project).finding_them, check)
+        run = CheckRun(command=command, title=check, seconds=deadlines.CHECK, ticket=ticket)
+        result = await self._thread.calls.run_check(run=run)
+        told = notice("The user ran /check.", for_model(check, result))
+        await self._thread.calls.tell_of_check(check=check, text=told)
+        why_not = await asyncio.to_thread(self._why_it_cannot_run, check, result)
+        if why_not:
+            return Refused(why_not)
+        said = "**The check passed.**" if result.exit_code == 0 else f"The check {_ending(result)}."
+        if unsaved := await self.unsaved(check):
+            said += f" It ran on the saved files, and so did not test the unsaved text in {unsaved}."
+        return said
 
-    async def _unsaved(self, check: str) -> set[Path]:
-        """An editor cannot be asked what is unsaved, so it is asked about each file that this thread has touched."""
+    def _why_it_cannot_run(self, check: str, result: CheckResult) -> str | None:
+        said = f"**The check {code(headline(check, 200))} {_ending(result)}.**"
+        if result.exit_code and advice.needs_the_profile(result.output):
+            return f"{said} {advice.with_the_profile(check)}"
+        if result.was_not_found:
+            return f"{said} {advice.of_a_missing_program(self._project, check)}"
+        if wording.tells_of_a_broken_sandbox(result.output):
+            return f"{said} {platform_notes.BROKEN}"
+        return f"{said} {inline(headline(result.output[-300:], 300))}" if result.could_not_run else None
+
+    async def unsaved(self, check: str) -> str:
+        """Names the files that have unsaved text, in Markdown.
+
+        An editor cannot be asked which those are, so it is asked about each file that this thread has touched.
+        """
         if not self._thread.project.uses_buffers:
-            return set()
+            return ""
         paths = [self._project / word for word in re.findall(r"[^\s;&|<>()'\":]+", check) if len(word) < 200]
         paths += reversed(list(map(Path, (await self._thread.calls.activity()).files_read)))
         if await self._recorder.is_recording():
             paths += (
                 await self._recorder.consult(lambda journal: files_changed(work_since(journal, 0), self._project)) or []
             )
-        return await self._unsaved_among(list(dict.fromkeys(paths))[:_MOST_FILES_ASKED_ABOUT])
+        unsaved = await self._unsaved_among(list(dict.fromkeys(paths))[:_MOST_FILES_ASKED_ABOUT])
+        return ", ".join(code(short_path(path, self._project)) for path in sorted(unsaved))
 
 
 def for_model(check: str, result: CheckResult) -> str:
@@ -64,21 +92,9 @@ def for_model(check: str, result: CheckResult) -> str:
 
 def _ending(result: CheckResult) -> str:
     if result.timed_out:
-        return f"was ended after {duration(deadlines.CHECK)}"
+        return "was ended after its time had run out"
     if result.exit_code is None:
         return "did not run to its end"
     if result.was_not_found:
         return "failed, because its command was not found"
     return f"failed with exit code {result.exit_code}" if result.exit_code else "passed"
-
-
-def _of_the_environment(project: Path, check: str) -> str:
-    if not (found := sorted(project.glob("*/pyvenv.cfg"))):
-        return "Correct it with `/check COMMAND`. A program that is not on the editor's PATH needs its full path."
-    environment = found[0].parent.relative_to(project)
-    programs = environment / ("Scripts" if sys.platform == "win32" else "bin")
-    return (
-        f"The project's virtual environment {code(str(environment))} is not active in the check's shell. "
-        f"Name the program by its path in {code(str(programs))}, "
-        f"as in {code(f'/check {programs / check.split()[0]} …')}."
-    )

@@ -5,16 +5,20 @@ The budget is judged before each step, a subagent's too, before each new try of 
 
 import asyncio
 import contextlib
+import time
 from collections.abc import Callable, Coroutine
 
 from dsh_acp_commands.access.store import AccessFile, RulesUnusable
+from dsh_acp_commands.changes.recorder import Recorder
 from dsh_acp_commands.dsh import events, tools
 from dsh_acp_commands.dsh.asks import StepStarting
 from dsh_acp_commands.dsh.calls import GoalCalls
-from dsh_acp_commands.dsh.goal_values import Budget, GoalFacts, GoalRun
+from dsh_acp_commands.dsh.goal_values import GoalRun
 from dsh_acp_commands.goals import budget
+from dsh_acp_commands.goals.beginning import Beginning
+from dsh_acp_commands.goals.waiting import JobWaiter
 from dsh_acp_commands.view.for_model import notice
-from dsh_acp_commands.view.markdown import code, fence, headline, inline
+from dsh_acp_commands.view.markdown import fence, headline, inline
 from dsh_acp_commands.view.notices import jobs_ended
 from dsh_acp_commands.view.presentation import text_of
 from dsh_acp_commands.view.thinking import without_thought
@@ -32,18 +36,34 @@ class GoalKeeper:
         self,
         calls: GoalCalls,
         access: AccessFile,
+        recorder: Recorder,
+        beginning: Beginning,
         spawn: Callable[[Coroutine[None, None, None]], asyncio.Task[None]],
     ) -> None:
-        self._calls, self._access, self._spawn = calls, access, spawn
+        self._calls = calls
+        self._access = access
+        self._beginning = beginning
+        self._spawn = spawn
+        self.waiter = JobWaiter(recorder, lambda text: calls.record_note(text=text))
         self.run_number: int | None = None
+        self.paused_for = ""
+        """Why we have paused this run, if we have."""
         self._pausing: asyncio.Task[None] | None = None
         self._pause_for: str | None = None
-        self._paused_for = ""
         self._told = ""
         """What the model last heard of the goal's terms, or of its pause."""
-        self._idle_rounds, self._last_words = 0, ""
+        self._idle_rounds = 0
+        self._last_words = ""
+        self._clock = 0.0, 0.0
+        """The run's seconds at its last step, and our own clock then."""
+
+    @property
+    def seconds_spent(self) -> float:
+        seconds, read_at = self._clock
+        return seconds + time.monotonic() - read_at if read_at else 0
 
     def follow(self, event: events.Event) -> None:
+        self.waiter.follow(event)
         match event:
             case events.GoalRound():
                 self._idle_rounds += 1
@@ -62,22 +82,36 @@ class GoalKeeper:
 
     async def before_step(self, step: StepStarting, *, is_own: bool) -> list[str]:
         """Pauses the goal if it must not go on. Returns what the model should hear."""
-        if not (run := step.run):
-            return self._unless_told(_of_a_pause(self._paused_for)) if step.is_goal_paused else []
+        run = step.run
+        if not run:
+            return self._unless_told(_of_a_pause(self.paused_for)) if step.is_goal_paused else []
+        self._clock = run.spent.seconds, time.monotonic()
         check = None
         with contextlib.suppress(RulesUnusable):  # The user has been told, and the goal cannot complete.
             check = (await asyncio.to_thread(self._access.read)).check
-        if run.number != self.run_number:
-            self.run_number, self._idle_rounds = run.number, 0
-            self._pause_for, self._paused_for, self._told, self._last_words = None, "", "", ""
-            await self._calls.record_note(text=_terms(check, run.budget))
+        is_first_step = run.number != self.run_number
+        if is_first_step:
+            await self._begin(run, check)
+        self._beginning.hold_programs_to_the_goal()
+        waits = is_own and step.starts_round and bool(step.jobs_of_the_goal) and not is_first_step
+        if waits and self.waiter.has_patience_left:
+            self._idle_rounds = 0
         if step.starts_round and self._idle_rounds >= MOST_IDLE_ROUNDS:
-            waiting = f"It last said: “{inline(headline(self._last_words[-1200:], 1200))}”" * bool(self._last_words)
-            self.must_pause(f"the model called no tool for {MOST_IDLE_ROUNDS} rounds. {waiting}".strip())
+            self.must_pause(_of_idling(self._last_words))
         if await self.pause_if_due(run) or not is_own:
             return []
-        of_idling = [_IDLE] if step.starts_round and self._idle_rounds == MOST_IDLE_ROUNDS // 2 else []
-        return of_idling + (self._unless_told(_of_the_check(check, step.blocks_from_round)) if check else [])
+        told = await self.waiter.wait_for(step.jobs_of_the_goal) if waits else []
+        if step.starts_round and self._idle_rounds == MOST_IDLE_ROUNDS // 2:
+            told.append(_IDLE)
+        return told + (self._unless_told(_of_the_check(check, step.blocks_from_round)) if check else [])
+
+    async def _begin(self, run: GoalRun, check: str | None) -> None:
+        self.run_number = run.number
+        self.paused_for = self._told = self._last_words = ""
+        self._pause_for = None
+        self._idle_rounds = 0
+        self.waiter.start_afresh()
+        await self._beginning.begin_run(check, run.budget)
 
     async def pause_if_due(self, run: GoalRun) -> bool:
         if is_due := bool(self._pause_for or budget.why_spent(run)):
@@ -91,12 +125,10 @@ class GoalKeeper:
         return self._pausing
 
     async def _pause(self, run: GoalRun) -> None:
-        why = self._paused_for = self._pause_for or budget.why_spent(run)
+        self.paused_for = self._pause_for or budget.why_spent(run)
         self._pause_for = None
-        if run.is_running:
-            await self._calls.record_goal(facts=GoalFacts(paused_for=why, **dict(run.spent)))
-        else:
-            await self._calls.record_note(text=f"**The goal's subagents were stopped:** {why}")
+        if not run.is_running:
+            await self._calls.record_note(text=f"**The rest of the goal's work was stopped:** {self.paused_for}")
         if ended := await self._calls.stop_run():
             await self._calls.record_note(text=jobs_ended(ended, "when the goal was paused"))
 
@@ -105,10 +137,9 @@ class GoalKeeper:
         return [] if told == text else [text]
 
 
-def _terms(check: str | None, limit: Budget) -> str:
-    done = f"when {code(headline(check, 200))} passes" if check else "when the model says so (`/check` sets a check)"
-    bound = f"Its budget is {words}." if (words := budget.in_words(limit)) else "It has no budget (`/budget` sets one)."
-    return f"The goal is done {done}. {bound}"
+def _of_idling(last_words: str) -> str:
+    why = f"the model called no tool for {MOST_IDLE_ROUNDS} rounds."
+    return f"{why} It last said: “{inline(headline(last_words[-1200:], 1200))}”" if last_words else why
 
 
 def _of_the_check(check: str, blocks_from_round: int | None) -> str:

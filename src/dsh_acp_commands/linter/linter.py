@@ -1,35 +1,35 @@
 """Lints the files that have changed since the last step."""
 
 import asyncio
-import re
+import functools
+import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from dsh_acp_commands import deadlines, invocation
 from dsh_acp_commands.access.project import ProjectAccess
+from dsh_acp_commands.access.project_programs import KnownPrograms
 from dsh_acp_commands.changes.comparing import files_changed, versions_before
 from dsh_acp_commands.changes.journal import Journal
 from dsh_acp_commands.changes.record import Author, Version
 from dsh_acp_commands.changes.recorder import Recorder
-from dsh_acp_commands.changes.scratch.copies import Replaced, thin_copy
+from dsh_acp_commands.changes.scratch.copies import Replaced, thin_copy, whole_copy
 from dsh_acp_commands.changes.scratch.trials import run_in_a_copy
 from dsh_acp_commands.changes.store.tree import DiskTree
 from dsh_acp_commands.dsh.goal_values import CheckRun
 from dsh_acp_commands.dsh.thread import Thread
 from dsh_acp_commands.linter.findings import Finding, findings_in, new_among
+from dsh_acp_commands.linter.known import Habits, habits_of
 from dsh_acp_commands.view.for_model import notice
 from dsh_acp_commands.view.markdown import clip, code, duration, fence, headline, inline
 
 MOST_FILES, MOST_FINDINGS = 100, 20
-_MOST_CHARACTERS = 4000
-# These would take any file that they are handed for their own language.
-_SUFFIXES = {
-    "ruff|flake8|pylint|pyflakes|pycodestyle|mypy|pyright": (".py", ".pyi"),
-    "eslint|oxlint": (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", ".vue", ".svelte"),
-    "shellcheck": (".sh", ".bash"),
-}
+_MOST_CHARACTERS = 600
+_WAS_CUT = "Its output was too long to be compared whole, so new findings may be missing."
+_NOT_COMPARED = "It gave no answer on the files as they were, so its findings in files that are not new are left out."
+_MOST_OUTPUT = 16 * 1024 * 1024
 
 
 class _Changed(NamedTuple):
@@ -38,13 +38,24 @@ class _Changed(NamedTuple):
     new_lines: list[str]
 
 
+class _Output(NamedTuple):
+    findings: list[Finding]
+    was_cut: bool
+
+
 class Linter:
     def __init__(
-        self, thread: Thread, access: ProjectAccess, recorder: Recorder, say_once: Callable[[str], None]
+        self,
+        thread: Thread,
+        access: ProjectAccess,
+        recorder: Recorder,
+        programs: KnownPrograms,
+        say_once: Callable[[str], None],
     ) -> None:
         self._thread = thread
         self._access = access
         self._recorder = recorder
+        self._programs = programs
         self._say_once = say_once
         self._project = Path(thread.project.folders[0])
         self._mark, self._linted_until_ns = 0, 0
@@ -67,38 +78,65 @@ class Linter:
                 self._linted_until_ns = time.time_ns()  # What the linter itself has mended is not linted again.
 
     async def _lint(self, linter: str, since_ns: int) -> list[str]:
-        changed = await self._recorder.consult(lambda journal: self._changed_files(journal, linter, since_ns))
+        habits = habits_of(linter)
+        changed = await self._recorder.consult(lambda journal: self._changed_files(journal, habits, since_ns))
         if changed is None:
             self._say_once("**The linter does not run**, because it needs the snapshots of `/undo`.")
-        if not changed or not (found := await self._findings(linter, list(changed))):
+        if not changed:
             return []
-        earlier = {name: each.earlier for name, each in changed.items() if each.earlier}
-        suspects = sorted({each.file for each in found} & earlier.keys())
-        replaced = {self._project / name: each.earlier for name, each in changed.items()}
-        before = await self._findings(linter, list(earlier), replaced) if suspects else []
-        new = new_among(
-            found,
-            before or [],
-            lambda each: "".join(changed[each.file].new_lines[each.line - 1 : each.line]),
-            lambda each: "".join(changed[each.file].old_lines[each.line - 1 : each.line]),
+        names = list(changed) if habits.checks_whole_project else list(changed)[:MOST_FILES]
+        new, left_out = await self._new_findings(linter, names, changed)
+        if len(changed) > len(names):
+            left_out.append(f"Only the first {len(names)} of {len(changed):,} changed files were linted.")
+        if len(new) > MOST_FINDINGS:
+            left_out.append(f"{len(new) - MOST_FINDINGS:,} more new findings are not shown.")
+        if not new and not left_out:
+            return []
+        shown = "\n".join(clip(each.text, _MOST_CHARACTERS) for each in new[:MOST_FINDINGS])
+        output = "\n".join(filter(None, [shown, *left_out]))
+        await self._thread.calls.record_findings(title=f"{linter}  # new findings", output=output)
+        opening = (
+            "The project's linter has new findings in what was just changed:" if new else "Of the project's linter:"
         )
-        # Without a run on the old files, only a new file's findings are surely new.
-        if not (new := [each for each in new if before is not None or each.file not in earlier]):
-            return []
-        more = f"\n… and {len(new) - MOST_FINDINGS} more" if len(new) > MOST_FINDINGS else ""
-        text = clip("\n".join(each.text for each in new[:MOST_FINDINGS]), _MOST_CHARACTERS) + more
-        await self._thread.calls.record_findings(title=f"{linter}  # new findings", output=text)
-        return [notice("The project's linter has new findings in the files that were just changed:", fence(text))]
+        return [notice(opening, fence(shown) if shown else "", *left_out)]
 
-    async def _findings(self, linter: str, names: list[str], replaced: Replaced | None = None) -> list[Finding] | None:
+    async def _new_findings(
+        self, linter: str, names: list[str], changed: Mapping[str, _Changed]
+    ) -> tuple[list[Finding], list[str]]:
+        """Returns them with a sentence on each thing that had to be left out."""
+        now = await self._run(linter, names)
+        if not now or not now.findings:
+            return [], []
+        new_files = {name for name, each in changed.items() if not each.earlier}
+        surely_new = [each for each in now.findings if each.file in new_files]
+        if len(surely_new) == len(now.findings):
+            return surely_new, [_WAS_CUT] if now.was_cut else []
+        replaced = {self._project / name: each.earlier for name, each in changed.items()}
+        before = await self._run(linter, [name for name in names if name not in new_files], replaced)
+        if not before or before.was_cut or now.was_cut:
+            return surely_new, [_WAS_CUT if before else _NOT_COMPARED]
+
+        def source(finding: Finding, *, is_old: bool) -> str:
+            file = changed.get(finding.file)
+            lines = (file.old_lines if is_old else file.new_lines) if file else []
+            return "".join(lines[finding.line - 1 : finding.line]) if file else str(finding.line)
+
+        in_new, in_old = functools.partial(source, is_old=False), functools.partial(source, is_old=True)
+        return new_among(now.findings, before.findings, in_new, in_old), []
+
+    async def _run(self, linter: str, names: list[str], replaced: Replaced | None = None) -> _Output | None:
         """With `replaced`, it runs in a copy. Returns None if the linter gave no answer."""
-        arguments = (invocation.as_argument(f"./{name}" if name[0] in "-@" else name) for name in names)
-        run = CheckRun(command=" ".join([linter, *arguments]), seconds=deadlines.LINTER)
-        result = await (
-            run_in_a_copy(self._thread, self._recorder, lambda journal, copy: thin_copy(journal, copy, replaced), run)
-            if replaced
-            else self._thread.calls.run_check(run=run)
-        )
+        habits = habits_of(linter)
+        command = await asyncio.to_thread(self._programs.finding_them, _command_line(linter, habits, names))
+        run = CheckRun(command=command, seconds=deadlines.LINTER, kept_characters=_MOST_OUTPUT)
+        if replaced:
+            # A checker of whole projects follows imports, and a link would lead it back to today's files.
+            lay_out = whole_copy if habits.checks_whole_project else thin_copy
+            result = await run_in_a_copy(
+                self._thread, self._recorder, lambda journal, copy: lay_out(journal, copy, replaced), run
+            )
+        else:
+            result = await self._thread.calls.run_check(run=run)
         if result and result.timed_out:
             self._too_slow = linter
             self._say_once(
@@ -107,11 +145,11 @@ class Linter:
             )
         if result is None or result.timed_out:
             return None
-        found = findings_in(result.output, names)
+        found = await asyncio.to_thread(findings_in, result.output, None if habits.checks_whole_project else names)
         if result.exit_code == 0:
-            return [each for each in found if each.line]
-        if found and result.exit_code not in (None, 126) and not result.was_not_found:
-            return found
+            return _Output([each for each in found if each.line], result.was_cut)
+        if found and not result.could_not_run:
+            return _Output(found, result.was_cut)
         if not replaced and linter not in self._broken:
             self._broken.add(linter)
             said = inline(headline(result.output, 300).rstrip(".")) or "it printed nothing"
@@ -120,21 +158,29 @@ class Linter:
             )
         return None
 
-    def _changed_files(self, journal: Journal, linter: str, since_ns: int) -> dict[str, _Changed]:
-        suffixes = next((each for names, each in _SUFFIXES.items() if re.search(rf"\b({names})\b", linter)), "")
+    def _changed_files(self, journal: Journal, habits: Habits, since_ns: int) -> dict[str, _Changed]:
         entries = [each for each in journal.entries_since(since_ns) if each.author in (Author.THREAD, Author.UNSURE)]
-        earlier, found = versions_before(journal, entries), dict[str, _Changed]()
+        earlier = versions_before(journal, entries)
+        paths = [path for path in files_changed(entries, self._project) if path in earlier]
+        found = {}
         with journal.tree(DiskTree) as tree:
-            for path in filter(earlier.__contains__, files_changed(entries, self._project)):
-                if (
-                    len(found) == MOST_FILES
-                    or not path.is_relative_to(self._project)
-                    or not path.name.endswith(suffixes)
-                ):
+            for path in paths:
+                if not path.is_relative_to(self._project) or not path.name.endswith(habits.suffixes):
                     continue
-                name, old, now = path.relative_to(self._project), earlier[path], tree.at(path)
+                now = tree.at(path)
+                text = tree.text(path, now) if now and now.is_stored_file else None
+                if text is None and (now or not habits.checks_whole_project):
+                    continue
+                old = earlier[path]
                 old = old if old and old.is_stored_file else None
-                if now and now.is_stored_file and (text := tree.text(path, now)) is not None:
-                    old_text = (old and tree.text(path, old)) or ""
-                    found[name.as_posix()] = _Changed(old, old_text.split("\n"), text.split("\n"))
+                old_text = (old and tree.text(path, old)) or ""
+                name = path.relative_to(self._project).as_posix()
+                found[name] = _Changed(old, old_text.split("\n"), (text or "").split("\n"))
         return found
+
+
+def _command_line(linter: str, habits: Habits, names: list[str]) -> str:
+    files = [] if habits.checks_whole_project else [f"./{name}" if name[0] in "-@" else name for name in names]
+    line = " ".join(filter(None, [linter, habits.one_line_format, *map(invocation.as_argument, files)]))
+    # dsh keeps a long output only of the one stream.
+    return f"{line} 2>&1" if sys.platform == "win32" else f"exec 2>&1; {line}"

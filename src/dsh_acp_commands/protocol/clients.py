@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from dsh_acp_commands.protocol.requests import ContentBlock, Text, starts_with_slash
 
+RUN = "dsh-acp-commands run"
 _CODECOMPANION = "CodeCompanion.nvim"
 _SHARED_FILE = "Sharing the following file as context: "
 _SHARED_RULES = re.compile(r"Sharing `[^`\n]+`:\n")
@@ -19,6 +20,14 @@ class Client(NamedTuple):
     forms: bool = False
     terminal_auth: bool = False
     files: bool = False
+    is_unattended: bool = False
+    """Nobody is there to answer, or to read a warning."""
+    carries_an_away_goal: bool = False
+
+    @property
+    def is_run(self) -> bool:
+        """Our own client, which ends with its last prompt."""
+        return self.name == RUN
 
     @property
     def is_zed(self) -> bool:

@@ -6,6 +6,9 @@ from pydantic import Field
 
 from dsh_acp_commands.dsh.values import Record
 
+OWN_META = "dsh-acp-commands"
+"""Our key in any `_meta`."""
+
 
 class EditorFailed(Exception):
     """Of a request of ours. The message completes a sentence that begins "The editor"."""
@@ -100,13 +103,20 @@ class AboutSession(Record):
     session_id: str
 
 
-class SendPrompt(AboutSession):
+class Marked(AboutSession):
+    meta: Any = Field(None, alias="_meta")
+
+    def is_marked(self, mark: Literal["last", "message", "closing"]) -> bool:
+        """`run` marks its last prompt, one that is no command, and a Stop that comes of its terminal's closing."""
+        own = self.meta.get(OWN_META) if isinstance(self.meta, dict) else None
+        return isinstance(own, dict) and own.get(mark) is True
+
+
+class SendPrompt(Marked):
     prompt: list[ContentBlock]
 
 
 class Steer(SendPrompt):
-    meta: Any = Field(None, alias="_meta")
-
     @property
     def needs_running_turn(self) -> bool:
         match self.meta:

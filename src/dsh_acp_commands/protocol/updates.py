@@ -195,16 +195,8 @@ class ListedThread(NamedTuple):
     title: str
     updated_ms: float
     other_folders: Sequence[str]
-
-
-class WorkDone(NamedTuple):
-    """What has come of a thread, for `run`."""
-
-    goals: Sequence[str]
-    dollars: float
-    unpriced: Sequence[str]
-    tokens: int
-    changed_files: Sequence[str] | None
+    outcome: str | None = None
+    is_report_due: bool = False
 
 
 class SignIn(NamedTuple):

@@ -7,6 +7,7 @@ from typing import Any, assert_never
 from dsh_acp_commands import __version__
 from dsh_acp_commands.protocol import updates as u
 from dsh_acp_commands.protocol.clients import Client
+from dsh_acp_commands.protocol.requests import OWN_META
 
 Json = dict[str, Any]
 Call = tuple[str, Json]
@@ -45,6 +46,8 @@ def client_offering(capabilities: object, info: object) -> Client:
         forms=offers("elicitation", "form"),
         terminal_auth=offers("auth", "terminal"),
         files=offers("fs", "readTextFile") and offers("fs", "writeTextFile"),
+        is_unattended=offers("_meta", OWN_META, "unattended"),
+        carries_an_away_goal=offers("_meta", OWN_META, "away"),
     )
 
 
@@ -71,17 +74,12 @@ def picked(pickers: u.Pickers) -> Json:
     return {"configOptions": [_picker(picker) for picker in pickers.pickers]}
 
 
-def answered(reason: u.StopReason) -> Json:
-    return {"stopReason": reason}
+def answered(reason: u.StopReason, *, ends_the_run: bool = False) -> Json:
+    return _given(stopReason=reason, _meta={OWN_META: {"endsTheRun": True}} if ends_the_run else None)
 
 
 def titled(title: str) -> Json:
     return {"title": title}
-
-
-def outcome(done: u.WorkDone) -> Json:
-    cost = {"amount": done.dollars, "currency": "USD", "unpricedModels": done.unpriced}
-    return {"goals": done.goals, "cost": cost, "tokens": done.tokens, "changedFiles": done.changed_files}
 
 
 def steered(*, was_busy: bool, sent: bool) -> Json:

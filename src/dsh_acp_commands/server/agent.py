@@ -8,9 +8,12 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any
 
+from dsh_acp_commands.disk.checkouts import checkout_of
 from dsh_acp_commands.disk.paths import as_typed
 from dsh_acp_commands.dsh.calls import Opening
+from dsh_acp_commands.dsh.link import DshRefused
 from dsh_acp_commands.dsh.sleep import Sleeper
+from dsh_acp_commands.goals.report.result import result_of
 from dsh_acp_commands.protocol import requests, v1
 from dsh_acp_commands.protocol.v1 import Json
 from dsh_acp_commands.server import auth, errors
@@ -22,8 +25,9 @@ from dsh_acp_commands.wire.rpc import RequestError
 
 
 class Agent:
-    def __init__(self, window: Window, own_command: list[str]) -> None:
-        self._window, self._supervisor, self._own_command = window, window.supervisor, own_command
+    def __init__(self, window: Window) -> None:
+        self._window = window
+        self._supervisor = window.supervisor
         self._history = History(window.supervisor)
         self._sessions: dict[str, Session] = {}
         self._initialized = False
@@ -76,7 +80,7 @@ class Agent:
         request = requests.Initialize.model_validate(params)
         client = self._window.peer.client = v1.client_offering(request.client_capabilities, request.client_info)
         self._initialized = True
-        return v1.initialized(auth.methods(client, self._own_command))
+        return v1.initialized(auth.methods(client, self._window.options.own_command))
 
     async def _authenticate(self, params: Json) -> None:
         await auth.authenticate(self._supervisor, requests.Authenticate.model_validate(params).method_id)
@@ -99,9 +103,16 @@ class Agent:
                     raise errors.invalid("This thread is open and working. Stop it before you open it again.")
                 held, asked = Path(already.thread.cwd), Path(project.cwd)
                 if asked.resolve() != held.resolve() and (held.exists() or not asked.exists()):
-                    raise errors.other_folder(already.thread.cwd)
+                    project = await _in_its_worktree(project, already.thread.cwd)
                 await self._release(session_id)
-            return await self._open(session_id, "resume", project, replay=replay)
+            try:
+                return await self._open(session_id, "resume", project, replay=replay)
+            except DshRefused as error:
+                if error.kind != "OtherFolder":
+                    raise
+                return await self._open(
+                    session_id, "resume", await _in_its_worktree(project, str(error)), replay=replay
+                )
 
     async def _open(
         self,
@@ -144,11 +155,21 @@ class Agent:
             await asyncio.shield(session.close())
 
     async def _prompt(self, params: Json) -> Json:
-        blocks = requests.SendPrompt.model_validate(params).prompt
-        return v1.answered(await self._session(params).prompt(blocks))
+        request = requests.SendPrompt.model_validate(params)
+        session = self._session(params)
+        try:
+            reason = await session.prompt(
+                request.prompt, is_message=request.is_marked("message"), is_last=request.is_marked("last")
+            )
+        except Exception as error:
+            refusal = errors.as_request_error(error)
+            session.tally.error = errors.details_of(refusal)
+            raise refusal from None
+        is_over = self._window.peer.client.is_run and bool(session.tally.error or session.tally.was_stopped)
+        return v1.answered(reason, ends_the_run=is_over)
 
     async def _cancel(self, params: Json) -> None:
-        self._session(params).cancel()
+        self._session(params).cancel(is_closing=requests.Marked.model_validate(params).is_marked("closing"))
 
     async def _steer(self, params: Json) -> Json:
         request, session = requests.Steer.model_validate(params), self._session(params)
@@ -158,7 +179,12 @@ class Agent:
         return v1.steered(was_busy=busy, sent=sent)
 
     async def _outcome(self, params: Json) -> Json:
-        return v1.outcome(await self._session(params).outcome())
+        session = self._session(params)
+        figures = await session.end_the_run()
+        tally = session.tally
+        can_resume = bool(tally.reports and tally.reports[-1].can_resume)
+        result = result_of(session.thread.id, tally, figures)
+        return {"result": result, "hasAskedTheModel": tally.turns > 0, "canResume": can_resume}
 
     async def _set_title(self, params: Json) -> Json:
         return v1.titled(await self._session(params).set_title(requests.SetTitle.model_validate(params).title))
@@ -176,6 +202,15 @@ class Agent:
         if session_id not in self._sessions:
             raise errors.unknown_session(session_id)
         return self._sessions[session_id]
+
+
+async def _in_its_worktree(project: requests.OpenSession, own_folder: str) -> requests.OpenSession:
+    """Zed lists the threads of all of a repository's worktrees in each of them."""
+    own = await asyncio.to_thread(checkout_of, Path(own_folder).resolve())
+    asked = await asyncio.to_thread(checkout_of, Path(project.cwd).resolve())
+    if not (own and asked and own.common == asked.common and own.top != asked.top):
+        raise errors.other_folder(own_folder)
+    return project.replacing(cwd=own_folder)
 
 
 def _session_id(params: Json) -> str:

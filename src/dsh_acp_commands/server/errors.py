@@ -33,6 +33,10 @@ def _error(code: int, text: str) -> RequestError:
     return RequestError(code, headline(text, 800), {"details": text})
 
 
+def details_of(error: RequestError) -> str:
+    return str(error.data.get("details", error) if isinstance(error.data, dict) else error)
+
+
 def invalid(text: str) -> RequestError:
     return _error(_INVALID_PARAMS, text)
 

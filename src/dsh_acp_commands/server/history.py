@@ -28,14 +28,17 @@ class History:
         self._listed: list[StoredThread] | None = None
         self._read_titles: dict[str, tuple[float, str | None]] = {}
 
-    async def page(self, cwd: str | None, cursor: str | None) -> tuple[list[ListedThread], str | None]:
+    async def page(
+        self, cwd: str | None, cursor: str | None, *, is_thorough: bool = False
+    ) -> tuple[list[ListedThread], str | None]:
         """Returns the threads, and the cursor of the next page if there is one."""
         after = _CURSOR.fullmatch(cursor or "")
         if cursor and not after:
             raise errors.invalid("That cursor is not from session/list. List again without one.")
         # Later pages reuse the first one's listing, which reads the header of every thread.
         if not after or self._listed is None:
-            stored, archived = await self._supervisor.calls.stored_threads(), await asyncio.to_thread(_archived)
+            stored = await self._supervisor.calls.stored_threads(thorough_in=cwd if is_thorough else None)
+            archived = await asyncio.to_thread(_archived)
             self._listed = sorted((each for each in stored if each.id not in archived), key=_place, reverse=True)
         listed = await asyncio.to_thread(_in_folder, self._listed, cwd) if cwd else self._listed
         sessions: list[ListedThread] = []
@@ -47,7 +50,17 @@ class History:
                 continue
             if last and len(sessions) == PAGE_SIZE:
                 return sessions, "{}:{}".format(*last)
-            sessions.append(ListedThread(thread.id, thread.cwd, title, thread.updated_ms, thread.other_folders))
+            sessions.append(
+                ListedThread(
+                    thread.id,
+                    thread.cwd,
+                    title,
+                    thread.updated_ms,
+                    thread.other_folders,
+                    thread.outcome,
+                    thread.is_report_due,
+                )
+            )
             last = _place(thread)
         return sessions, None
 

@@ -5,7 +5,6 @@ import contextlib
 import os
 import signal
 import sys
-from typing import NamedTuple
 
 from dsh_acp_commands.disk import scratch
 from dsh_acp_commands.dsh.launch import Launch, Process
@@ -14,6 +13,7 @@ from dsh_acp_commands.dsh.supervisor import Supervisor
 from dsh_acp_commands.server.agent import Agent
 from dsh_acp_commands.server.transport import EditorLink
 from dsh_acp_commands.session.hold.handover import Handover
+from dsh_acp_commands.session.options import Options
 from dsh_acp_commands.session.session import Window
 from dsh_acp_commands.wire.log import WireLog
 from dsh_acp_commands.wire.pipe import LinePipe
@@ -22,22 +22,12 @@ _CLOSE_SESSIONS_SECONDS = 4
 _LAST_ANSWERS_SECONDS = 2
 
 
-class Options(NamedTuple):
-    model_flags: dict[str, str]
-    own_command: list[str]
-    background_goals: bool
-    editor_files: str
-    sleep_after: float
-
-
 async def serve(launch: Launch, started: Process | None, log: WireLog, options: Options) -> None:
     pipe = _take_stdio()
     editor = EditorLink(pipe, log)
     supervisor = Supervisor(launch, log, model_flags=options.model_flags, gate=editor.room, started=started)
     handover = Handover()
-    agent = Agent(
-        Window(editor, supervisor, handover, options.background_goals, options.editor_files), options.own_command
-    )
+    agent = Agent(Window(editor, supervisor, handover, options))
     sleeping = (
         asyncio.create_task(sleep_when_idle(supervisor, options.sleep_after, agent.sleepers))
         if options.sleep_after

@@ -76,7 +76,7 @@ class CallSequence:
         has_jobs = self._recorder.spans.end_prompt()
         if has_jobs:
             await self._guard.look()
-            await self._guard.deal_with_cases(self._thread_id)
+        await self._guard.deal_with_cases(self._thread_id)
         return has_jobs or bool(endings)
 
     async def end_all(self) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from dsh_acp_commands.commands.context import MenuEntry
-from dsh_acp_commands.dsh.calls import BudgetCalls, JobCalls, LogCalls, McpCalls, MeterCalls
+from dsh_acp_commands.dsh.calls import BudgetCalls, JobCalls, LogCalls, McpCalls, MeterCalls, Work
 from dsh_acp_commands.dsh.launch import DshUnavailable
 from dsh_acp_commands.dsh.link import DshRefused
 from dsh_acp_commands.dsh.providers import Wallet
@@ -17,8 +17,10 @@ from dsh_acp_commands.session.model_gate import ModelGate
 from dsh_acp_commands.view.markdown import code
 from dsh_acp_commands.view.prompt import Prompt
 from dsh_acp_commands.view.prompt_limits import check_fits
+from dsh_acp_commands.view.replies import Refused
 
 if TYPE_CHECKING:
+    from dsh_acp_commands.session.away.leaving import Away
     from dsh_acp_commands.session.features import Features
     from dsh_acp_commands.undo.actions import Actions
 
@@ -30,6 +32,7 @@ class CommandContext:
         gate: ModelGate,
         features: "Features",
         note: Callable[[str], None],
+        away: "Away",
         *,
         ticket: int,
         prompt: Prompt,
@@ -37,6 +40,8 @@ class CommandContext:
         menu: list[MenuEntry],
         entry: MenuEntry,
         argument: str,
+        leads_to_a_goal: bool,
+        follows_a_check: bool,
     ) -> None:
         self._thread = thread = taker.thread
         self.argument, self.prompt, self.menu = argument, prompt, menu
@@ -45,8 +50,12 @@ class CommandContext:
         self.log, self.mcp = thread.only(LogCalls), thread.only(McpCalls)
         self.budgets = thread.only(BudgetCalls)
         self.access, self.launch = features.access.file, thread.supervisor.launch
+        self.leads_to_a_goal = leads_to_a_goal
+        self.has_checked = follows_a_check
+        """The project's check has run for this message."""
+        self._away = away
         self._recorded_as: str | None = None
-        self.started = "none"
+        self.started: Work = "none"
         """The work that the command has started."""
         self._taker, self._gate, self._features, self._note = taker, gate, features, note
         self._ticket, self._steers, self._entry = ticket, steers, entry
@@ -83,6 +92,7 @@ class CommandContext:
     async def run_check(self, command: str) -> str:
         # The command is logged first, so that a replay has its card after it.
         self._recorded_as = await self._thread.record_command(self._entry.item.name, self.argument)
+        self.has_checked = True
         try:
             return await self._features.run_check(command, self._ticket)
         except asyncio.CancelledError:
@@ -91,13 +101,28 @@ class CommandContext:
             raise
 
     async def reply(self, markdown: str) -> None:
-        if self._entry.in_dsh:
+        is_refusal = isinstance(markdown, Refused)
+        if is_refusal:
+            self.started = "failed"
+        # dsh reads its own commands back from the log, so none may stand there that it did not run.
+        if self._entry.in_dsh and (is_refusal or self._entry.item.name != "goal"):
             self.say(markdown)
             return
-        if self.prompt.mentions or self.prompt.images:
+        if (self.prompt.mentions or self.prompt.images) and not is_refusal:
             markdown += f"\n\n{code('/' + self._entry.item.name)} did not use the attachments."
+        await self._record_reply(markdown)
+
+    async def _record_reply(self, markdown: str) -> None:
         command_id = self._recorded_as or await self._thread.record_command(self._entry.item.name, self.argument)
-        await self._thread.calls.record_reply(command_id=command_id, text=markdown)
+        await self._thread.calls.record_reply(command_id=command_id, text=markdown, failed=self.started == "failed")
+
+    async def go_away(self, objective: str | None) -> str | None:
+        check_fits(self.prompt, self.state, self.catalogue.image_limits)
+        await self._gate.require_a_key()
+        check = (await self._features.rules()).check
+        if check and not self.has_checked and isinstance(result := await self.run_check(check), Refused):
+            return Refused(f"{result}\n\nThe goal was not started.")
+        return await self._away.leave(objective, self.prompt, self._record_reply)
 
     async def confirm(self, title: str, markdown: str, yes: Button, no: Button) -> bool:
         return await self._features.questioner.confirm(title, markdown, yes, no)

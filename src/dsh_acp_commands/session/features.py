@@ -10,6 +10,8 @@ from dsh_acp_commands.access.gatekeeper import Gatekeeper
 from dsh_acp_commands.access.git_folders import git_folders
 from dsh_acp_commands.access.git_guard.guard import GitGuard
 from dsh_acp_commands.access.git_guard.inspector import Inspector
+from dsh_acp_commands.access.project_programs import KnownPrograms
+from dsh_acp_commands.access.rules import Access
 from dsh_acp_commands.access.secrets.keeping import SecretKeeper
 from dsh_acp_commands.access.situation import SituationFinder
 from dsh_acp_commands.buffers.buffers import Buffers
@@ -20,22 +22,23 @@ from dsh_acp_commands.disk.landmarks import Landmarks
 from dsh_acp_commands.disk.users_git import UsersGit
 from dsh_acp_commands.dsh import asks, events, tools, wording
 from dsh_acp_commands.dsh.calls import GoalCalls
+from dsh_acp_commands.goals.beginning import Beginning
 from dsh_acp_commands.goals.checks import Checks
 from dsh_acp_commands.goals.completion import Completion
 from dsh_acp_commands.goals.keeper import GoalKeeper
-from dsh_acp_commands.goals.outcome import Endings
+from dsh_acp_commands.goals.report.reporter import Reporter
 from dsh_acp_commands.linter.linter import Linter
-from dsh_acp_commands.protocol.updates import WorkDone
 from dsh_acp_commands.session.calls import CallSequence
+from dsh_acp_commands.session.endings import Endings
 from dsh_acp_commands.session.parts import Parts
 from dsh_acp_commands.session.steps import Steps
 from dsh_acp_commands.session.surroundings import Surroundings
 from dsh_acp_commands.session.tasks import Tasks
 from dsh_acp_commands.session.window_watch import WindowWatch
 from dsh_acp_commands.undo.actions import Actions
-from dsh_acp_commands.view.markdown import short_path
 from dsh_acp_commands.view.presentation import text_of
 from dsh_acp_commands.view.prompt import Prompt
+from dsh_acp_commands.view.replies import Refused
 
 _DEEPSEEK_SEARCH = "@deepseek-ai/dsh-web-search-deepseek"
 
@@ -55,7 +58,7 @@ class Features:
         git = UsersGit(roots)
         # They are found before the first call, which could forge the files that name them.
         of_git = git_folders(roots)
-        self._recorder = recorder = Recorder(thread.id, thread.project.folders, of_git.writable, inbox.note)
+        self._recorder = recorder = Recorder(thread.id, thread.project.folders, of_git.writable, inbox.warn)
         inspector = Inspector(file_name_for(thread.id), [*roots, *of_git.writable], landmarks, git, of_git.pointers)
         self._git_guard = GitGuard(inspector, thread, recorder, user, inbox.note_once)
         self._calls = CallSequence(thread.id, recorder, self._git_guard)
@@ -63,30 +66,41 @@ class Features:
         self._secrets = SecretKeeper(thread, access, landmarks, git)
         self._surroundings = Surroundings(parts, of_git, self._secrets.finder)
         situations = SituationFinder(access.folders, self._secrets.finder, inspector, git, recorder)
-        self._gatekeeper = Gatekeeper(Approvals(user, parts.cards, parts.editor.client, thread.id), access, situations)
+        approvals = Approvals(user, parts.cards, parts.editor.client, thread.id)
+        self.gatekeeper = Gatekeeper(approvals, access, situations, parts.needs)
 
         uses_buffers = thread.project.uses_buffers
         self._buffers = Buffers(parts.editor, parts.folders, recorder.last_change) if uses_buffers else None
         self._file_tools = FileTools(self._buffers, recorder, thread.project.folders)
-        self._linter = Linter(thread, access, recorder, inbox.note_once)
+        self._programs = programs = KnownPrograms(roots[0])
+        self._linter = Linter(thread, access, recorder, programs, inbox.note_once)
         self.undo = Actions(thread, recorder, user, self._unsaved_among)
 
-        self._goals = GoalKeeper(thread.only(GoalCalls), access.file, self._tasks.spawn)
-        checks = Checks(thread, recorder, self._unsaved_among)
-        self._completion = Completion(thread, access.file, checks, self._goals, recorder)
-        self._steps = Steps(thread, self._goals, self._news_for, user)
-        self._window_watch = WindowWatch(thread, inbox.note)
+        goal_calls = thread.only(GoalCalls)
+        beginning = Beginning(goal_calls, recorder, programs, parts.editor.client, parts.options.background_goals)
+        self.goals = GoalKeeper(goal_calls, access.file, recorder, beginning, self._tasks.spawn)
+        self.checks = Checks(thread, recorder, programs, self._unsaved_among)
+        self._completion = Completion(thread, access.file, self.checks, self.goals, recorder)
+        self._reporter = Reporter(thread, access.file, recorder, self.goals, self._completion)
+        self.endings = Endings(parts, self._reporter, self.without_secrets)
+        self._steps = Steps(thread, self.goals, self._news_for, user)
+        self._window_watch = WindowWatch(thread, inbox.warn)
 
-    async def after_taking(self, times_taken: int) -> None:
+    async def after_taking(self, times_taken: int, *, is_reviving: bool = False) -> None:
         """Deals with what a close or a kill has left open, once each time that this window gets the thread."""
         async with self._catching_up:
             if times_taken != self._caught_up_with:
                 await self._git_guard.tell_of_what_was_left()
+                if not is_reviving:
+                    await self.endings.after_taking()
                 self._caught_up_with = times_taken
 
     async def prepare_turn(self, prompt: Prompt) -> None:
         await self._surroundings.update_for_a_prompt()
         await self._calls.begin_prompt()
+        rules = self.access.last_read
+        if rules.check or rules.linter:
+            await asyncio.to_thread(self._programs.note, rules.check)
         if prompt.whole_files:
             versions, on_disk = await self._file_tools.as_read(prompt.whole_files)
             await self._thread.calls.mark_read(versions=versions, on_disk=on_disk)
@@ -98,11 +112,14 @@ class Features:
         """Returns whether there was anything to do."""
         return await self._calls.end_prompt()
 
+    async def rules(self) -> Access:
+        return await self._surroundings.update_for_a_call()
+
     async def run_check(self, command: str, ticket: int) -> str:
         await self._surroundings.update_for_a_call(afresh=True)
-        if not await self._may_start_sandbox(self._thread.state.level):
-            return "The check did not run."
-        result = await self._completion.checks.run_for_user(command, ticket)
+        if not await self.may_start_sandbox(self._thread.state.level):
+            return Refused("The check did not run.")
+        result = await self.checks.run_for_user(command, ticket)
         await self._secrets.update()
         return result
 
@@ -110,18 +127,10 @@ class Features:
         await self._secrets.update()
         return await self._thread.calls.without_secrets(secret=text)
 
-    async def outcome(self) -> WorkDone:
-        endings = Endings()
-        async for event in self._thread.history():
-            endings.follow(event)
-        cost, changed = await self._thread.calls.cost(), await self._completion.files_changed(0)
-        names = None if changed is None else [short_path(each, self.access.file.project) for each in changed]
-        return WorkDone(endings.of_goals, cost.dollars, cost.unpriced, cost.tokens, names)
-
     async def answer(self, ask: asks.Ask) -> object:
         match ask:
             case asks.Approval():
-                return await self._gatekeeper.answer_hook(ask)
+                return await self.gatekeeper.answer_hook(ask)
             case asks.Questions():
                 return await self.questioner.answer(ask)
             case asks.StepStarting():
@@ -144,15 +153,16 @@ class Features:
                 await asyncio.to_thread(self._secrets.finder.learn_unsaved, Path(ask.path), answer.text or "")
                 return answer
             case asks.FileChanging():
-                if self._gatekeeper.take_approved_write(ask.call):
+                if self.gatekeeper.take_approved_write(ask.call):
                     await self._calls.writing_a_guarded_file(ask)
                 return await self._file_tools.change(ask)
         return None
 
     def follow(self, event: events.Event | events.Crashed) -> None:
         if not isinstance(event, events.Crashed):
-            self._goals.follow(event)
+            self.goals.follow(event)
             self._steps.follow(event)
+            self._reporter.follow(event)
         if isinstance(event, events.CallAnnounced):
             self._recorder.expect(event.name)
         elif isinstance(event, events.ToolResult) and wording.tells_of_a_broken_sandbox(text_of(event.blocks)):
@@ -179,9 +189,9 @@ class Features:
         completes_goal = call.goal_action == "complete" and call.agent == self._thread.id
         may_change_files = call.name not in tools.HARMLESS or completes_goal
         runs_the_check = completes_goal and (await self._surroundings.update_for_a_call()).check
-        if (call.name in tools.SHELLS or runs_the_check) and not await self._may_start_sandbox(call.level_if_allowed):
+        if (call.name in tools.SHELLS or runs_the_check) and not await self.may_start_sandbox(call.level_if_allowed):
             return asks.Ruling(denial=platform_notes.NOT_AGREED)
-        ruling = await self._gatekeeper.rule_on(
+        ruling = await self.gatekeeper.rule_on(
             call,
             goal_objection=await self._completion.objection_to(call) if completes_goal else None,
             searches_at_deepseek=_DEEPSEEK_SEARCH in (await self._thread.supervisor.hello()).packages,
@@ -194,8 +204,8 @@ class Features:
             needs_no_more_access=has_sandbox and call.needs_no_more_access, quotes_nothing=call.name == tools.WRITE
         )
 
-    async def _may_start_sandbox(self, level: str | None) -> bool:
-        return level != tools.WORKSPACE_WRITE or await self._gatekeeper.may_start_sandbox()
+    async def may_start_sandbox(self, level: str | None) -> bool:
+        return level != tools.WORKSPACE_WRITE or await self.gatekeeper.may_start_sandbox()
 
     async def _unsaved_among(self, files: Iterable[Path]) -> set[Path]:
         return await self._buffers.unsaved_among(files) if self._buffers else set()

@@ -39,6 +39,8 @@ class Inbox:
         self._abandoned = False
         self._noted: set[str] = set()
         self.get = self._ready.get
+        self.warn: Callable[[str], None] = self.note
+        """For a note that must be kept in the thread where nobody reads along."""
 
     def put(self, item: Item, *, after: asyncio.Task[None] | None = None) -> None:
         """An item that needs a task's work keeps its place in the order. Stop cuts that work short."""
@@ -60,7 +62,7 @@ class Inbox:
     def note_once(self, markdown: str) -> None:
         if markdown not in self._noted:
             self._noted.add(markdown)
-            self.note(markdown)
+            self.warn(markdown)
 
     async def caught_up(self) -> None:
         """Returns once everything put in so far has been handled, or never will be."""

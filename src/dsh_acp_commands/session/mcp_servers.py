@@ -14,13 +14,15 @@ from dsh_acp_commands.wire.transport import Json
 
 @dataclass
 class McpServers:
+    entries: list[object] = field(default_factory=list)
+    """As the editor gave them."""
     configs: list[Json] = field(default_factory=list)
     unusable: list[McpStatus] = field(default_factory=list)
     secrets: list[str] = field(default_factory=list)
 
 
 def read_servers(entries: list[object], cwd: str) -> McpServers:
-    servers = McpServers()
+    servers = McpServers(entries)
     for number, entry in enumerate(entries, 1):
         fields = entry if isinstance(entry, dict) else {}
         name = str(fields.get("name") or f"server {number}")

@@ -66,7 +66,10 @@ class ModelGate:
         if trouble := proxy_trouble(os.environ):
             self._inbox.note_once(inline(trouble))
 
-    async def _check_model(self) -> None:
+    async def require_a_key(self) -> None:
+        await self._check_model(needs_key=True)
+
+    async def _check_model(self, *, needs_key: bool = False) -> None:
         supervisor, route = self._supervisor, self._thread.state.route
         if supervisor.catalogue.is_ready_for(route):
             return
@@ -78,5 +81,6 @@ class ModelGate:
         route = self._thread.state.route
         verdict, provider = judge(route, found, supervisor.catalogue), found.find(route.provider)
         # With only a key missing, the turn fails in dsh, and so the thread keeps the message.
-        if verdict and (verdict.status == "unknown" or not (provider and provider.is_on)):
+        fatal = ("unknown", "signed-out") if needs_key else ("unknown",)
+        if verdict and (verdict.status in fatal or not (provider and provider.is_on)):
             raise ModelUnusable(verdict)

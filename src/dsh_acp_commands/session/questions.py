@@ -5,14 +5,17 @@ import uuid
 from collections.abc import Awaitable, Sequence
 from typing import TypeVar
 
-from dsh_acp_commands.dsh.asks import Answer, Question, Questions
+from dsh_acp_commands.dsh import tools
+from dsh_acp_commands.dsh.asks import Answer, Question, Questions, Replies
+from dsh_acp_commands.dsh.needs import Needs
 from dsh_acp_commands.protocol.updates import Button, CardChange, CardContent, Choice, Form, FormField, Heading, Text
 from dsh_acp_commands.session.editor import Editor
-from dsh_acp_commands.session.inbox import Inbox
+from dsh_acp_commands.session.inbox import Barrier, Inbox
 from dsh_acp_commands.view import forms, presentation
 from dsh_acp_commands.view.as_text import in_words
 from dsh_acp_commands.view.cards import Cards, OpenCard
-from dsh_acp_commands.view.markdown import clip, headline, inline, literal
+from dsh_acp_commands.view.for_model import WHEN_AWAY
+from dsh_acp_commands.view.markdown import clip, headline, inline
 
 T = TypeVar("T")
 _DONE = Button("done", "Done", "reject_once")
@@ -25,23 +28,42 @@ _TYPE = Button("type", "Type an answer", "reject_once")
 
 
 class Questioner:
-    def __init__(self, editor: Editor, inbox: Inbox, cards: Cards) -> None:
-        self._editor, self._inbox, self._cards = editor, inbox, cards
+    def __init__(self, editor: Editor, inbox: Inbox, cards: Cards, needs: Needs) -> None:
+        self._editor = editor
+        self._inbox = inbox
+        self._cards = cards
+        self._needs = needs
         self.open_questions = 0
 
-    async def answer(self, asked: Questions) -> list[Answer] | None:
-        """None ends the turn, so that the user can type."""
+    @property
+    def is_away(self) -> bool:
+        return self._editor.client.is_unattended
+
+    async def answer(self, asked: Questions) -> Replies:
         first = asked.questions[0]
         if first.intent and first.intent.kind == "plan-review":
-            return await self._review_plan(first)
+            need = await self._needs.open("A plan waits for your approval.", is_met_by_a_message=True)
+            answers = await self._review_plan(first)
+        else:
+            quoted = " ".join(f"“{inline(headline(each.question, 300))}”" for each in asked.questions)
+            need = await self._needs.open(f"The model asked: {quoted}", is_met_by_a_message=not self.is_away)
+            if self.is_away:
+                return Replies(instead=f"This question was set aside. {WHEN_AWAY}")
+            answers = await self._ask_the_models(asked.questions)
+        if answers:
+            await self._needs.close(need)
+        return Replies(answers=answers)
+
+    async def _ask_the_models(self, questions: list[Question]) -> list[Answer] | None:
+        """Returns None if the user will answer in a message."""
+        client = self._editor.client
+        has_buttons = client.shows_button_names and all(question.options for question in questions)
         answers = None
-        if self._editor.client.forms:
-            filled = await self._waiting(self._editor.fill(forms.form_for(asked.questions)))
-            answers = forms.answers_in(filled or {}, asked.questions)
-        elif self._editor.client.shows_button_names and all(question.options for question in asked.questions):
-            answers = await self._answer_by_buttons(asked.questions)
-        if answers is None:
-            self._inbox.note("\n\n".join([*map(_question_in_words, asked.questions), "Answer in your next message."]))
+        if client.forms:
+            filled = await self._waiting(self._editor.fill(forms.form_for(questions)))
+            answers = forms.answers_in(filled or {}, questions)
+        elif has_buttons:
+            answers = await self._answer_by_buttons(questions)
         return answers
 
     def show(self, heading: Heading, content: Sequence[CardContent]) -> None:
@@ -81,6 +103,8 @@ class Questioner:
         retitled: bool = False,
     ) -> str | None:
         """Asks on the call's card, which keeps its title unless it is retitled, or on one made for the purpose."""
+        if self.is_away:
+            return None
         if card:
             heading = presentation.heading_of(card.call, card.cwd)
             heading = Heading(title, heading.kind) if retitled else heading
@@ -114,10 +138,12 @@ class Questioner:
 
     async def _waiting(self, answer: Awaitable[T]) -> T:
         self.open_questions += 1
+        self._inbox.put(Barrier(asyncio.Event()))  # Other windows are told that the thread waits.
         try:
             return await answer
         finally:
             self.open_questions -= 1
+            self._inbox.put(Barrier(asyncio.Event()))
 
     async def _review_plan(self, review: Question) -> list[Answer] | None:
         assert review.intent
@@ -139,9 +165,8 @@ class Questioner:
             while left and (question.multi_select or not selected):
                 buttons = [Button(option_id, label, "allow_once") for option_id, label in left.items()]
                 buttons.append(_DONE if selected else _TYPE)
-                choice = await self.choose(
-                    None, headline(question.question), [Text(_question_in_words(question))], buttons
-                )
+                content = [Text(forms.in_words(question))]
+                choice = await self.choose(self._cards.running_call_of(tools.ASK), "Question", content, buttons)
                 if choice == _DONE.id:
                     break
                 if choice is None or choice == _TYPE.id:
@@ -149,8 +174,3 @@ class Questioner:
                 selected.append(left.pop(choice))
             answers.append(Answer(id=question.id, selected=selected))
         return answers
-
-
-def _question_in_words(question: Question) -> str:
-    options = (f"- {inline(': '.join(filter(None, (o.label, o.description))))}" for o in question.options)
-    return "\n\n".join(filter(None, [literal(question.question), question.detail, "\n".join(options)]))

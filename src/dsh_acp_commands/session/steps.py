@@ -24,7 +24,10 @@ class Steps:
 
     def follow(self, event: events.Event) -> None:
         self._repeats.follow(event)
-        if isinstance(event, events.TimeSpent) and (self._user.open_questions or self._retrier.open_pauses):
+        if not isinstance(event, events.TimeSpent):
+            return
+        is_waiting = self._user.open_questions or self._retrier.open_pauses or self._goals.waiter.is_waiting
+        if is_waiting or not event.run.is_running:
             self._goals.pause(event.run)
 
     async def before(self, step: StepStarting) -> StepAnswer:

@@ -10,11 +10,12 @@ import contextlib
 import functools
 import time
 import zlib
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar
 
 from dsh_acp_commands.access.git_guard.settings import KEPT_AS_KEYS, with_kept_keys
+from dsh_acp_commands.changes import databases
 from dsh_acp_commands.changes.journal import Journal
 from dsh_acp_commands.changes.record import (
     Author,
@@ -30,7 +31,6 @@ from dsh_acp_commands.changes.record import (
 )
 from dsh_acp_commands.changes.recorder import Recorder
 from dsh_acp_commands.changes.store import migration
-from dsh_acp_commands.changes.store.database import Kept
 from dsh_acp_commands.changes.store.tree import DiskTree
 from dsh_acp_commands.dsh.calls import RewindCalls
 from dsh_acp_commands.dsh.thread import Thread
@@ -41,13 +41,13 @@ from dsh_acp_commands.undo.choosing import Selection
 from dsh_acp_commands.undo.differences import differences
 from dsh_acp_commands.undo.timeline import Asked, Timeline
 from dsh_acp_commands.view.markdown import code, fence, headline, inline, short_path
+from dsh_acp_commands.view.replies import Refused
 
 Arguments = ParamSpec("Arguments")
 T = TypeVar("T")
 
-_WORKING = "The agent is still working, so nothing was changed. Stop it first."
+_WORKING = Refused("The agent is still working, so nothing was changed. Stop it first.")
 _REMEMBERED = "**The model still remembers** what has been compacted, and is told that it was taken back."
-_RECOVERABLE = " `/recover` keeps what was removed or overwritten."
 _GAPS = "**Some changes have no snapshot, and are still there.**"
 
 
@@ -63,18 +63,18 @@ def _explained(
         try:
             return await action(self, *arguments, **named)
         except Off as reason:
-            return (
+            return Refused(
                 f"`/undo`, `/redo`, `/diff` and `/recover` are off in this thread: {inline(str(reason))}. "
                 "Nothing was changed."
             )
         except SnapshotFailed as failure:
-            return (
+            return Refused(
                 f"{again} could not finish: {inline(str(failure))}. Nothing is lost. Correct that, then give it again."
             )
         except Interrupted:
-            return f"{again} was stopped part way. Nothing is lost, and giving it again finishes it."
+            return Refused(f"{again} was stopped part way. Nothing is lost, and giving it again finishes it.")
         except _Unfinished as reply:
-            return str(reply)
+            return Refused(str(reply))
 
     return explained
 
@@ -90,12 +90,13 @@ class Actions:
         self._thread, self._calls, self._use = thread, thread.only(RewindCalls), recorder.use
         self._user, self._unsaved_among = user, unsaved_among
         self._users_own_writes = recorder.users_own_writes
+        self._has_named_the_way_back = False
         self._folder = Path(thread.project.folders[0])
 
     @_explained
     async def undo(self, count: int, *, skip: bool) -> str:
         """With `skip`, a file that is unsaved or cannot be written is left, and does not keep the /undo unfinished."""
-        timeline = await self._timeline()
+        timeline = await timeline_of(self._thread)
         if await self._is_working():
             return _WORKING
         attempts = choosing.attempts_at(await self._use(Journal.entries), timeline.key)
@@ -104,9 +105,9 @@ class Actions:
                 return await self._reverse(operation, attempts, "Reversed the unfinished `/redo`.", skip=skip)
             count = operation.prompts
         if not timeline.standing:
-            return "There is no prompt to take back."
+            return Refused("There is no prompt to take back.")
         if count > (most := len(timeline.standing)):
-            return f"Only {most} can be taken back, so nothing was changed. `/undo {most}` takes all."
+            return Refused(f"Only {most} can be taken back, so nothing was changed. `/undo {most}` takes all.")
         prompts = timeline.standing[-count:]
         entries = by_prompt.of_prompts(timeline, prompts, await self._use(Journal.entries_up_to_date))
         moved = heads.moved_folders(entries)
@@ -147,30 +148,33 @@ class Actions:
             report.listed("Stopped the background job", (headline(job.label) for job in stopped)),
             standing.in_words(timeline.now, restored),
             _REMEMBERED if remembered else "",
-            _way_back(outcomes),
+            self._way_back(outcomes),
             f"The prompt, to change and send again:\n\n{fence(prompts[0].text)}" if prompts[0].text.strip() else "",
         )
 
     @_explained
     async def undo_files(self, paths: Sequence[Path]) -> str:
         """Takes back all that the thread did to these files and folders, and leaves the conversation."""
-        timeline = await self._timeline()
+        timeline = await timeline_of(self._thread)
         if await self._is_working():
             return _WORKING
         entries = by_prompt.outstanding(timeline, await self._use(Journal.entries_up_to_date))
         has_gaps = by_prompt.has_gaps(timeline, timeline.standing, entries)
         changed = {path for entry in entries for path in (*entry.outcomes, *(each.path for each in entry.changes))}
         if unknown := [path for path in paths if not any(each.is_relative_to(path) for each in changed)]:
-            return report.paragraphs(
-                report.listed(
-                    "This thread has no recorded change to", (short_path(each, self._folder) for each in unknown)
-                ),
-                "Nothing was changed. `/diff` lists the changes. `/undo N` takes back N prompts, and `./2` is a file.",
-                _GAPS if has_gaps else "",
+            return Refused(
+                report.paragraphs(
+                    report.listed(
+                        "This thread has no recorded change to", (short_path(each, self._folder) for each in unknown)
+                    ),
+                    "Nothing was changed. `/diff` lists the changes. "
+                    "`/undo N` takes back N prompts, and `./2` is a file.",
+                    _GAPS if has_gaps else "",
+                )
             )
 
         def is_wanted(path: Path) -> bool:
-            return any(map(path.is_relative_to, paths))
+            return any(map(path.is_relative_to, paths)) or databases.main_file_of(path) in paths
 
         began_ms = timeline.standing[0].time_ms if timeline.standing else time.time() * 1000
         key = f"{timeline.key}:{zlib.crc32(ascii(sorted(paths)).encode())}"
@@ -181,17 +185,15 @@ class Actions:
         return report.unfinished(outcomes, self._folder, "/undo PATH", can_skip=False) or report.paragraphs(
             *report.of_files(outcomes, self._folder),
             _GAPS if has_gaps else "",
-            *await self._use(
-                lambda journal: heads.notes(journal, [each._replace(heads={}) for each in entries], outcomes, began_ms)
-            ),
-            f"The conversation and the other files stay. {_way_back(outcomes)}"
+            *await self._use(lambda journal: heads.notes_on_files(journal, entries, outcomes, began_ms)),
+            f"The conversation and the other files stay. {self._way_back(outcomes)}".rstrip()
             if outcomes
             else "Nothing is left to take back there.",
         )
 
     @_explained
     async def redo(self, *, skip: bool) -> str:
-        timeline = await self._timeline()
+        timeline = await timeline_of(self._thread)
         if await self._is_working():
             return _WORKING
         entries = await self._use(Journal.entries)
@@ -203,7 +205,7 @@ class Actions:
         if attempts and (operation := attempts[0].operation) and operation.name == "undo":
             return await self._reverse(operation, attempts, "Reversed the unfinished `/undo`.", skip=skip)
         if not timeline.undone:
-            return "There is nothing to redo. `/redo` reverses an `/undo`, until your next prompt."
+            return Refused("There is nothing to redo. `/redo` reverses an `/undo`, until your next prompt.")
         prompts, key = timeline.undone[-1]
         undone = choosing.attempts_at(entries, key) or choosing.attempts_at(
             entries, migration.operation_key(prompts[0].start)
@@ -229,7 +231,7 @@ class Actions:
 
     @_explained
     async def diff(self) -> str:
-        timeline = await self._timeline()
+        timeline = await timeline_of(self._thread)
         entries = by_prompt.outstanding(timeline, await self._use(Journal.entries_up_to_date))
         found = await self._use(lambda journal: differences(journal, entries))
         for path, content in found.shown:
@@ -243,21 +245,18 @@ class Actions:
     @_explained
     async def recover(self, path: Path | None, number: int) -> str:
         """`number` counts a file's versions from the latest."""
-        kept = await self._use(Journal.kept)
+        timeline = await timeline_of(self._thread)
+        recoverable = await self._use(lambda journal: recovery.Recoverable(journal, timeline))
         if path is None:
-            return recovery.listing(kept, self._folder)
-        wanted = {
-            name: versions[number - 1]
-            for name, versions in recovery.versions_by_path(kept).items()
-            if name.is_relative_to(path) and number <= len(versions)
-        }
+            return recovery.listing(recoverable, self._folder)
+        wanted = recoverable.under(path, number)
         if not wanted:
             which = code(short_path(path, self._folder)) + (f" #{number}" if number > 1 else "")
-            return f"Nothing is kept for {which}, so nothing was changed. `/recover` lists what is."
+            return Refused(f"Nothing is kept for {which}, so nothing was changed. `/recover` lists what is.")
 
         def changes(journal: Journal) -> list[Change]:
             with journal.tree(DiskTree) as tree:
-                return [Change(name, _version_for(each, journal, tree), tree.at(name)) for name, each in wanted.items()]
+                return [change for earlier in wanted for change in _changes_back_to(earlier, journal, tree)]
 
         outcomes = await self._apply(Selection([await self._use(changes)]), Operation("", "recover"), skip=True)
         if not outcomes:
@@ -266,11 +265,12 @@ class Actions:
             *report.of_files(outcomes, self._folder), "`/recover` keeps anything that this overwrote."
         )
 
-    async def _timeline(self) -> Timeline:
-        timeline = Timeline()
-        async for event in self._thread.history():
-            timeline.follow(event)
-        return timeline
+    def _way_back(self, outcomes: Mapping[Path, Outcome]) -> str:
+        """Once in a thread is enough, and only after a file has gone back."""
+        if self._has_named_the_way_back or not any(each.is_back for each in outcomes.values()):
+            return ""
+        self._has_named_the_way_back = True
+        return "`/redo` reverses this, until your next prompt. `/recover` keeps what was removed or overwritten."
 
     async def _is_working(self) -> bool:
         occupation = await self._calls.occupation()
@@ -350,22 +350,30 @@ async def _whatever_comes(work: Awaitable[T]) -> T:
     return task.result()
 
 
-def _way_back(outcomes: Mapping[Path, Outcome]) -> str:
-    return "`/redo` reverses this, until your next prompt." + _RECOVERABLE * any(
-        each.is_back for each in outcomes.values()
-    )
+async def timeline_of(thread: Thread) -> Timeline:
+    timeline = Timeline()
+    async for event in thread.history():
+        timeline.follow(event)
+    return timeline
 
 
-def _version_for(kept: Kept, journal: Journal, tree: DiskTree) -> Version:
+def _changes_back_to(earlier: recovery.Earlier, journal: Journal, tree: DiskTree) -> Iterator[Change]:
+    """Yields changes that, taken back, give that version."""
+    for path, version in earlier.files.items():
+        now = tree.at(path)
+        if version and earlier.command == KEPT_AS_KEYS:
+            version = _with_keys(path, version, journal, tree)
+        if version != now:
+            yield Change(path, version, now)
+
+
+def _with_keys(path: Path, keys: Version, journal: Journal, tree: DiskTree) -> Version:
     """Of git's settings only some keys are kept, and they go into the file as it is now."""
-    if kept.command != KEPT_AS_KEYS:
-        return kept.version
-    now = tree.at(kept.path)
+    now = tree.at(path)
     now = now if now and now.is_stored_file else None
-    text = tree.content(kept.path, now) if now else b""
-    text = with_kept_keys(journal.users_git, text, tree.content(kept.path, kept.version))
+    text = with_kept_keys(journal.users_git, tree.content(path, now) if now else b"", tree.content(path, keys))
     with journal.git.storing() as store:
-        return Version((now or kept.version).mode, store(text))
+        return Version((now or keys).mode, store(text))
 
 
 def _keep_unknown(journal: Journal, entries: Sequence[Entry]) -> None:

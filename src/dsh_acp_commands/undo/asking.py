@@ -37,8 +37,11 @@ async def declined_among(
     if not by_command:
         return []
     files = {name: path for names in by_command.values() for name, path in names.items()}
-    lists = (report.listed(f"While {code(headline(command))} ran", names) for command, names in by_command.items())
-    text = report.paragraphs("These changes may be the agent's, or yours, your server's or another thread's.", *lists)
+    lists = [
+        report.listed(f"Changed while the agent's {code(headline(command))} ran", names)
+        for command, names in by_command.items()
+    ]
+    text = report.paragraphs(*lists, "Did you, or a program of yours, change any of these too?")
     can_choose = user.has_forms and len(files) <= _MOST_IN_A_FORM
     choice = await user.pick(_TITLE, text, [_TAKE_BACK, _LEAVE, *([_CHOOSE] if can_choose else [])])
     if choice == _TAKE_BACK.id:

@@ -46,6 +46,18 @@ def notes(journal: Journal, entries: Sequence[Entry], outcomes: Mapping[Path, Ou
     return list(filter(None, found))
 
 
+def notes_on_files(
+    journal: Journal, entries: Sequence[Entry], outcomes: Mapping[Path, Outcome], since_ms: float
+) -> list[str]:
+    """As `notes`, for an /undo of some files alone, which is no reason to move HEAD."""
+    found = []
+    for top in journal.repositories() if entries else []:
+        repository = _Repository(journal, top, int(since_ms * 1e6))
+        found.append(repository.of_open_operation() or repository.of_committed(outcomes))
+        found.append("" if found[-1] else repository.of_staged(entries, outcomes))
+    return list(filter(None, found))
+
+
 def _moves_in(entries: Iterable[Entry]) -> Moves:
     moves: Moves = {}
     for entry in entries:
@@ -117,6 +129,28 @@ class _Repository:
         else:
             commands = [["update-ref", "--no-deref", "HEAD", old_commit[:12]], ["reset"]]
         return moved + (f" To move it back, run {self._commands(*commands)}." if commands else "")
+
+    def of_committed(self, outcomes: Mapping[Path, Outcome]) -> str:
+        """Names the files whose change, now taken back, is in a commit."""
+        back = [path for path, outcome in outcomes.items() if outcome.is_back and path.is_relative_to(self._top)]
+        if not back:
+            return ""
+        since = f"--max-age={self._since}"
+        names = [f":(literal){path.relative_to(self._top).as_posix()}" for path in back[:_MOST_STAGED_NAMED]]
+        # If HEAD has the files as they now are, the commit was somebody's earlier one.
+        commits = self._ask("rev-list", since, "HEAD", "--", *names).split()
+        if not commits or all(self._is_as_in_head(path) for path in back[:_MOST_STAGED_NAMED]):
+            return ""
+        is_pushed = len(self._ask("rev-list", since, "HEAD", "--not", "--remotes", "--", *names).split()) < len(commits)
+        state = "committed and pushed" if is_pushed else "committed"
+        return (
+            f"**That change is already {state}{self._where}**, in {code(commits[0][:12])}, and stays there. "
+            "git now shows the undoing as a change of its own: commit it to take the change back there too."
+        )
+
+    def _is_as_in_head(self, path: Path) -> bool:
+        blob = self._ask("rev-parse", "-q", "--verify", f"HEAD:{path.relative_to(self._top).as_posix()}").strip()
+        return could_be_blob(path.read_bytes(), blob) if blob and path.is_file() else not blob and not path.exists()
 
     def of_staged(self, entries: Sequence[Entry], outcomes: Mapping[Path, Outcome]) -> str:
         """Names only what the agent wrote. What the user had staged before is theirs."""

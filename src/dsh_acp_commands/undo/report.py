@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from dsh_acp_commands.changes.record import Author, Entry, Outcome, lies_in_a_cache
 from dsh_acp_commands.view.markdown import code, short_path
+from dsh_acp_commands.view.replies import Refused
 
 if TYPE_CHECKING:
     from dsh_acp_commands.undo.differences import Differences
@@ -101,7 +102,8 @@ def unfinished(outcomes: Mapping[Path, Outcome], folder: Path, command: str, *, 
     remedies = [remedy for outcome, remedy in _REMEDIES.items() if outcome in outcomes.values()]
     ending = f"Then the same `{command}` finishes this." + f" `{command} skip` finishes it without them." * can_skip
     advice = " ".join([*remedies, ending])
-    return paragraphs(f"**`{command}` is not finished.**", *of_files(outcomes, folder), advice) if remedies else ""
+    reply = paragraphs(f"**`{command}` is not finished.**", *of_files(outcomes, folder), advice)
+    return Refused(reply) if remedies else ""
 
 
 def paragraphs(*parts: str) -> str:

@@ -17,7 +17,7 @@ from dsh_acp_commands.protocol.updates import (
     Terminal,
     Update,
 )
-from dsh_acp_commands.view import presentation
+from dsh_acp_commands.view import forms, presentation
 from dsh_acp_commands.view.markdown import headline
 
 _CUT_MARK = "\n[… output cut …]\n"
@@ -58,6 +58,9 @@ class Cards:
 
     def find(self, call_id: str | None, *, running: bool = True) -> OpenCard | None:
         return next((card for card in self._open.values() if card.call.id == call_id and card.running == running), None)
+
+    def running_call_of(self, tool: str) -> OpenCard | None:
+        return next((card for card in self.running() if card.call.name == tool), None)
 
     def announce(self, card_id: str, name: str) -> list[Update]:
         return self.describe(card_id, Block(type="tool-call", name=name))
@@ -109,6 +112,8 @@ class Cards:
             places = [Location(place.path, result.line) for place in heading.locations]
             closing = closing._replace(heading=heading._replace(locations=places))
         title = not card.terminal and result.view and result.view.card == "generic" and result.view.title
+        if card.call.name == tools.ASK and (answers := forms.answers_alone(presentation.text_of(result.blocks))):
+            title = f"You answered: {answers}"
         return [*updates, closing._replace(heading=Heading(headline(title))) if title else closing]
 
     def job_ended(self, job: Job) -> list[Update]:

@@ -1,8 +1,8 @@
 """Amounts of money, in words."""
 
 import math
-from collections.abc import Sequence
 
+from dsh_acp_commands.dsh.goal_values import Cost
 from dsh_acp_commands.view.markdown import code
 
 
@@ -13,10 +13,18 @@ def money(dollars: float) -> str:
     return code(f"${whole}.{fraction.rstrip('0').ljust(2, '0')}")
 
 
-def estimate(dollars: float | None, unpriced: Sequence[str], prices_date: str | None) -> str:
-    """A sentence on what some work cost, or nothing if that was not recorded."""
+def roughly(dollars: float, *, is_at_peak_prices: bool) -> str:
+    return f"at most about {money(dollars)}" if is_at_peak_prices else f"about {money(dollars)}"
+
+
+def estimate(cost: Cost) -> str:
+    """Returns a sentence on what a thread has cost, or nothing if that was not recorded."""
+    dollars, unpriced = cost.dollars, cost.unpriced
     models = ", ".join(map(code, unpriced))
     if not dollars:
         return f"Its cost is not known, because dsh has no price for {models}." if models else ""
     without = f" That leaves out {models}, for which dsh has no price." if models else ""
-    return f"It cost about {money(dollars)}, an estimate at the list prices of {prices_date}.{without}"
+    basis = "an upper bound at DeepSeek's peak prices" if cost.is_at_peak_prices else "an estimate at the list prices"
+    return (
+        f"It cost {roughly(dollars, is_at_peak_prices=cost.is_at_peak_prices)}, {basis} of {cost.prices_date}.{without}"
+    )

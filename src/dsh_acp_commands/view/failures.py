@@ -35,12 +35,20 @@ def explain(failure: Failure) -> tuple[str, str]:
     if code in ("MISSING_CREDENTIAL", "ACCOUNT_SIGN_IN_REQUIRED"):
         problem, fix = signed_out(ACCOUNT if code.startswith("ACCOUNT") else provider)
         return f"{problem}.", fix
-    if code == "BROKEN_CALL":
+    if code in ("UNUSABLE_REPLY", "BROKEN_CALL"):
         return f"The model cannot go on: {failure.message}.", "Send a message to try again, or pick another model."
     place = f"{provider} at {failure.address}" if failure.address else provider
     said = headline(failure.message, 400).rstrip(".")
-    # Some of dsh's adapters give the status only in their text.
-    status = failure.status or int(found[0] if (found := re.search(r"\b(40[0247]|422)\b", said)) else 0)
+    status = wording.status_of(failure)
+    if wording.is_content_filter(failure):
+        return (
+            f"The content filter of {place} refused the request: {said}.",
+            "It will refuse the same history again. "
+            "`/undo` takes the prompt back, so that you can word it another way. "
+            "Or pick another model.",
+        )
+    if wording.is_limit_for_a_minute(failure):
+        return f"{place} has reached its limit for a minute: {said}.", "Wait a minute, then send the message again."
     if failure.needs_sign_in:
         return f"{place} refused the key: {said}.", f"Run {login_command(provider)} with another."
     if code == "TRANSPORT":
@@ -52,7 +60,7 @@ def explain(failure: Failure) -> tuple[str, str]:
             "For a slow server, set `streamIdleTimeoutMs: 3600000` and `timeoutMs: 3600000` on that provider in "
             "your `cordis.patch.yml`, and open the thread again.",
         )
-    if code == "CONTEXT_WINDOW_EXCEEDED":
+    if wording.is_window_exceeded(failure):
         return (
             f"The thread does not fit the context window of {place}: {said}.",
             f"Run `/compact`, or start a new thread. For a local model: {_ENLARGE}",

@@ -10,6 +10,11 @@ from dsh_acp_commands.view.markdown import clip, fence, first_of
 
 _TAG = "editor-notice"
 _DIFF_CHARACTERS = 1500
+WHEN_AWAY = (
+    "The user is away, and will read of it later. Go on with what you can. "
+    "Where a choice is safe, make it yourself and "
+    "say so. If you cannot go on, report that you are blocked."
+)
 _MOST_NAMED = 40
 
 

@@ -22,7 +22,9 @@ def command_reply(name: str, done: events.CommandDone) -> str:
         return done.text
     if not done.text.strip():
         return f"{code('/' + name)} {'failed, and gave no reason' if done.failed else 'is done'}."
-    reply = literal(clip(wording.plain_reply(name, done.text)))
+    if not (plain := wording.plain_reply(name, done.text)):
+        return ""
+    reply = literal(clip(plain))
     return f"{code('/' + name)} failed:\n\n{reply}" if done.failed else reply
 
 

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dsh_acp_commands.dsh import tools, wording
 from dsh_acp_commands.dsh.events import Block, Content, Diff, ToolResult, View
 from dsh_acp_commands.protocol import updates as u
+from dsh_acp_commands.view import forms
 from dsh_acp_commands.view.markdown import clip, fence, headline
 
 MAX_DIFF_CHARACTERS = 200_000
@@ -31,6 +32,8 @@ def title_of(call: Block, cwd: str) -> str:
         return clip(call.view.title, 4000)
     if call.view and call.view.title:
         return headline(call.view.title.replace(" " + os.path.join(cwd, ""), " "))  # noqa: PTH118
+    if call.name == tools.ASK:
+        return "Question"  # Its content has the question itself.
     name = call.name or "tool"
     mcp = _MCP_TOOL.fullmatch(name)
     label = f"{mcp[1]}: {mcp[2]}" if mcp else name.replace("_", " ").capitalize()
@@ -77,7 +80,9 @@ def result_content(call: Block, result: ToolResult, cwd: str) -> list[u.CardCont
         ending = f"[killed by {signal}]" if signal and "[stopped]" not in notes else code and f"[exit code {code}]"
         return [u.Text(fence("\n".join(filter(None, [body.rstrip("\n"), *notes, ending or ""]))))]
     if result.awaits_user:
-        return [u.Text("Answer in your next message.")]
+        return []  # An editor folds a card, so the question follows it as text.
+    if call.name == tools.ASK and (questions := forms.asked_in(call.input, text_of(result.blocks))):
+        return [u.Text(questions)]
     if result.is_error:
         return (call_content(call) if call.name == tools.PLAN else []) + shown(result.blocks)
     if diffs := diffs_of(call, result, cwd):

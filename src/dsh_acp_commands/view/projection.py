@@ -23,11 +23,11 @@ from dsh_acp_commands.protocol.updates import (
     Title,
     Update,
 )
-from dsh_acp_commands.view import notices
+from dsh_acp_commands.view import forms, goal_report, notices
 from dsh_acp_commands.view.as_text import in_words
 from dsh_acp_commands.view.cards import Cards
 from dsh_acp_commands.view.compaction import Compactions
-from dsh_acp_commands.view.goals import GoalNarrator
+from dsh_acp_commands.view.markdown import inline
 from dsh_acp_commands.view.presentation import picture, text_of
 from dsh_acp_commands.view.stored import stored_files, stored_message
 from dsh_acp_commands.view.subagents import Subagents
@@ -59,10 +59,11 @@ class Projection:
         self.titles = Titles()
         self._subagents = Subagents(self.cards, id_prefix)
         self._compactions = Compactions(client)
-        self._goal = GoalNarrator(None)
+        self._awaits_report = False
+        self.ends_with_a_report = False
         self._replaying = False
         self._questions: list[str] = []
-        self._follows_command = self._title_is_due = False
+        self._title_is_due = False
         self._ids = (f"{id_prefix}{number}" for number in itertools.count())
         self._call = _ModelCall()
         self._commands: dict[str, str] = {}
@@ -74,7 +75,7 @@ class Projection:
 
     def skip_to(self, state: ThreadState) -> None:
         """In place of a replay."""
-        self.cards.cwd, self.titles, self._goal = state.cwd, Titles(state.title), GoalNarrator(state.goal)
+        self.cards.cwd, self.titles = state.cwd, Titles(state.title)
 
     def replay(self, event: events.Event) -> list[Update]:
         """As `project`, for an event that did not come of what the user typed here."""
@@ -86,7 +87,8 @@ class Projection:
 
     def project(self, event: events.Event) -> list[Update]:
         updates = self._project(event)
-        self._follows_command = isinstance(event, events.CommandStarted)
+        if updates:
+            self.ends_with_a_report = isinstance(event, events.GoalReported)
         self._title_is_due |= self.titles.follow(event)
         # The model's title can come in the middle of a reply, and then goes out with whatever comes next.
         interrupts = isinstance(event, events.Title) and self._call.streamed
@@ -138,7 +140,7 @@ class Projection:
         ]
         for card_id in list(self._questions):
             closed += self.question_closed(card_id, answered=False)
-        return closed + self._say(self._goal.take_ending() or self._goal.take_unjudged())
+        return closed
 
     def _project(self, event: events.Event) -> list[Update]:
         match event:
@@ -159,7 +161,7 @@ class Projection:
             case events.ShellOutput():
                 return self.cards.stream(event)
             case events.ToolResult():
-                return self.cards.finish(event)
+                return self._result(event)
             case events.NestedCall():
                 return self.cards.describe(f"call-{event.seq}", event.call) + self.cards.start(event.call.id or "")
             case events.JobEnded():
@@ -168,11 +170,11 @@ class Projection:
                 return self.note(notices.of_a_hold_up(event))
             case events.TurnStarted():
                 self.in_turn, self._turn_has_replies = True, False
-            case events.VerdictDropped():
-                return self._say(self._goal.take_unjudged())
             case events.TurnEnded():
                 self.in_turn = False
-                said = [without_thought(event.last_words), notices.trouble(event), self._goal.take_ending()]
+                # A goal's report gives the cause.
+                trouble = None if self._awaits_report else notices.trouble(event)
+                said = [without_thought(event.last_words), trouble]
                 return self.cards.fail_open() + [update for text in said for update in self._say(text)]
             case events.AttachedFiles():
                 self._files += stored_files(event.blocks)
@@ -180,9 +182,9 @@ class Projection:
                 return self._user_message(event)
             case events.CommandStarted():
                 self._commands[event.id] = event.name
-                if self._replaying and not self.in_turn:
+                if self._replaying and not self.in_turn and not event.is_unshown:
                     self._last_message = None
-                return self._user_said([Text(f"/{event.name}{event.args}")])
+                return [] if event.is_unshown else self._user_said([Text(f"/{event.name}{event.args}")])
             case events.Feedback() if self._replaying:
                 # dsh logs this command's text apart from the command.
                 return [Message("user", Text(f" {event.text}"), self._last_user_message)]
@@ -190,19 +192,20 @@ class Projection:
                 return self._say(notices.command_reply(self._commands.pop(event.id, "command"), event))
             case events.GoalRound():
                 return self._user_said(self._take_files()) + self._say(f"**Goal round {event.round}**")
-            case events.GoalChanged():
-                unjudged = self._say(self._goal.take_unjudged())
-                self._goal.changed(event.goal, by_command=self._follows_command)
-                return unjudged + ([] if self.in_turn else self._say(self._goal.take_ending()))
-            case events.GoalStopped():
-                self._goal.stopped()
-                return [] if self.in_turn else self._say(self._goal.take_ending())
+            case events.GoalRunStarted():
+                self._awaits_report = True
+            case events.GoalChanged() if event.report:
+                reason = event.goal.blocked_reason if event.goal else None
+                return self._say(
+                    goal_report.as_text(event.report.replacing(cause=inline(reason.message if reason else "")))
+                )
+            case events.GoalReported():
+                self._awaits_report = False
+                return self._say(goal_report.as_text(event.report))
             case events.InstructionsCut():
                 return self._say(notices.instructions_cut(event.what))
             case events.Noted():
                 return self._say(event.text)
-            case events.GoalReported():
-                return self._say(self._goal.learn(event.facts))
             case events.Retry():
                 return self._say(notices.retry_notice(event))
             case events.Todos():
@@ -245,6 +248,13 @@ class Projection:
         updates += self._pieces(call.splitter.end())
         self._call = _ModelCall(call.place, call.attempt + 1)
         return updates + (self.cards.fail_open() if reply.failed else [])
+
+    def _result(self, result: events.ToolResult) -> list[Update]:
+        card = self.cards.find(result.call_id) if result.awaits_user else None
+        updates = self.cards.finish(result)
+        if card:
+            updates += self._say(f"{forms.asked_in(card.call.input, '')}\n\nAnswer in your next message.")
+        return updates
 
     def _model_text(self, kind: str, text: str) -> list[Update]:
         return self._pieces([("reasoning", text)] if kind == "reasoning" else self._call.splitter.feed(text))

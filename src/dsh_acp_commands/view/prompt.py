@@ -25,6 +25,8 @@ class Prompt:
     """Text for the model alone, such as the bodies of attached files, which the message only mentions."""
     line: str = ""
     """The message as one line of a command."""
+    typed: str = ""
+    """The first block of text, if the line starts with it."""
     mentions: list[str] = field(default_factory=list)
     whole_files: dict[PurePath, str] = field(default_factory=dict)
     """The text of each file that is attached whole, which the model need not read again."""
@@ -75,6 +77,8 @@ def read_prompt(blocks: Sequence[requests.ContentBlock], cwd: str) -> Prompt:
             case requests.Text(is_for_the_model=True) if has_own_words:
                 prompt.files.append(block.text)
             case requests.Text():
+                if not prompt.line:
+                    prompt.typed = block.text
                 # A block's end also ends a command's name: some editors add their own text as the next block.
                 ends_name = _FIRST_WORD.fullmatch(prompt.line) and block.text[:1].strip()
                 prompt.add_text(block.text, in_line=f" {block.text}" if ends_name else None)

@@ -151,6 +151,19 @@ class Git:
             marked, conflicts = self._answer([*argv, *files], b"", self._env, range(_MOST_CONFLICTS + 1))
             return marked, self._answer([*argv, "--ours", *files], b"", self._env, [0])[0] if conflicts else marked
 
+    def count_lines(self, pairs: Sequence[tuple[str, str]]) -> tuple[int, int]:
+        """Returns the lines added and removed from each first blob to its second. An empty id stands for no file."""
+        if not pairs:
+            return 0, 0
+        listings = [
+            "".join(f"100644 blob {pair[side]}\t{n}\n" for n, pair in enumerate(pairs) if pair[side]) for side in (0, 1)
+        ]
+        trees = [self.run("mktree", "--missing", given=each.encode()).decode().strip() for each in listings]
+        # A moved file is then counted by what changed in it.
+        counts = self.run("diff-tree", "--numstat", "-M", *trees, env=self._others)
+        rows = re.findall(rb"(?m)^(\d+)\t(\d+)\t", counts)
+        return sum(int(added) for added, _ in rows), sum(int(removed) for _, removed in rows)
+
     def keep_only(self, needed: set[str]) -> None:
         """Nothing may be stored meanwhile."""
         objects = self.folder / "objects"

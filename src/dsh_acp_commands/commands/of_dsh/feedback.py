@@ -5,11 +5,12 @@ from urllib.parse import urlsplit
 from dsh_acp_commands.commands.context import Command, Context, Group
 from dsh_acp_commands.protocol.updates import Button
 from dsh_acp_commands.view.markdown import code
+from dsh_acp_commands.view.replies import Refused
 
 
 async def run(context: Context) -> str | None:
     if context.argument and context.catalogue.uploads_feedback and not await _agrees(context):
-        return "The feedback was not sent, and nothing was uploaded."
+        return Refused("The feedback was not sent, and nothing was uploaded.")
     await context.run_in_dsh(context.argument)
     return None
 

@@ -7,4 +7,4 @@ _DETAILS = (
     "turns the sandbox off."
 )
 
-COMMAND = Command("permission", pass_on, group=Group.SETTINGS, details=_DETAILS)
+COMMAND = Command("permission", pass_on, group=Group.SETTINGS, details=_DETAILS, is_setting=True)

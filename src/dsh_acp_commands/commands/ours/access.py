@@ -8,6 +8,7 @@ from dsh_acp_commands.access.store import RulesUnusable
 from dsh_acp_commands.commands.context import Command, Context, Group
 from dsh_acp_commands.commands.paths import resolve, whole_path
 from dsh_acp_commands.view.markdown import inline
+from dsh_acp_commands.view.replies import Refused
 
 _DETAILS = (
     "`/access allow COMMAND` runs commands that start with those words outside the sandbox when they ask for it. "
@@ -21,7 +22,7 @@ async def run(context: Context) -> str:
     try:
         return await asyncio.to_thread(_run, context)
     except RulesUnusable as reason:
-        return f"{inline(str(reason))}. Nothing was changed."
+        return Refused(f"{inline(str(reason))}. Nothing was changed.")
 
 
 def _run(context: Context) -> str:
@@ -43,7 +44,7 @@ def _run(context: Context) -> str:
             )
         case "remove" if rest:
             return editing.remove(context.access, rest)
-    return f"Nothing was changed. `/access` lists the rules and folders. {_DETAILS}"
+    return Refused(f"Nothing was changed. `/access` lists the rules and folders. {_DETAILS}")
 
 
 COMMAND = Command(
@@ -53,5 +54,6 @@ COMMAND = Command(
     "[allow|ask|deny COMMAND | write FOLDER | read|hide PATH | remove N]",
     beats_skills=True,
     group=Group.SETTINGS,
+    is_setting=True,
     details=_DETAILS,
 )

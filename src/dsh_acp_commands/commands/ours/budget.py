@@ -4,6 +4,7 @@ from dsh_acp_commands.commands.context import Command, Context, Group
 from dsh_acp_commands.commands.slips import Intent, intent_of
 from dsh_acp_commands.dsh.goal_values import Budget
 from dsh_acp_commands.goals import budget
+from dsh_acp_commands.view.replies import Refused
 
 
 async def run(context: Context) -> str:
@@ -12,10 +13,14 @@ async def run(context: Context) -> str:
         try:
             wanted = Budget() if intent is Intent.CLEAR else budget.parse(context.argument)
         except budget.BadLimit as problem:
-            return f"{problem} Nothing was changed."
+            return Refused(f"{problem} Nothing was changed.")
         if wanted.dollars and not (await context.meter.cost()).is_model_priced:
-            return f"{budget.no_price(context.state.route.model)} Limit the tokens or the time. Nothing was changed."
+            return Refused(
+                f"{budget.no_price(context.state.route.model)} Limit the tokens or the time. Nothing was changed."
+            )
         await context.budgets.set_budget(budget=wanted)
+        if context.leads_to_a_goal:
+            return ""  # The goal's first line gives the budget.
     if limit := budget.in_words(await context.budgets.budget()):
         return (
             f"A goal in this thread pauses after {limit}, counted from its start or from `/goal resume`. `/budget "
@@ -31,5 +36,6 @@ COMMAND = Command(
     "[$2 1h 500k | off]",
     beats_skills=True,
     group=Group.WORK,
+    is_setting=True,
     details=budget.USAGE,
 )

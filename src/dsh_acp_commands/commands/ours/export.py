@@ -13,6 +13,7 @@ from dsh_acp_commands.dsh.link import DshRefused
 from dsh_acp_commands.protocol.clients import Client
 from dsh_acp_commands.view.markdown import code, inline
 from dsh_acp_commands.view.projection import Projection
+from dsh_acp_commands.view.replies import Refused
 
 
 async def run(context: Context) -> str:
@@ -23,7 +24,7 @@ async def run(context: Context) -> str:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.touch(exist_ok=False)  # Claims the name, so that nothing can be overwritten.
     except FileExistsError as error:
-        return f"{code(error.filename)} already exists, and was left as it is. Give another path."
+        return Refused(f"{code(error.filename)} already exists, and was left as it is. Give another path.")
     except (OSError, ValueError) as error:
         return _refusal(path, error)
     written = False
@@ -51,7 +52,9 @@ def _unused_name(folder: Path) -> Path:
 
 
 def _refusal(path: Path, error: Exception) -> str:
-    return f"Cannot write {code(str(path))}: {inline(str(getattr(error, 'strerror', error)))}. Give another path."
+    return Refused(
+        f"Cannot write {code(str(path))}: {inline(str(getattr(error, 'strerror', error)))}. Give another path."
+    )
 
 
 def _transcript(events: list[Event], folder: str) -> str:

@@ -9,6 +9,7 @@ from dsh_acp_commands.commands.context import Command, Context, Group
 from dsh_acp_commands.commands.paths import resolve, split_path
 from dsh_acp_commands.view.markdown import code, inline
 from dsh_acp_commands.view.prompt import Prompt
+from dsh_acp_commands.view.replies import Refused
 
 MAX_FILE_BYTES = 1024 * 1024
 
@@ -22,16 +23,18 @@ class _Unusable(Exception):
 async def run(context: Context) -> str | None:
     name, message = split_path(context.argument)
     if not name:
-        return f"Sends a text file to the model. {_USAGE}"
+        return Refused(f"Sends a text file to the model. {_USAGE}")
     path = resolve(name, context.state.cwd)
     try:
         body = await asyncio.to_thread(_read, path)
     except FileNotFoundError:
-        return f"There is no file {code(str(path))}. {_USAGE}"
+        return Refused(f"There is no file {code(str(path))}. {_USAGE}")
     except UnicodeDecodeError:
-        return f"{code(name)} is binary, or text in a legacy encoding such as GBK. Save text as UTF-8 and try again."
+        return Refused(
+            f"{code(name)} is binary, or text in a legacy encoding such as GBK. Save text as UTF-8 and try again."
+        )
     except (OSError, ValueError, _Unusable) as error:
-        return f"Cannot attach {code(name)}: {inline(str(getattr(error, 'strerror', error)))}."
+        return Refused(f"Cannot attach {code(name)}: {inline(str(getattr(error, 'strerror', error)))}.")
     prompt = Prompt(files=list(context.prompt.files))
     prompt.add_file(path.as_uri(), body, context.state.cwd)
     prompt.add_text(f" {message}".rstrip())

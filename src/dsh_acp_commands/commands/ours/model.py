@@ -3,6 +3,7 @@
 from dsh_acp_commands.commands.context import Command, Context, Group
 from dsh_acp_commands.view.markdown import code, inline
 from dsh_acp_commands.view.options import model_value, nearest, providers
+from dsh_acp_commands.view.replies import Refused
 
 MOST_LISTED = 30
 
@@ -21,10 +22,12 @@ async def run(context: Context) -> str:
     exact = [name for name in (f"{route.provider}/{wanted}", wanted) if name in routes][:1]
     found = exact or [name for name, (_, model) in routes.items() if wanted.lower() in (name.lower(), model.lower())]
     if len(found) > 1:
-        return f"Several providers have that model, so nothing was changed. Use {' or '.join(map(code, found))}."
+        return Refused(
+            f"Several providers have that model, so nothing was changed. Use {' or '.join(map(code, found))}."
+        )
     if not found:
         similar = inline(nearest(wanted, routes))
-        return f"There is no model {code(wanted)}, so nothing was changed. Use one such as {similar}"
+        return Refused(f"There is no model {code(wanted)}, so nothing was changed. Use one such as {similar}")
     await context.choose("model", model_value(*routes[found[0]]))
     state, reply = context.state, f"The model is now {code(found[0])}."
     if route.reasoning_effort and state.model.reasoning and state.effort != route.reasoning_effort:
@@ -32,4 +35,4 @@ async def run(context: Context) -> str:
     return reply
 
 
-COMMAND = Command("model", run, "List the models, or set one", "[id]", group=Group.SETTINGS)
+COMMAND = Command("model", run, "List the models, or set one", "[id]", group=Group.SETTINGS, is_setting=True)

@@ -3,6 +3,7 @@
 from dsh_acp_commands.commands.context import Command, Context, Group
 from dsh_acp_commands.dsh.link import DshRefused
 from dsh_acp_commands.view.markdown import inline
+from dsh_acp_commands.view.replies import Refused
 
 _USAGE = "Usage: `/rename TITLE`. It names this thread for good."
 
@@ -13,7 +14,7 @@ async def run(context: Context) -> str:
     except DshRefused as error:
         if error.kind != "SessionTitleInvalidError":
             raise
-    return _USAGE
+    return Refused(_USAGE)
 
 
 COMMAND = Command("rename", run, "Name this thread", "<title>", group=Group.THREAD)

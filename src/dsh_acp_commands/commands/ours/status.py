@@ -4,10 +4,11 @@ import asyncio
 
 from dsh_acp_commands import __version__
 from dsh_acp_commands.access.store import RulesUnusable
-from dsh_acp_commands.commands.context import Command, Context, Group
+from dsh_acp_commands.commands.context import Command, Context, Elsewhere, Group
 from dsh_acp_commands.dsh.launch import TESTED_VERSION
 from dsh_acp_commands.dsh.values import Goal
 from dsh_acp_commands.goals.budget import in_words
+from dsh_acp_commands.view import goals
 from dsh_acp_commands.view.markdown import code, headline, inline
 from dsh_acp_commands.view.notices import context_use
 from dsh_acp_commands.view.options import mode_id
@@ -46,8 +47,7 @@ def _goal(goal: Goal | None) -> str:
     if goal is None:
         return "none"
     rounds = f"round {goal.rounds_started} of {goal.max_goal_rounds}"
-    phase = "stopped" if goal.phase == "active" and goal.activation != "armed" else goal.phase
-    return f"{inline(headline(goal.objective, 200))} ({phase}, {rounds})"
+    return f"{goals.named(goal.objective)} ({goals.standing(goal)}, {rounds})"
 
 
 COMMAND = Command(
@@ -55,5 +55,6 @@ COMMAND = Command(
     run,
     "Show the model, mode, permission, goal, check, budget, jobs and context use",
     beats_skills=True,
+    if_held_elsewhere=lambda _: Elsewhere.SHOWS,
     group=Group.THREAD,
 )

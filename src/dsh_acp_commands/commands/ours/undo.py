@@ -6,6 +6,7 @@ import unicodedata
 
 from dsh_acp_commands.commands.context import Command, Context, Group, in_its_turn
 from dsh_acp_commands.commands.paths import all_paths, as_recorded, resolve
+from dsh_acp_commands.view.replies import Refused
 
 
 async def run(context: Context) -> str:
@@ -13,7 +14,9 @@ async def run(context: Context) -> str:
     if asked := re.fullmatch(r"([1-9]\d{0,5})?\s*(skip)?", typed):
         return await context.undo.undo(int(asked[1] or 1), skip=bool(asked[2]))
     if re.fullmatch(r"[-+]?[\d.\s]*\d|skip\s.*", typed):
-        return "Usage: `/undo [N]` takes back N prompts, and `/undo PATH…` files, as in `./2`. Nothing was changed."
+        return Refused(
+            "Usage: `/undo [N]` takes back N prompts, and `/undo PATH…` files, as in `./2`. Nothing was changed."
+        )
     # A name with spaces needs no quotes if there is such a file.
     is_one_name = os.path.lexists(resolve(context.argument, context.folder))
     names = [] if is_one_name else all_paths(context.argument)

@@ -38,7 +38,7 @@ def _of_the_whole(cost: Cost) -> list[str]:
         return ["This thread has cost nothing yet.\n"]
     return [
         f"**This thread has used {cost.tokens:,} tokens**, with its subagents, summaries and failed tries. "
-        f"{estimate(cost.dollars, cost.unpriced, cost.prices_date)} "
+        f"{estimate(cost)} "
         f"{cost.cached / (cost.sent or 1):.0%} of its input came from the provider's cache.\n"
     ]
 

@@ -23,6 +23,7 @@ import * as goal from './thread/goal.mjs'
 import * as notices from './thread/notices.mjs'
 import * as planning from './thread/planning.mjs'
 import * as project from './thread/project.mjs'
+import * as reporting from './thread/reporting.mjs'
 import * as secrets from './thread/secrets.mjs'
 import * as skills from './thread/skills.mjs'
 import * as spending from './thread/spending.mjs'
@@ -101,6 +102,7 @@ const methods = {
   ...doctor.methods,
   ...goal.methods,
   ...notices.methods,
+  ...reporting.methods,
   ...secrets.methods,
   ...history.methods,
   ...jobs.methods,

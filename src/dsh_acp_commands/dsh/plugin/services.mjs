@@ -23,7 +23,7 @@ export const OPTIONAL = /** @type {const} */ ({
   credentials: ['resolve', 'set', 'unset', 'listRecords', 'readRecord'],
   deepseekAccount: ['startSignIn', 'watch', 'signOut', 'getBalance'],
   fs: ['resolve', 'stat'],
-  goals: ['get', 'create', 'pause', 'complete', 'clear', 'disarm'],
+  goals: ['get', 'create', 'pause', 'resume', 'complete', 'clear', 'disarm'],
   jobs: ['readAt', 'list', 'kill', 'wait', 'events.subscribe'],
   permissionPresets: ['catalog', 'current', 'resolve', 'apply'],
   planMode: ['get', 'set'],

@@ -11,6 +11,7 @@ import time
 import uuid
 from collections.abc import Awaitable, Callable
 from pathlib import Path
+from typing import Literal
 
 from dsh_acp_commands import deadlines
 from dsh_acp_commands.disk import folders, owners
@@ -24,6 +25,7 @@ from dsh_acp_commands.view.markdown import code, headline
 _EXIT_SECONDS = 2.5
 _LOOK_SECONDS = 0.2
 _SWEEP_ABOVE = 20
+_PRESENCE_BYTES = 80
 
 _INSISTS = "-take-over"
 
@@ -44,6 +46,15 @@ class _Answer(Record):
     kept_for: Occupation | None = None
 
 
+class Presence(Record):
+    """What a holder is at. It is written down, because asking for a thread would take an idle one."""
+
+    version: int = 1
+    state: Literal["working", "waiting", "idle"] = "idle"
+    is_away: bool = False
+    """It is the process of a goal that runs by itself."""
+
+
 class Handover:
     def __init__(self) -> None:
         self._own = folders.handover() / owners.THIS_PROCESS
@@ -60,6 +71,26 @@ class Handover:
         if not self._is_listening:
             self._is_listening = True
             self._tasks.spawn(self._listen())
+
+    def publish(self, thread_id: str, presence: Presence) -> None:
+        """It is one write of a fixed length, so that no reader finds the file empty."""
+        with contextlib.suppress(OSError), (self._own / f"{folders.file_name_for(thread_id)}.held").open("r+b") as file:
+            file.write(presence.model_dump_json().encode().ljust(_PRESENCE_BYTES))
+
+    def presence_of(self, thread_id: str) -> Presence | None:
+        """Blocking. Returns None unless another of our processes holds the thread."""
+        holder = self._holder_of(thread_id)
+        if not holder:
+            return None
+        try:
+            return Presence.model_validate_json((holder / f"{folders.file_name_for(thread_id)}.held").read_bytes())
+        except (OSError, ValueError):
+            return Presence()
+
+    async def stop_elsewhere(self, thread_id: str) -> None:
+        """Has the holder stop its work and let the thread go."""
+        if holder := await asyncio.to_thread(self._holder_of, thread_id):
+            await _ask(holder, thread_id, insist=True)
 
     def drop(self, thread_id: str) -> None:
         if self._held.pop(folders.file_name_for(thread_id), None):
@@ -152,11 +183,15 @@ async def _ask(holder: Path, thread_id: str, *, insist: bool) -> None:
                 path.unlink()
     if not (kept_for := answer.kept_for):
         return
-    if kept_for.job:
+    if kept_for.is_away:
+        state = "This thread's goal is running by itself."
+        advice = "`/away` watches it, and `/goal pause` stops it."
+    elif kept_for.job:
         state = f"This thread is open in {who}, where the background job {code(headline(kept_for.job))} still runs."
         advice = "Stop the job there, or close that window, then try again."
     else:
-        state, advice = f"This thread is working in {who}.", "Wait for it, or stop it there, then try again."
+        state = f"This thread is {'waiting for an answer' if kept_for.is_waiting else 'working'} in {who}."
+        advice = "Wait for it, or stop it there, then try again."
     doing = f"{state} It is at {code(headline(kept_for.work))}." if kept_for.work else state
     raise HeldElsewhere(f"{state} Nothing was changed. {advice}", None if insist else doing)
 

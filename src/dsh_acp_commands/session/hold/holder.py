@@ -5,7 +5,7 @@ import asyncio
 from dsh_acp_commands.dsh.thread import Thread
 from dsh_acp_commands.dsh.values import ThreadState
 from dsh_acp_commands.session.hold import states
-from dsh_acp_commands.session.hold.handover import GiveUp, Handover
+from dsh_acp_commands.session.hold.handover import GiveUp, Handover, Presence
 from dsh_acp_commands.session.hold.states import Cause, Hold
 
 
@@ -14,6 +14,7 @@ class Holder:
         self.thread, self.handover, self._give_up = thread, handover, give_up
         self.hold = Hold.WAITING
         self.times_taken = 0
+        self._published: tuple[int, Presence] | None = None
         self.order = asyncio.Lock()
         """Prompts, picks and releases take turns under it."""
         self.shown: ThreadState | None = None
@@ -24,6 +25,16 @@ class Holder:
     @property
     def state(self) -> ThreadState:
         return self.shown or self.thread.state
+
+    def publish(self, presence: Presence) -> None:
+        if self.hold is Hold.OWNED and self._published != (self.times_taken, presence):
+            self._published = self.times_taken, presence
+            self.handover.publish(self.thread.id, presence)
+
+    async def presence_elsewhere(self) -> Presence | None:
+        if self.hold in (Hold.OWNED, Hold.WAITING):
+            return None
+        return await asyncio.to_thread(self.handover.presence_of, self.thread.id)
 
     def step(self, cause: Cause) -> None:
         if self.hold is Hold.OWNED:

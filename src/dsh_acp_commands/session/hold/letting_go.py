@@ -7,6 +7,7 @@ from dsh_acp_commands.dsh.launch import DshUnavailable
 from dsh_acp_commands.dsh.link import DshRefused
 from dsh_acp_commands.dsh.sleep import would_lose_something
 from dsh_acp_commands.dsh.values import Occupation
+from dsh_acp_commands.session.hold.handover import Presence
 from dsh_acp_commands.session.hold.holder import Holder
 from dsh_acp_commands.session.hold.states import Cause, Hold
 from dsh_acp_commands.session.hold.taking import Taker
@@ -18,7 +19,7 @@ class Work(Protocol):
     """The session's prompts, and whatever dsh does for it."""
 
     @property
-    def is_busy(self) -> bool: ...
+    def presence(self) -> Presence: ...
 
     @property
     def doing(self) -> str | None: ...
@@ -53,18 +54,24 @@ class LettingGo:
         if stops_first:
             await self._work.stop_all()
         elif self._is_in_use():
-            return Occupation(work=self._work.doing)
+            presence = self._work.presence
+            return Occupation(work=self._work.doing, is_waiting=presence.state == "waiting", is_away=presence.is_away)
         async with self._holder.order:
             if stops_first and self._is_owned():
                 self._say("**Another window has taken this thread over.** Its work here was stopped.")
             calls = self._thread.calls
             return await self._release(Cause.HANDED_OVER, calls.close if stops_first else calls.release)
 
+    async def leave(self) -> None:
+        """Lets the thread go though a prompt is open. Its jobs end."""
+        async with self._holder.order:
+            await self._release(Cause.HANDED_OVER, self._thread.calls.close)
+
     def _is_owned(self) -> bool:
         return self._holder.hold is Hold.OWNED
 
     def _is_in_use(self) -> bool:
-        return self._work.is_busy or self._holder.order.locked() or self._taker.is_taking
+        return self._work.presence.state != "idle" or self._holder.order.locked() or self._taker.is_taking
 
     async def _release(self, cause: Cause, close: Callable[[], Awaitable[Occupation | None]]) -> Occupation | None:
         try:

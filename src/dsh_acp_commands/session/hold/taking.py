@@ -54,13 +54,15 @@ class Taker:
             self._start_taking()
 
     @contextlib.asynccontextmanager
-    async def turn_to_write(self, wants_take_over: Callable[[str], Awaitable[bool]]) -> AsyncIterator[None]:
+    async def turn_to_write(
+        self, wants_take_over: Callable[[str], Awaitable[bool]] | None = None
+    ) -> AsyncIterator[None]:
         """The editor has been told all that changed meanwhile. Later picks and prompts wait for the block's end."""
         async with self._holder.order:
             try:
                 await self._own()
             except HeldElsewhere as held:
-                if not held.doing or not await wants_take_over(held.doing):
+                if not (held.doing and wants_take_over and await wants_take_over(held.doing)):
                     raise
                 await self._own(insist=True)
             yield

@@ -1,5 +1,6 @@
 // Follows one reply as it streams, and tells what is wrong with it.
 import { attempt } from '../link/errors.mjs'
+import { LoopFinder } from './loops.mjs'
 
 /** @import { Ask } from '../link/types.js' */
 
@@ -26,8 +27,11 @@ export class Reply {
   /** @type {Map<number, { name?: string, json: string }>} */
   calls = new Map()
   usage
+  isLoop = false
+  #loopFinders = { 'text-delta': new LoopFinder(), 'reasoning-delta': new LoopFinder() }
 
   follow(chunk) {
+    this.isLoop ||= Boolean(this.#loopFinders[chunk.type]?.add(chunk.text))
     if (chunk.type === 'text-delta') this.text += chunk.text
     else if (chunk.type === 'usage') this.usage = chunk.usage
     else if (chunk.type === 'tool-call-delta' || chunk.block?.type === 'tool-call') {
@@ -40,8 +44,9 @@ export class Reply {
   /** @returns {Pick<Ask<'reply-flawed'>, 'flaw' | 'tool'> | undefined} */
   flawAt({ kind, failure }, tools) {
     const calls = [...this.calls.values()]
+    if (this.isLoop) return { flaw: 'loop' }
     if (kind === 'max-tokens') return { flaw: 'output-limit', tool: calls.at(-1)?.name }
-    if (failure && failure.code !== 'MALFORMED_RESPONSE') return undefined
+    if (failure && (failure.code !== 'MALFORMED_RESPONSE' || /stop reason/.test(failure.message))) return undefined
     const broken = calls.find(({ json }) => !isWhole(json))
     if (broken) return { flaw: 'broken-arguments', tool: broken.name }
     if (failure || calls.length > 0) return undefined

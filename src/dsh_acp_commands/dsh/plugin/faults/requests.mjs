@@ -19,7 +19,7 @@ import { Reply } from './flaws.mjs'
 /** @import { Session } from '../services.mjs' */
 
 const TRY_AGAIN = 'FLAWED_REPLY'
-const BROKEN = 'BROKEN_CALL'
+const GIVEN_UP = 'UNUSABLE_REPLY'
 
 const failing = (code, message) => ({ type: 'finish', reason: { kind: 'error', failure: { code, message } } })
 
@@ -51,7 +51,9 @@ async function judged(/** @type {Thread} */ thread, session, /** @type {Reply} *
   }
   if (triesAgain) return failing(TRY_AGAIN, notice)
   if (notice && session.id === thread.id) keepForNextStep(thread, { kind: NOTICE, text: notice })
-  return found.flaw === 'broken-arguments' ? failing(BROKEN, `its call of ${found.tool} has broken arguments`) : finish
+  if (found.flaw === 'loop') return failing(GIVEN_UP, 'its reply only repeats itself')
+  if (found.flaw === 'broken-arguments') return failing(GIVEN_UP, `its call of ${found.tool} has broken arguments`)
+  return finish
 }
 
 /** @type {(stream: Stream) => Follower} */
@@ -60,6 +62,7 @@ function followerOf({ thread, session, request: { provider, model, purpose, sign
   let isLogged = false
   return {
     follow: (chunk) => reply.follow(chunk),
+    hasHadEnough: () => isReply && reply.isLoop,
     async mend(chunk) {
       if (chunk.type !== 'finish' || !isReply) return wellFormed(chunk)
       const finish = await judged(thread, session, reply, chunk, { signal, tools })
@@ -78,7 +81,7 @@ function followerOf({ thread, session, request: { provider, model, purpose, sign
 async function afterFailure({ agent: { session }, provider, failure, signal }, next) {
   const thread = threadServedBy(session)
   if (!thread) return next()
-  if (failure.code === BROKEN) return undefined
+  if (failure.code === GIVEN_UP) return undefined
   let notice = failure.message
   if (failure.code !== TRY_AGAIN) {
     const action = await next()
@@ -89,7 +92,10 @@ async function afterFailure({ agent: { session }, provider, failure, signal }, n
       hasOwnPolicy: hasOwnRetryPolicy(provider),
     }
     const answer = await ask(thread.id, 'request-failed', { ...about(thread, session), ...facts }, signal)
-    if (!answer?.triesAgain) return undefined
+    if (!answer?.triesAgain) {
+      if (answer?.notice && session.id === thread.id) keepForNextStep(thread, { kind: NOTICE, text: answer.notice })
+      return undefined
+    }
     notice = answer.notice
   }
   if (notice && !signal.aborted) tell(session, notice)

@@ -18,7 +18,7 @@ export interface Calls {
   signOut: { params: {  }; result: void }
   startSignIn: { params: {  }; result: SignInAttempt }
   storeKey: { params: { name: string; secret: string | undefined }; result: void }
-  storedThreads: { params: {  }; result: Array<StoredThread> }
+  storedThreads: { params: { thoroughIn: string | undefined }; result: Array<StoredThread> }
   survey: { params: { onlyOn: boolean }; result: Survey }
   abort: { params: { threadId: string; ticket: number }; result: void }
   activity: { params: { threadId: string }; result: Activity }
@@ -26,19 +26,22 @@ export interface Calls {
   awaitServers: { params: { threadId: string; names: Array<string> }; result: void }
   budget: { params: { threadId: string }; result: Budget }
   close: { params: { threadId: string }; result: void }
-  command: { params: { threadId: string; ticket: number; line: string; images: Array<ImagePart>; files: Array<string> }; result: "goal" | "turn" | "none" }
-  compact: { params: { threadId: string; ticket: number; focus: string; instruction: string }; result: "goal" | "turn" | "none" }
+  command: { params: { threadId: string; ticket: number; line: string; images: Array<ImagePart>; files: Array<string> }; result: "goal" | "turn" | "none" | "failed" }
+  compact: { params: { threadId: string; ticket: number; focus: string; instruction: string }; result: "goal" | "turn" | "none" | "failed" }
   configure: { params: { threadId: string; settings: Settings }; result: void }
   cost: { params: { threadId: string }; result: Cost }
   endJobs: { params: { threadId: string; startedSinceMs: number }; result: Array<Job> }
   exportLog: { params: { threadId: string; path: string }; result: void }
   fitCompaction: { params: { threadId: string; route: Route; headroomTokens: number; maxTokens: number }; result: void }
   goalTotal: { params: { threadId: string }; result: GoalTotal }
+  hideNextCommand: { params: { threadId: string }; result: void }
   history: { params: { threadId: string; reader: number; seen: Record<string, number> }; result: Array<FeedEvent> }
   holdScratch: { params: { threadId: string; folder: string }; result: void }
   jobOutput: { params: { threadId: string; id: string; most: number }; result: string }
   jobs: { params: { threadId: string }; result: Array<Job> }
+  lastReport: { params: { threadId: string }; result: GoalReport | undefined }
   markRead: { params: { threadId: string; versions: Record<string, string>; onDisk: Array<string> }; result: void }
+  needs: { params: { threadId: string; sinceMs: number }; result: Array<string> }
   occupation: { params: { threadId: string }; result: Occupation | undefined }
   open: { params: { threadId: string; how: "new" | "resume" | "fork"; source: string | undefined; mayMigrate: boolean; route: Route; project: Project; filesRead: Record<string, string> }; result: number }
   probeServers: { params: { threadId: string }; result: void }
@@ -47,14 +50,17 @@ export interface Calls {
   readImage: { params: { threadId: string; attachment: Record<string, any> | undefined }; result: string }
   recordCommand: { params: { threadId: string; commandId: string; name: string; args: string }; result: void }
   recordFindings: { params: { threadId: string; title: string; output: string }; result: void }
-  recordGoal: { params: { threadId: string; facts: GoalFacts }; result: void }
+  recordNeed: { params: { threadId: string; need: Need }; result: void }
   recordNote: { params: { threadId: string; text: string }; result: void }
-  recordReply: { params: { threadId: string; commandId: string; text: string }; result: void }
+  recordReply: { params: { threadId: string; commandId: string; text: string; failed: boolean }; result: void }
+  recordReport: { params: { threadId: string; report: GoalReport }; result: void }
+  recordStart: { params: { threadId: string; start: GoalStart }; result: void }
   redo: { params: { threadId: string; prompts: Array<number>; accounts: Array<string>; restore: Restoration }; result: void }
   refresh: { params: { threadId: string }; result: void }
   release: { params: { threadId: string }; result: Occupation | undefined }
   rename: { params: { threadId: string; title: string }; result: string }
   reportLostJobs: { params: { threadId: string }; result: Array<Job> }
+  resumeAfterCrash: { params: { threadId: string; seconds: number; told: string }; result: boolean }
   runCheck: { params: { threadId: string; run: CheckRun }; result: CheckResult }
   serverPrompt: { params: { threadId: string; server: string; name: string; given: Record<string, string> }; result: Array<PromptMessage> }
   setBudget: { params: { threadId: string; budget: Budget }; result: void }
@@ -67,7 +73,9 @@ export interface Calls {
   tellOfCheck: { params: { threadId: string; check: string; text: string }; result: void }
   tokens: { params: { threadId: string }; result: Tokens }
   undo: { params: { threadId: string; prompts: Array<number>; start: number; marker: string; restore: Restoration }; result: void }
+  unreportedRun: { params: { threadId: string }; result: RunEnd | undefined }
   usage: { params: { threadId: string }; result: Usage | undefined }
+  warnOfJobs: { params: { threadId: string; text: string }; result: void }
   withhold: { params: { threadId: string; secret: Array<Withheld> }; result: void }
   withoutSecrets: { params: { threadId: string; secret: string }; result: string }
 }
@@ -90,7 +98,7 @@ export interface Answers {
   "file-wanted": FileAnswer
   "file-changing": FileAnswer
   "approval": "allowed-once" | "rejected" | "cancelled"
-  "questions": Array<Answer>
+  "questions": Replies
 }
 
 export type Ask<Type extends keyof Answers> = Omit<Extract<FeedEvent, { type: Type }>, 'id' | 'type'>
@@ -115,8 +123,7 @@ export type FeedEvent =
   | PlanModeChanged
   | GoalChanged
   | GoalReported
-  | GoalStopped
-  | VerdictDropped
+  | GoalRunStarted
   | TimeSpent
   | InstructionsCut
   | Noted
@@ -263,10 +270,25 @@ export interface Catalogue {
   feedbackUrl?: string | undefined
 }
 
+export interface ChangedData {
+  name: string
+  wasRemoved: boolean
+  recover?: string | undefined
+}
+
+export interface ChangedFiles {
+  count?: number
+  names?: Array<string>
+  linesAdded?: number | undefined
+  linesRemoved?: number | undefined
+  hasGaps?: boolean
+}
+
 export interface CheckResult {
   exitCode?: number | undefined
   timedOut: boolean
   output: string
+  wasCut?: boolean
 }
 
 export interface CheckRun {
@@ -276,6 +298,8 @@ export interface CheckRun {
   ticket?: number | undefined
   forCall?: number | undefined
   scratch?: string | undefined
+  shouldFail?: boolean
+  keptCharacters?: number
 }
 
 export interface CommandDone {
@@ -299,6 +323,16 @@ export interface CommandStarted {
   id: string
   name: string
   args?: string
+  isUnshown?: boolean
+}
+
+export interface Commits {
+  repository?: string
+  count?: number
+  branch?: string
+  subjects?: Array<string>
+  pushedTo?: Array<string>
+  unpushed?: number
 }
 
 export interface CompactionEnded {
@@ -338,6 +372,7 @@ export interface Cost {
   cached: number
   unpriced: Array<string>
   pricesDate?: string | undefined
+  isAtPeakPrices?: boolean
   isModelPriced: boolean
 }
 
@@ -450,6 +485,7 @@ export interface GoalChanged {
   type: "goal-changed"
   goal?: Goal | undefined
   operation?: string
+  report?: GoalReport | undefined
 }
 
 export interface GoalEnding {
@@ -457,27 +493,26 @@ export interface GoalEnding {
   type: "goal-ending"
 }
 
-export interface GoalFacts {
-  rounds: number
-  seconds: number
-  tokens: number
-  dollars?: number | undefined
-  unpriced?: string | undefined
-  pricesDate?: string | undefined
-  pausedFor?: string | undefined
-  isProvisional?: boolean
+export interface GoalReport {
+  outcome: "passed" | "unchecked" | "changed-with-the-code" | "only-with-changed-tests" | "tests-changed" | "check-fails" | "paused" | "blocked" | "stopped"
+  cause?: string
+  canResume?: boolean
   check?: string | undefined
-  failsNow?: boolean
   proof?: Proof | undefined
-  files?: number | undefined
-  fileNames?: Array<string>
+  needsYou?: Array<string>
+  files?: ChangedFiles | undefined
+  data?: Array<ChangedData>
+  moreData?: number
+  dependencies?: Array<string>
+  git?: Array<Commits>
+  spent?: Spent | undefined
 }
 
 export interface GoalReported {
   seq?: number
   timeMs?: number
   type: "goal-reported"
-  facts: GoalFacts
+  report: GoalReport
 }
 
 export interface GoalRound {
@@ -495,15 +530,24 @@ export interface GoalRun {
   unpriced?: string | undefined
 }
 
-export interface GoalStopped {
+export interface GoalRunStarted {
   seq?: number
   timeMs?: number
-  type: "goal-stopped"
+  type: "goal-run-started"
+}
+
+export interface GoalStart {
+  programs?: Record<string, string>
+  commit?: string | undefined
+  uncommitted?: Record<string, string>
 }
 
 export interface GoalTotal {
   spent: Spent
   createdMs: number
+  start?: GoalStart | undefined
+  hasRunBefore?: boolean
+  secondsLeft?: number | undefined
 }
 
 export interface Hello {
@@ -625,6 +669,12 @@ export interface Named {
   description?: string | undefined
 }
 
+export interface Need {
+  id: string
+  text?: string
+  isMetByAMessage?: boolean
+}
+
 export interface NestedCall {
   seq?: number
   timeMs?: number
@@ -642,6 +692,8 @@ export interface Noted {
 export interface Occupation {
   job?: string | undefined
   work?: string | undefined
+  isWaiting?: boolean
+  isAway?: boolean
 }
 
 export interface OfferedSkill {
@@ -705,11 +757,13 @@ export interface PromptMessage {
 }
 
 export interface Proof {
-  tests: Array<string>
-  testCount: number
-  oldTests: "pass" | "fail" | "none" | "unknown"
+  added?: Array<string>
+  changed?: Array<string>
+  removed?: Array<string>
+  unnamed?: number
+  oldTestsPass?: boolean | undefined
+  failsWithoutChange?: boolean | undefined
   whyUnknown?: string
-  catchesOldCode?: boolean | undefined
 }
 
 export interface Provider {
@@ -780,6 +834,11 @@ export interface Redone {
   messages: Array<number>
 }
 
+export interface Replies {
+  answers?: Array<Answer> | undefined
+  instead?: string | undefined
+}
+
 export interface Reply {
   seq?: number
   timeMs?: number
@@ -798,7 +857,7 @@ export interface ReplyFlawed {
   step: number
   run?: GoalRun | undefined
   type: "reply-flawed"
-  flaw: "broken-arguments" | "call-as-text" | "thought-alone" | "output-limit"
+  flaw: "broken-arguments" | "call-as-text" | "thought-alone" | "output-limit" | "loop"
   tool?: string | undefined
 }
 
@@ -853,6 +912,14 @@ export interface Ruling {
   quotesNothing?: boolean
 }
 
+export interface RunEnd {
+  goal?: Goal | undefined
+  total: GoalTotal
+  startedMs: number
+  wasCutOff: boolean
+  todos: Array<Todo>
+}
+
 export interface Sandbox {
   writable: Array<string>
   ofProject?: Array<string>
@@ -890,6 +957,7 @@ export interface Spent {
   dollars?: number | undefined
   unpriced?: string | undefined
   pricesDate?: string | undefined
+  isAtPeakPrices?: boolean
 }
 
 export interface Start {
@@ -919,6 +987,7 @@ export interface StepStarting {
   isGoalPaused?: boolean
   blocksFromRound?: number | undefined
   hasWorkToAwait?: boolean
+  jobsOfTheGoal?: Array<Job>
   summarised?: Summarised | undefined
 }
 
@@ -928,6 +997,8 @@ export interface StoredThread {
   otherFolders?: Array<string>
   title?: string | undefined
   updatedMs: number
+  outcome?: string | undefined
+  isReportDue?: boolean
 }
 
 export interface SubagentEnded {
@@ -990,6 +1061,7 @@ export interface ThreadState {
   preset?: string | undefined
   level?: string | undefined
   goal?: Goal | undefined
+  isReportDue?: boolean
   title?: string | undefined
   commands?: Array<DshCommand>
   skills?: Array<DshCommand>
@@ -1096,12 +1168,6 @@ export interface UserMessage {
   type: "user-message"
   blocks: Array<Block>
   byCommand?: boolean
-}
-
-export interface VerdictDropped {
-  seq?: number
-  timeMs?: number
-  type: "verdict-dropped"
 }
 
 export interface View {

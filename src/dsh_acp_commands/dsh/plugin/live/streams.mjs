@@ -8,7 +8,7 @@ import { threadServedBy } from './threads.mjs'
 /** @import { Thread } from './threads.mjs' */
 
 /** @typedef {{ thread: Thread, session: Session, request: any, isReply: boolean }} Stream A summary is no reply. */
-/** @typedef {{ follow(chunk: any): void, mend?(chunk: any): Promise<any>, end(): void }} Follower */
+/** @typedef {{ follow(chunk: any): void, hasHadEnough?(): boolean, mend?(chunk: any): Promise<any>, end(): void }} Follower */
 
 // Only these can be mended, and they come once for each block.
 const CLOSING = new Set(['block-end', 'finish'])
@@ -16,10 +16,15 @@ const CLOSING = new Set(['block-end', 'finish'])
 /** @type {((stream: Stream) => Follower | undefined)[]} */
 const listeners = []
 
+async function* endOfStream() {
+  yield { type: 'finish', reason: { kind: 'stop' } }
+}
+
 function followed(/** @type {Stream} */ stream, chunks) {
-  const source = chunks[Symbol.asyncIterator]()
+  let source = chunks[Symbol.asyncIterator]()
   /** @type {Follower[] | undefined} */
   let followers
+  let isCut = false
   const end = () => followers?.splice(0).forEach((each) => each.end())
 
   async function mended(chunk) {
@@ -27,9 +32,16 @@ function followed(/** @type {Stream} */ stream, chunks) {
     return { done: false, value: chunk }
   }
 
+  /** Ends the request, and the stream with it. Whoever has had enough then mends the last chunk. */
+  function cut() {
+    isCut = true
+    source.return?.().catch(() => {})
+    source = endOfStream()
+  }
   function pass(result) {
     if (result.done) end()
     else for (const each of followers) each.follow(result.value)
+    if (!isCut && followers.some((each) => each.hasHadEnough?.())) cut()
     return CLOSING.has(result.value?.type) ? mended(result.value) : result
   }
 

@@ -38,7 +38,15 @@ export class Thread {
   /** @type {{ picked?: Route, facts?: ModelFacts, ofLastTurn?: Route, compactionFocus?: string, hasNewSummary?: boolean }} */
   model = {}
   /** `sent` counts the requests' tokens, and `unpriced` names the models that `dollars` leaves out. */
-  spending = { dollars: 0, tokens: 0, sent: 0, cached: 0, unpriced: new Set(), recalled: Promise.resolve() }
+  spending = {
+    dollars: 0,
+    tokens: 0,
+    sent: 0,
+    cached: 0,
+    unpriced: new Set(),
+    isAtPeakPrices: false,
+    recalled: Promise.resolve(),
+  }
   /** @type {Map<string, number>} How many steps each of its agents has taken. */
   stepOf = new Map()
   /** @type {Map<string, { failures: number, stepsToSkip: number, unlogged: any[] }>} */
@@ -70,6 +78,8 @@ export class Thread {
     settling: /** @type {Promise<boolean> | undefined} */ (undefined),
     /** The user's messages that dsh has taken and the model has not yet been given. */
     unheard: new Map(),
+    /** What the model is told if its work ends while a job runs. It is set for the last prompt of a process. */
+    jobWarning: /** @type {string | undefined} */ (undefined),
     scratches: /** @type {string[]} */ ([]),
   }
   /** A run lasts from a goal's start or resumption until it stops. Its subagents can outlast it, and stay in it. */
@@ -77,7 +87,11 @@ export class Thread {
     isRunning: false,
     hasTurn: false,
     subagents: new Set(),
-    runNumber: 0,
+    startedMs: 0,
+    isReportDue: false,
+    wasCutOff: false,
+    /** The goal is complete, and the model has one more turn in which to wait for a job. */
+    isClosing: false,
     run: nothingSpent(),
     total: nothingSpent(),
     createdMs: 0,

@@ -1,10 +1,10 @@
 // Finds the model requests in a log, each with its tokens and its cost.
-import { dollarsFor } from '../providers/prices.mjs'
+import { dollarsFor, hasPeakPrices } from '../providers/prices.mjs'
 import { recordIn } from './records.mjs'
 
 /** @import { Logged } from '../services.mjs' */
 
-/** @typedef {{ model: string, tokens: number, sent: number, cached: number, dollars?: number }} Charge */
+/** @typedef {{ model: string, tokens: number, sent: number, cached: number, dollars?: number, isAtPeakPrices: boolean }} Charge */
 
 export const tokensIn = ({ inputTokens = 0, cacheReadTokens = 0, cacheWriteTokens = 0, outputTokens = 0 } = {}) =>
   inputTokens + cacheReadTokens + cacheWriteTokens + outputTokens
@@ -20,5 +20,6 @@ export function chargeIn(event) {
   const tokens = route && tokensIn(data.usage)
   if (!tokens) return undefined
   const { cacheReadTokens: cached = 0, outputTokens = 0 } = data.usage
-  return { model: route.model, tokens, sent: tokens - outputTokens, cached, dollars: dollarsFor(route, data.usage) }
+  const [dollars, isAtPeakPrices] = [dollarsFor(route, data.usage), hasPeakPrices(route)]
+  return { model: route.model, tokens, sent: tokens - outputTokens, cached, dollars, isAtPeakPrices }
 }

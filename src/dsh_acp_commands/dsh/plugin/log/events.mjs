@@ -8,6 +8,7 @@ import { modules, service } from '../services.mjs'
 import { tokensIn } from './charges.mjs'
 import { ATTACHED_FILES, AWAITS_USER, textOf } from './messages.mjs'
 import { recordIn } from './records.mjs'
+import { followReports } from './reports.mjs'
 import { stillStreaming } from './streaming.mjs'
 
 /** @import { Block, FeedEvent, Job } from '../link/types.js' */
@@ -29,10 +30,8 @@ function streamedBlocks(stream) {
 
 /** @returns {FeedEvent | undefined} */
 function ownRecord(event) {
-  const [check, checked, facts] = [recordIn(event, 'check'), recordIn(event, 'check-end'), recordIn(event, 'goal')]
-  if (facts) return { type: 'goal-reported', facts }
-  if (recordIn(event, 'goal-stopped')) return { type: 'goal-stopped' }
-  if (recordIn(event, 'verdict-dropped')) return { type: 'verdict-dropped' }
+  const [check, checked] = [recordIn(event, 'check'), recordIn(event, 'check-end')]
+  if (recordIn(event, 'goal-run')) return { type: 'goal-run-started' }
   if (recordIn(event, 'note')) return { type: 'noted', text: event.data.text }
   if (check) {
     const { id, name, command } = check
@@ -42,7 +41,9 @@ function ownRecord(event) {
     }
   }
   if (checked) {
-    const { id: callId, exitCode, timedOut, output } = checked
+    const { id: callId, timedOut, output, shouldFail } = checked
+    const hasRightlyFailed = shouldFail && checked.exitCode > 0
+    const exitCode = hasRightlyFailed ? 0 : checked.exitCode
     const text = timedOut ? `${output}\n[ended at its deadline]` : output
     const view = { card: 'terminal', output: text, exitCode, signal: exitCode == null ? 'SIGTERM' : undefined }
     return { type: 'tool-result', callId, blocks: [], view }
@@ -65,6 +66,9 @@ export function translator(agent) {
   let provider
   let focus
   let streamed = ''
+  let isUnshown = false
+  /** @type {ReturnType<typeof followReports>} */
+  let reports = {}
   const present = (name, side, ...inputs) =>
     attempt(() =>
       service('tools')
@@ -176,12 +180,14 @@ export function translator(agent) {
       jobs.set(toolCall.callId, { id, status, detail })
     },
     'todo/write': ({ todos }) => feedEvent({ type: 'todos', todos }),
-    'goal/change': ({ goal, operation }) => feedEvent({ type: 'goal-changed', goal, operation }),
+    'goal/change': ({ goal, operation }) => feedEvent({ type: 'goal-changed', goal, operation, report: reports.report }),
     'command/run': ({ commandId, name, args }) => {
       commandsRunning += 1
       const typed = name === 'compact' && focus ? ` ${focus}` : args
+      const started = feedEvent({ type: 'command-started', id: commandId, name, args: typed, isUnshown })
       focus = undefined
-      return feedEvent({ type: 'command-started', id: commandId, name, args: typed })
+      isUnshown = false
+      return started
     },
     'command/done': ({ commandId, kind, text }) => {
       commandsRunning = 0
@@ -212,8 +218,11 @@ export function translator(agent) {
     if (recordIn(event, 'line')) lines.set(event.data.callId, event.data.line)
     if (recordIn(event, 'typed')) typed.add(event.data.messageId)
     if (recordIn(event, 'stop')) wasStopped = true
+    if (recordIn(event, 'unshown')) isUnshown = true
+    reports = followReports(reports, event)
+    const reported = reports.report && feedEvent({ type: 'goal-reported', report: reports.report })
     /** @type {FeedEvent | undefined} */
-    const slim = translations[event.type]?.(event.data, event) ?? ownRecord(event)
+    const slim = translations[event.type]?.(event.data, event) ?? reported ?? ownRecord(event)
     return slim && { ...cutShort(slim), seq: event.seq, timeMs: event.time }
   }
 }

@@ -5,6 +5,7 @@ import { service } from '../services.mjs'
 import { translator } from './events.mjs'
 import { readLog } from './history.mjs'
 import { recordIn } from './records.mjs'
+import { followReports } from './reports.mjs'
 
 /** @import { AsyncMethod, StoredThread } from '../link/types.js' */
 
@@ -18,8 +19,11 @@ const NEVER = { usedMs: 0, seenMs: 0 }
 function advance(state, event) {
   const folder = recordIn(event, 'folder')?.folder
   const otherFolders = recordIn(event, 'other-folders')?.folders
+  const { report, ...reports } = followReports(state.reports ?? {}, event)
   return {
     ...state,
+    reports,
+    ...(report && { outcome: report.outcome }),
     ...(otherFolders && { otherFolders }),
     ...(folder && { folder }),
     ...(MARKS_USE.has(event.type) && { usedMs: event.time }),
@@ -51,7 +55,7 @@ async function fromLog({ header, revision }) {
   return reread.get(header.id)
 }
 
-async function summary(stored, writtenMs) {
+async function summary(stored, writtenMs, isThorough) {
   const { header } = stored
   const live = threads.get(header.id)?.agent.session
   const projections = service('sessionProjections')
@@ -60,11 +64,11 @@ async function summary(stored, writtenMs) {
   const known = { title: cached.title, usedMs: writtenMs, ...cached[LAST_USED] }
   // The cache falls behind the log after a crash, or when another window uses the thread.
   const behind = LAST_USED in cached && writtenMs > known.seenMs + WRITE_LAG_MS
-  return behind ? fromLog(stored).catch(() => known) : known
+  return behind || isThorough ? fromLog(stored).catch(() => known) : known
 }
 
 /** @type {AsyncMethod<'storedThreads'>} */
-async function storedThreads() {
+async function storedThreads({ thoroughIn }) {
   const store = service('sessionPersistence')
   const stored = (await store.list()).filter(({ header }) => header.origin !== 'subagent' && header.cwd)
   const files = await Promise.all(stored.map(({ header }) => stat(store.locate(header).path).catch(() => undefined)))
@@ -73,8 +77,9 @@ async function storedThreads() {
   // One at a time, so that at most one log is in memory.
   for (const [index, each] of stored.entries()) {
     const { id, cwd, createdAt } = each.header
-    const { title, usedMs, folder, otherFolders } = await summary(each, files[index]?.mtimeMs ?? 0)
-    listed.push({ id, cwd: folder ?? cwd, otherFolders, title, updatedMs: Math.max(usedMs, createdAt) })
+    const { title, usedMs, folder, otherFolders, reports, outcome } = await summary(each, files[index]?.mtimeMs ?? 0, cwd === thoroughIn)
+    const updatedMs = Math.max(usedMs, createdAt)
+    listed.push({ id, cwd: folder ?? cwd, otherFolders, title, updatedMs, outcome, isReportDue: reports?.isRunOpen })
   }
   return listed
 }

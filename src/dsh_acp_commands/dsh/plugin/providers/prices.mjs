@@ -16,6 +16,9 @@ export async function loadPrices() {
 export const pricesDate = () =>
   attempt(() => new Date(catalogue.getBuiltinModelDataGeneratedAt()).toISOString().slice(0, 10))
 
+/** The catalogue has DeepSeek's prices for its busy hours. At other times it charges half. */
+export const hasPeakPrices = ({ provider }) => (LISTED_AS[provider] ?? provider) === 'deepseek'
+
 /** In US dollars a million tokens. The catalogue has zeros where it does not know. */
 export function priceOf({ provider, model }) {
   if (!modelsByProvider.has(provider))

@@ -3,13 +3,14 @@ import { attempt } from '../link/errors.mjs'
 import { emit } from '../link/link.mjs'
 import { nothingSpent, threadOf, threads, threadServedBy } from '../live/threads.mjs'
 import { chargeIn } from '../log/charges.mjs'
-import { appendRecord, lastRecord } from '../log/records.mjs'
+import { appendRecord, lastRecord, recordIn } from '../log/records.mjs'
+import { lastReportIn } from '../log/reports.mjs'
 import { store } from '../log/storing.mjs'
 import { priceOf, pricesDate } from '../providers/prices.mjs'
 import { on, onLogged, service } from '../services.mjs'
 import { sendState } from './state.mjs'
 
-/** @import { AsyncMethod, GoalRun, Method } from '../link/types.js' */
+/** @import { AsyncMethod, GoalRun, GoalTotal, Method } from '../link/types.js' */
 /** @import { Thread } from '../live/threads.mjs' */
 /** @import { Agent, Logged, Session } from '../services.mjs' */
 
@@ -47,24 +48,25 @@ function readClock(/** @type {Thread} */ thread) {
 /** The Python side may be waiting for the user or for a provider, with no step in sight at which to judge the time. */
 function tick(/** @type {Thread} */ thread) {
   readClock(thread)
-  const { isRunning, run, budget } = thread.goal
-  if (isRunning && run.seconds >= budget.seconds) emit(thread.id, { type: 'time-spent', run: runOf(thread, thread.id) })
+  const { isRunning, isClosing, run, budget } = thread.goal
+  if ((isRunning || isClosing) && run.seconds >= budget.seconds)
+    emit(thread.id, { type: 'time-spent', run: runOf(thread, thread.id) })
 }
 
 /** The log has the total, because a goal can go on in another process. */
 function saveTotal(/** @type {Thread} */ thread) {
   readClock(thread)
-  appendRecord(thread.agent.session, 'goal-spent', thread.goal.total)
+  appendRecord(thread.agent.session, 'goal-spent', { ...thread.goal.total, run: thread.goal.run })
 }
 
-export function dropVerdict(/** @type {Thread} */ { agent, goal }) {
-  if (goal.verdict) appendRecord(agent.session, 'verdict-dropped', {})
+export function dropVerdict(/** @type {Thread} */ { goal }) {
   goal.verdict = undefined
 }
 
 /** For when all of the thread's work has ended. */
 export function endRun(/** @type {Thread} */ thread) {
   const { goal } = thread
+  goal.isClosing = false
   if (!goal.clock || goal.isRunning) return
   saveTotal(thread)
   clearInterval(goal.clock.timer)
@@ -77,8 +79,8 @@ export function endRun(/** @type {Thread} */ thread) {
  * @type {(thread: Thread, agentId: string) => GoalRun | undefined}
  */
 export function runOf(thread, agentId) {
-  const { isRunning, subagents, runNumber: number, run: spent, budget } = thread.goal
-  if (!isRunning && !subagents.has(agentId)) return undefined
+  const { isRunning, isClosing, subagents, startedMs: number, run: spent, budget } = thread.goal
+  if (!isRunning && !isClosing && !subagents.has(agentId)) return undefined
   readClock(thread)
   const route = thread.model.ofLastTurn ?? thread.model.picked
   const unpriced = spent.unpriced ?? (priceOf(route) ? undefined : route.model)
@@ -90,24 +92,34 @@ export function recallGoal(/** @type {Thread} */ { goal }, /** @type {Logged[]} 
   // The model may have begun the work in the turn in which it set the goal.
   const edge = events.findLast(({ type, seq }) => seq < created?.seq && (type === 'turn/start' || type === 'turn/end'))
   goal.createdMs = (edge?.type === 'turn/start' ? edge : created)?.time ?? 0
-  goal.total = { ...nothingSpent(), ...lastRecord(events.slice(created?.seq ?? events.length), 'goal-spent') }
+  const { run, ...total } = lastRecord(events.slice(created?.seq ?? events.length), 'goal-spent') ?? {}
+  goal.total = { ...nothingSpent(), ...total }
+  goal.isReportDue = goal.wasCutOff = lastReportIn(events).isRunOpen
+  const started = events.findLast((event) => recordIn(event, 'goal-run'))
+  goal.startedMs = started?.data.startedMs ?? 0
+  if (goal.wasCutOff && lastRecord(events.slice(started.seq), 'goal-spent')) goal.run = { ...run }
   goal.budget = lastRecord(events, 'budget') ?? {}
 }
 
 function followActivation(/** @type {Thread} */ thread, isArmed) {
-  const { agent, goal } = thread
+  const { goal } = thread
   if (goal.isRunning === isArmed) return
   goal.isRunning = isArmed
   sendState(thread)
-  if (isArmed) {
-    Object.assign(goal, { run: nothingSpent(), runNumber: goal.runNumber + 1, hasTurn: thread.turn.isOpen })
-    goal.clock ??= { timer: setInterval(tick, TICK_MS, thread).unref(), readMs: performance.now() }
-    return
-  }
-  // dsh logs nothing when it stops driving a goal that is still active, and takes no event while it tells of one.
-  queueMicrotask(() =>
-    attempt(() => service('goals').get(agent)?.phase === 'active' && appendRecord(agent.session, 'goal-stopped', {})),
-  )
+  if (!isArmed) return
+  goal.hasTurn = thread.turn.isOpen
+  goal.clock ??= { timer: setInterval(tick, TICK_MS, thread).unref(), readMs: performance.now() }
+  // A run that was cut off still has no report only if it is being resumed after a crash.
+  if (goal.wasCutOff) return void (goal.wasCutOff = false)
+  Object.assign(goal, { run: nothingSpent(), startedMs: Math.max(Date.now(), goal.startedMs + 1) })
+  // dsh takes no event while it tells of one. /undo brings a goal back and pauses it in one tick, which is no run.
+  queueMicrotask(() => attempt(() => goal.isRunning && openRun(thread)))
+}
+
+function openRun(/** @type {Thread} */ thread) {
+  appendRecord(thread.agent.session, 'goal-run', { startedMs: thread.goal.startedMs })
+  thread.goal.isReportDue = true
+  sendState(thread)
 }
 
 function followLog(/** @type {Thread} */ thread, /** @type {Session} */ session, /** @type {Logged} */ event) {
@@ -118,7 +130,7 @@ function followLog(/** @type {Thread} */ thread, /** @type {Session} */ session,
   if (isOwn && type === 'goal/change' && data.operation === 'create')
     Object.assign(goal, { total: nothingSpent(), createdMs: thread.turn.isOpen ? thread.work.busySince : time })
   // The model's closing words come after the goal has ended, and count too.
-  if (isOwn && (type === 'turn/start' || type === 'turn/end')) goal.hasTurn = goal.isRunning
+  if (isOwn && (type === 'turn/start' || type === 'turn/end')) goal.hasTurn = goal.isRunning || goal.isClosing
   if (!(isOwn ? goal.isRunning || goal.hasTurn : goal.subagents.has(session.id))) return
   if (isOwn && type === 'user/message' && data.source.kind === 'goal' && data.source.round > 0)
     spend(thread, 'rounds', 1)
@@ -126,6 +138,7 @@ function followLog(/** @type {Thread} */ thread, /** @type {Session} */ session,
   if (!charge) return
   spend(thread, 'tokens', charge.tokens)
   spend(thread, 'dollars', charge.dollars ?? 0)
+  goal.total.isAtPeakPrices ||= charge.isAtPeakPrices
   if (charge.dollars === undefined) goal.run.unpriced = goal.total.unpriced = charge.model
   queueMicrotask(() => attempt(() => saveTotal(thread)))
 }
@@ -147,14 +160,24 @@ function setBudget({ threadId, budget }) {
   return store(agent)
 }
 
-/** @type {Method<'goalTotal'>} */
-function goalTotal({ threadId }) {
-  const thread = threadOf(threadId)
+/** @type {(thread: Thread) => GoalTotal} */
+export function totalOf(thread) {
   readClock(thread)
-  return { spent: { ...thread.goal.total, pricesDate: pricesDate() }, createdMs: thread.goal.createdMs }
+  const { total, createdMs, run, budget } = thread.goal
+  const latest = thread.agent.session.snapshotEvents().findLast((event) => recordIn(event, 'goal-start'))
+  return {
+    spent: { ...total, pricesDate: pricesDate() },
+    createdMs,
+    start: latest?.time >= createdMs ? latest.data : undefined,
+    hasRunBefore: Boolean(latest),
+    secondsLeft: budget.seconds && budget.seconds - run.seconds,
+  }
 }
 
-/** @type {Method<'recordGoal'>} */
-const recordGoal = ({ threadId, facts }) => appendRecord(threadOf(threadId).agent.session, 'goal', facts)
+/** @type {Method<'goalTotal'>} */
+const goalTotal = ({ threadId }) => totalOf(threadOf(threadId))
 
-export const methods = { budget, setBudget, goalTotal, recordGoal }
+/** @type {Method<'recordStart'>} */
+const recordStart = ({ threadId, start }) => appendRecord(threadOf(threadId).agent.session, 'goal-start', start)
+
+export const methods = { budget, setBudget, goalTotal, recordStart }

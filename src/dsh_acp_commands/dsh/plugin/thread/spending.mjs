@@ -17,6 +17,7 @@ function count(/** @type {Thread} */ { spending }, /** @type {Logged} */ event) 
   const charge = chargeIn(event)
   if (!charge) return
   for (const figure of ['tokens', 'sent', 'cached', 'dollars']) spending[figure] += charge[figure] ?? 0
+  spending.isAtPeakPrices ||= charge.isAtPeakPrices
   if (charge.dollars === undefined) spending.unpriced.add(charge.model)
 }
 
@@ -63,9 +64,9 @@ export function watch() {
 async function cost({ threadId }) {
   const { spending, model } = threadOf(threadId)
   await spending.recalled
-  const { dollars, tokens, sent, cached, unpriced } = spending
+  const { recalled, unpriced, ...figures } = spending
   const isModelPriced = Boolean(priceOf(model.picked))
-  return { dollars, tokens, sent, cached, unpriced: [...unpriced], pricesDate: pricesDate(), isModelPriced }
+  return { ...figures, unpriced: [...unpriced], pricesDate: pricesDate(), isModelPriced }
 }
 
 export const methods = { cost }

@@ -53,6 +53,7 @@ function stateOf(thread) {
     level: levelOf(session),
     preset: service('permissionPresets')?.current(session),
     goal: service('goals')?.get(agent),
+    isReportDue: thread.goal.isReportDue,
     title: service('sessionProjections').stateOf(session, 'title'),
     commands: service('commands').list(agent),
     skills: thread.skills.found,

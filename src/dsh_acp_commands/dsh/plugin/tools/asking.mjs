@@ -17,10 +17,10 @@ export function watch() {
 
   on('user-questions/request', async ({ agent, questions, signal }, next) => {
     if (!threads.has(agent?.id)) return next()
-    const answers = await ask(agent.id, 'questions', { questions }, signal)
+    const { answers, instead } = (await ask(agent.id, 'questions', { questions }, signal)) ?? {}
     if (answers) return { answers }
-    if (!signal?.aborted) awaitUser(threads.get(agent.id))
-    const error = new Error(signal?.aborted ? 'The user stopped the work.' : AWAITS_USER)
+    if (!signal?.aborted && !instead) awaitUser(threads.get(agent.id))
+    const error = new Error(signal?.aborted ? 'The user stopped the work.' : (instead ?? AWAITS_USER))
     throw Object.assign(error, { name: 'UserQuestionError', code: 'ASK_CANCELLED' })
   })
 }

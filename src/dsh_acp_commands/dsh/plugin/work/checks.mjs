@@ -15,47 +15,49 @@ import { abortable } from './stopping.mjs'
 /** @import { Call } from '../live/threads.mjs' */
 
 const POLL_MS = 100
-const KEPT_CHARACTERS = 32_000
+const UNSHOWN_CHARACTERS = 64_000
 const LIVE_CHARACTERS = 256 * 1024
 
 const SHELL = process.platform === 'win32' ? 'pwsh' : 'bash'
 
 /** Shows a command's output as it comes, if it has a card and as far as that is worth it. Resolves with the end of it. */
-async function follow(threadId, callId, running) {
+async function follow(threadId, callId, running, kept) {
   const offsets = { stdout: 0, stderr: 0 }
-  let [end, shown, unshown] = ['', 0, '']
+  let [end, shown, unshown, wasCut] = ['', 0, '', false]
   function poll(isLast) {
     for (const stream of Object.keys(offsets)) {
-      const { text, nextOffset } = running.observed[stream].readFrom(offsets[stream])
+      const { text, nextOffset, lossy } = running.observed[stream].readFrom(offsets[stream])
       offsets[stream] = nextOffset
-      end = (end + text).slice(-KEPT_CHARACTERS)
-      unshown = (unshown + text).slice(-2 * KEPT_CHARACTERS)
+      wasCut ||= lossy || end.length + text.length > kept
+      end = (end + text).slice(-kept)
+      unshown = (unshown + text).slice(-UNSHOWN_CHARACTERS)
     }
     if (!callId || !unshown || (!isLast && (shown > LIVE_CHARACTERS || isBackedUp()))) return
-    emit(threadId, { type: 'shell-output', callId, text: unshown, cut: unshown.length === 2 * KEPT_CHARACTERS })
+    emit(threadId, { type: 'shell-output', callId, text: unshown, cut: unshown.length === UNSHOWN_CHARACTERS })
     shown += unshown.length
     unshown = ''
   }
   const polling = setInterval(poll, POLL_MS)
   await running.done.finally(() => clearInterval(polling))
   poll(true)
-  return end
+  return { end, wasCut }
 }
 
 /** @type {(call: Call, run: CheckRun) => Promise<CheckResult>} */
-async function execute({ thread, session, callId, signal }, { command, seconds, title, scratch }) {
+async function execute({ thread, session, callId, signal }, { command, seconds, title, scratch, keptCharacters }) {
   try {
     const own = service('sandboxPolicy')?.resolve({ session })
     // A copy leads to the project's dependencies, so it has a sandbox even in a thread that has none.
     const mode = own?.mode === 'read-only' ? own.mode : 'workspace-write'
     const sandboxPolicy = scratch ? { ...own, mode, workspaceRoot: scratch } : own
     const workdir = scratch ?? thread.project.folders[0]
-    const spec = service('shell').resolve({ command, workdir, signal, sandboxPolicy })
+    const stdoutMaxBytes = Math.max(keptCharacters, UNSHOWN_CHARACTERS)
+    const spec = service('shell').resolve({ command, workdir, signal, sandboxPolicy, stdoutMaxBytes })
     // dsh would cut the deadline down to the longest that it allows the model.
     const running = await service('shell').execute({ ...spec, timeoutMs: seconds * 1000 })
-    const output = asTerminalLeavesIt(await follow(thread.id, title && callId, running))
+    const { end, wasCut } = await follow(thread.id, title && callId, running, keptCharacters)
     const { exitCode, timedOut, aborted } = await running.result()
-    return { exitCode: timedOut || aborted ? undefined : exitCode, timedOut, output }
+    return { exitCode: timedOut || aborted ? undefined : exitCode, timedOut, output: asTerminalLeavesIt(end), wasCut }
   } catch (error) {
     return { timedOut: false, output: describe(error) }
   }
@@ -82,7 +84,7 @@ function runCheck({ threadId, run }) {
     const running = scratch ? currentCall.run(call, execute, call, run) : runCall(call, () => execute(call, run))
     const result = await running.finally(() => closeCall(call))
     if (scratch && signal.aborted) await removeScratches(thread)
-    if (title) appendRecord(agent.session, 'check-end', { id, ...result })
+    if (title) appendRecord(agent.session, 'check-end', { id, ...result, shouldFail: run.shouldFail || undefined })
     return result
   })
 }

@@ -6,6 +6,7 @@ import { Thread, threadOf, threads } from '../live/threads.mjs'
 import { findThread, readLog } from '../log/history.mjs'
 import { NOTICE } from '../log/messages.mjs'
 import { isOld, migrate } from '../log/migration.mjs'
+import { lastReportIn } from '../log/reports.mjs'
 import { store } from '../log/storing.mjs'
 import { stillStreaming } from '../log/streaming.mjs'
 import { catalogueSent, modelFacts } from '../providers/catalogue.mjs'
@@ -95,6 +96,7 @@ async function read({ threadId, cwd, route: fallback }) {
     planning: values.plan?.active,
     preset: values.permissions?.currentValue,
     goal: values.goal && { ...values.goal.goal, roundsStarted: values.goal.roundsStarted },
+    isReportDue: lastReportIn(events).isRunOpen,
     title: values.title,
     commands: service('commands').list(),
     skills,

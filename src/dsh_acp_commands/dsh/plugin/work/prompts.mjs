@@ -2,12 +2,13 @@
 import { refusal } from '../link/errors.mjs'
 import { ask } from '../link/link.mjs'
 import { threadOf } from '../live/threads.mjs'
-import { ATTACHED_FILES, message, textMessage } from '../log/messages.mjs'
+import { ATTACHED_FILES, message, NOTICE, textMessage } from '../log/messages.mjs'
 import { appendRecord } from '../log/records.mjs'
 import { store } from '../log/storing.mjs'
 import { on, service } from '../services.mjs'
 import { withFocus } from '../taps/compaction.mjs'
 import { armedGoal } from '../thread/goal.mjs'
+import { jobsOf } from '../tools/jobs.mjs'
 import { abortable, markSettled } from './stopping.mjs'
 
 /** @import { AsyncMethod, Method, Params, Result } from '../link/types.js' */
@@ -73,6 +74,7 @@ async function runCommand({ threadId, line, images, files }, signal) {
   if (failed && attached) agent.inbox.remove(attached.id)
   if (!outcome) throw refusal('UnknownCommand', line)
   await store(agent)
+  if (failed) return 'failed'
   if (!before.armed && armedGoal(agent)) return 'goal'
   const events = agent.session.snapshotEvents(before.seq)
   const sent = events.some(({ data }) => data.inserted?.some(({ source }) => source.kind === 'user'))
@@ -118,6 +120,20 @@ function verdictOn(/** @type {Thread} */ thread) {
   return verdict.asking.then(() => goal.verdict === verdict && (goal.verdict = undefined))
 }
 
+/** Gives the model one more turn if the process is about to end a job. Returns whether it did. */
+function warnedOfJobs(/** @type {Thread} */ { agent, work, goal }) {
+  const warning = work.jobWarning
+  work.jobWarning = undefined
+  const jobs = warning ? jobsOf(agent).filter(({ finishedAt }) => !finishedAt) : []
+  if (jobs.length === 0) return false
+  const lastEnd = agent.session.snapshotEvents().findLast(({ type }) => type === 'turn/end')
+  const hasFallenShort = goal.isReportDue && !goal.verdict
+  if (hasFallenShort || lastEnd?.data.reason.kind !== 'completed') return false
+  goal.isClosing = Boolean(goal.verdict)
+  agent.followup(textMessage(NOTICE, warning, jobs.map(({ id, label }) => `${id}: ${label}`).join('\n')))
+  return true
+}
+
 async function untilSettled(/** @type {Thread} */ thread, awaitGoal) {
   const { agent, work } = thread
   for (;;) {
@@ -127,6 +143,7 @@ async function untilSettled(/** @type {Thread} */ thread, awaitGoal) {
     const { seq } = agent.session
     const waited = await service('subagents')?.waitForChildren(agent)
     if (waited || agent.status !== 'idle' || agent.session.seq !== seq) continue
+    if (!armedGoal(agent) && warnedOfJobs(thread)) continue
     if (thread.goal.verdict) {
       await verdictOn(thread)
       continue
@@ -147,13 +164,21 @@ function recordCommand({ threadId, commandId, name, args }) {
 }
 
 /** @type {AsyncMethod<'recordReply'>} */
-function recordReply({ threadId, commandId, text }) {
+function recordReply({ threadId, commandId, text, failed }) {
   const { agent } = threadOf(threadId)
-  agent.session.append('command/done', { commandId, kind: 'success', text })
+  agent.session.append('command/done', { commandId, kind: failed ? 'error' : 'success', text })
   return store(agent)
 }
 
+/** @type {Method<'hideNextCommand'>} */
+const hideNextCommand = ({ threadId }) => appendRecord(threadOf(threadId).agent.session, 'unshown', {})
+
+/** @type {Method<'warnOfJobs'>} */
+const warnOfJobs = ({ threadId, text }) => void (threadOf(threadId).work.jobWarning = text)
+
 export const methods = {
+  hideNextCommand,
+  warnOfJobs,
   prompt,
   command,
   compact,

@@ -45,6 +45,7 @@ function factsOfStep(thread, agent, messages, summarised) {
   const isGoalPaused = isOwn && service('goals')?.get(agent)?.phase === 'paused'
   if (!thread.hasCalledTools && !run && !summarised && !isGoalPaused) return undefined
   const kinds = messages.map(({ source }) => source.kind)
+  const running = jobsOf(agent).filter(({ finishedAt }) => !finishedAt)
   const isAtWork = (id) => id !== agent.id && service('agents').get(id)?.status === 'running'
   return {
     agent: agent.id,
@@ -54,7 +55,8 @@ function factsOfStep(thread, agent, messages, summarised) {
     hasUsersMessage: isOwn && kinds.includes('user'),
     startsRound: kinds.includes('goal'),
     blocksFromRound: run && firstRoundThatMayBlock(),
-    hasWorkToAwait: jobsOf(agent).some(({ finishedAt }) => !finishedAt) || [...thread.work.children].some(isAtWork),
+    jobsOfTheGoal: run && running.filter(({ startedAt }) => startedAt >= thread.goal.createdMs),
+    hasWorkToAwait: running.length > 0 || [...thread.work.children].some(isAtWork),
   }
 }
 

@@ -72,6 +72,7 @@ async function endAllWork(/** @type {Thread} */ thread) {
   const isOurs = ({ kind, status, startedAt }) =>
     status === 'running' && (kind === 'workflow' || startedAt >= work.busySince)
   const jobs = jobsOf(agent).filter((job) => isOurs(job) && !isInForeground(thread.jobs.get(job.id)))
+  work.jobWarning = undefined
   markCompactionStopped(thread)
   cancel()
   const notices = await Promise.all(jobs.map((job) => endJob(thread, job)))

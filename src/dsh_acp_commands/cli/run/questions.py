@@ -6,17 +6,19 @@ import os
 import sys
 import threading
 import unicodedata
+from collections.abc import Callable
 
 from rich.console import Console
 from rich.text import Text
 
-from dsh_acp_commands.cli.probe_report import printable
+from dsh_acp_commands.cli.terminal import printable
 from dsh_acp_commands.view.diffs import unified
 from dsh_acp_commands.wire.transport import Json
 
 
 class TerminalQuestions:
-    def __init__(self, console: Console) -> None:
+    def __init__(self, console: Console, flush: Callable[[], None]) -> None:
+        self._flush = flush
         self._console, self._loop = console, asyncio.get_running_loop()
         self._lines: asyncio.Queue[str] = asyncio.Queue()
         self._one_at_a_time = asyncio.Lock()
@@ -31,6 +33,7 @@ class TerminalQuestions:
                 self._lines.get_nowait()  # What was typed before the question is no answer to it.
             if not self._reader.is_alive():
                 return None
+            self._flush()
             options = dict(enumerate(request["options"], 1))
             self._console.print(Text(f"\n{printable(request['toolCall'].get('title', 'Allow this?'))}", "bold"))
             lines = [*map(_in_words, request["toolCall"].get("content") or [])]
