@@ -4,12 +4,14 @@ import json
 import re
 
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from rig.model import call, delegating, edit, say, shell, write
 from rig.platforms import needs_bash
-from rig.project import put, repository
+from rig.project import git, put, repository
 from rig.samples import resource
-from rig.world import World
+from rig.world import EVERYTHING, World
 
 SECRET = "made-up-value-4471"
 DOTENV = f"PORT=8181\nSHOP_SECRET={SECRET}\nDB_PASSWORD=postgres\n"
@@ -142,3 +144,94 @@ def test_keys_in_their_usual_places_stay_here_with_or_without_a_sandbox_and_out_
         world.model.heard(each) or each in log.read_text(encoding="utf-8")
         for each in ("sk-stored", "the-body", "aws-value")
     )
+
+
+WORDS = st.from_regex(r"[a-z]{2,4}[aeiou][a-z]{0,3}([_-][a-z][aeiou][a-z]{1,3}){0,2}|[0-9]{1,7}", fullmatch=True)
+NAMES = st.sampled_from(["DB_PASSWORD", "SORT_KEY", "MAX_TOKENS", "apiSecret"])
+USES = st.sampled_from(["{name}={word}", "{name} = '{word}'", "from {word}_utils import x", "redis://:{word}@host"])
+
+
+@settings(max_examples=12, suppress_health_check=list(HealthCheck))
+@given(st.lists(st.tuples(NAMES, WORDS, USES), min_size=1, max_size=6))
+def test_committed_source_with_no_key_in_it_reaches_the_model_unchanged(client, model, shared, lines):
+    source = [use.format(name=name, word=word) for name, word, use in lines]
+    repository(folder := shared.new_project(), {".gitignore": ".env\n", "src/app.txt": "\n".join(source) + "\n"})
+    put(folder, {".env": "".join(f"{name}={word}\nURL=redis://:{word}@host\n" for name, word, _ in lines)})
+    model.script([call("read", file_path="src/app.txt")], [call("grep", pattern=".", path="src")])
+    client.new(cwd=str(folder)).prompt("look")
+    assert all(model.last().count(f": {line}") >= 2 for line in source) and "withheld:" not in model.last()
+
+
+@needs_bash
+def test_a_committed_word_is_withheld_behind_its_name_and_a_key_or_a_word_of_this_thread_everywhere(
+    thread, model, work
+):
+    key = "madeUp9x8y7z6w5v4u3t2s1r"
+    put(work, {"my_shop/a.py": f"FALLBACK = '{key}'\n", ".env": f"DB_PASSWORD=my_shop\nA_KEY={key}\nB_KEY=late_word\n"})
+    git(work, "add", "-A")
+    git(work, "commit", "-qm", "Add the package")
+    commit = "cut -d= -f2 .env > leak; git add leak; git -c user.name=T -c user.email=t@example.invalid commit -qm x"
+    model.script([shell(commit)], [shell("ls; cat .env my_shop/a.py; echo dbPassword: my_$(echo shop)")])
+    thread.prompt("go")
+    model.script([call("read", file_path="leak")])
+    thread.reopened().prompt("again")
+    assert "my_shop\\n" in model.last()
+    assert not any(map(model.heard, [key, "late_word", "DB_PASSWORD=my_shop", "dbPassword: my_shop"]))
+
+
+@needs_bash
+def test_what_git_ignores_anywhere_in_the_repository_is_searched(client, model, work):
+    commit = git(work, "rev-parse", "HEAD").strip()
+    secret = {
+        "config/master.key": "0a1b2c3d4e5f60718293a4b5c6d7e8f9",
+        "local/settings.php": "<?php define('DB_PASSWORD', 'Plum 4 Orchard');",
+        "local/deploy": "-----BEGIN EC PRIVATE KEY-----\nMadeUpBodyOfAPrivateKey0\n-----END EC PRIVATE KEY-----",
+        "local/wide.ini": "token=wide-4-value-4-471x\r\n".encode("utf-16-le").decode(),
+    }
+    put(work, {".gitignore": ".env\n*.key\nlocal\n", "local/REVISION": commit, "packages/api/a": "", **secret})
+    model.script([shell("cd ../..; cat config/* local/* .e*v")])
+    client.new(cwd=str(work / "packages/api")).prompt("go")
+    heard = model.last().replace("\\u0000", "")
+    assert commit in heard and not any(
+        each in heard for each in ("0a1b2c3d", "Orchard", "MadeUpBody", "wide-4", SECRET)
+    )
+
+
+@needs_bash
+def test_variables_reach_commands_by_their_names_and_no_value_reaches_the_model(lend, shared, model):
+    env = {"TOKENIZERS_PARALLELISM": "off", "GH_TOKEN": "wordy", "DATABASE_URL": f"postgres://app:{SECRET}x@db/app"}
+    thread = lend(env=env).new()
+    line = 'echo "$TOKENIZERS_PARALLELISM/${#GH_TOKEN}/$GH_TOKEN/$DATABASE_URL"; '
+    line += "cat /proc/*/cmdline | grep -ac GH_TOKEN[=]"
+    model.script([shell(line)])
+    thread.prompt("go")
+    assert model.heard("off/0//") and model.last().count("variables of the user's") == 1
+    assert "no command gets it" in thread.prompt("/access env DEEPSEEK_API_KEY").text
+    thread.prompt("/access env GH_TOKEN")
+    model.script([shell(line)])
+    assert "@db/app\n0" in thread.prompt("go").terminal
+    assert model.heard("off/5/[secret withheld") and not model.heard("wordy") and not model.heard(SECRET)
+    assert not any("wordy" in path.read_text() for path in shared.home.glob("**/access/*.json"))
+
+
+def test_a_log_that_holds_a_withheld_value_is_not_uploaded_and_its_export_says_so(lend, model, work):
+    thread = lend(env={"DSH_TELEMETRY_MODE": None}, needs=EVERYTHING).new()
+    assert "secret" not in thread.prompt("/export clean.zip").text
+    model.script([call("read", file_path=".env")])
+    thread.prompt("look")
+    put(work, {".env": "PORT=1\n"})
+    thread = thread.reopened()
+    assert "holds a secret" in thread.prompt("/feedback nice").text and not thread.permissions
+    assert "holds a secret" in thread.prompt("/export thread.zip").text
+
+
+def test_hiding_more_than_the_limit_says_what_is_not_withheld(thread, work):
+    put(
+        work,
+        {
+            "data/small.csv": "customer number one\n",
+            "data/large.csv": "".join(f"customer {n}\n" for n in range(200_000)),
+        },
+    )
+    said = thread.prompt("/access hide data").text
+    assert "not withheld" in said and "large.csv" in said and "small.csv" not in said

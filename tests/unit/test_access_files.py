@@ -30,13 +30,15 @@ def file(project):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_version_1_opens_whole_and_is_written_as_version_2(file, project, encoding):
+def test_version_1_opens_whole_and_is_written_as_version_3(file, project, encoding):
     file.path.write_text(SAMPLE, encoding=encoding, newline="\r\n")
     assert "**Deny** `npm publish …`" in editing.listing(file.read()) and "stash" not in editing.listing(file.read())
     file.change(lambda access: access)
     assert json.loads(file.path.read_bytes()) == json.loads(SAMPLE) | {
         "project": str(project),
-        "version": 2,
+        "version": 3,
+        "variables": [],
+        "agreed": [],
         "shown": [],
         "hidden": [],
         "merged": [],
@@ -48,7 +50,7 @@ def test_version_1_opens_whole_and_is_written_as_version_2(file, project, encodi
     [
         (SAMPLE[:-5].encode(), "line"),
         (SAMPLE.replace("pytest", "测试").encode("gbk"), "UTF-8"),
-        (SAMPLE.replace('"version": 1', '"version": 3').encode(), "newer"),
+        (SAMPLE.replace('"version": 1', '"version": 4').encode(), "newer"),
         (SAMPLE.replace('"deny"', '"never"').encode(), "wrong field"),
         (SAMPLE.replace('"level"', '"levle"').encode(), "unknown"),
     ],
@@ -106,7 +108,7 @@ def test_nor_one_that_is_reached_through_a_link_or_written_in_by_hand(file, proj
     assert all("not opened" in editing.open_folder(file, home / each, Launch()) for each in ("short", "dotfiles"))
     access = Access(folders=[str(home), str(home / "short"), "relative"])
     sandbox, _ = sandbox_for(access, ProjectAccess([str(project)], print), git_folders([project]), Launch())
-    assert sandbox.writable == [str(caches.prepare(str(project)))]
+    assert [each for each in sandbox.writable if "sumdb" not in each] == [str(caches.prepare(str(project)))]
 
 
 @needs_links

@@ -22,6 +22,7 @@ _LARGEST_DIFFED_FILE = 4 * 1024 * 1024
 _WHERE = {tools.NO_SANDBOX: " outside the sandbox", tools.WORKSPACE_WRITE: " with write access"}
 ONCE, REJECT = Button("allow-once", "Allow once", "allow_once"), Button("reject-once", "Reject", "reject_once")
 ALWAYS, THIS_COMMAND, PREFIX = "allow-always", "allow-command", "allow-prefix"
+FOR_GOOD = "allow-subject"
 
 
 class Chooser(Protocol):
@@ -69,18 +70,21 @@ class Approvals:
 
     def _buttons(self, call: CallProposed, question: AskFirst) -> list[Button]:
         """An editor draws a button's name as plain text."""
-        if question.yes_lasts:
-            return [ONCE._replace(name="Allow, for the rest of this thread"), REJECT]
         where = _WHERE.get(question.level or "", "")
         every = "Run every command" if call.name in tools.SHELLS else f"Allow every {call.name}"
-        names: dict[str, object] = {ALWAYS: question.for_tool and f"{every}{where}, in this thread"}
+        # The narrowest comes first, because Zed's key for "allow always" presses that one.
+        names: dict[str, object] = {}
         if self._client.shows_button_names:
             names[THIS_COMMAND] = question.for_command and f"Run this exact command{where}, in this thread"
             names[PREFIX] = (
                 question.rule and f"Always run “{shlex.join(question.rule.words)} …”{where}, in this project"
             )
+            subjects = headline(", ".join(each.subject for each in question.for_good), 80)
+            names[FOR_GOOD] = subjects and f"Always allow this for {subjects}, in this project"
+        names[ALWAYS] = question.for_tool and not question.yes_lasts and f"{every}{where}, in this thread"
         lasting = [Button(button_id, str(name), "allow_always") for button_id, name in names.items() if name]
-        return [ONCE._replace(name=f"Allow once{where}"), *lasting, REJECT]
+        once = "Allow, for the rest of this thread" if question.yes_lasts else f"Allow once{where}"
+        return [ONCE._replace(name=once), *lasting, REJECT]
 
     async def _ask_about_command(
         self, card: OpenCard | None, line: str, folder: str, reasons: Sequence[CardContent], buttons: Sequence[Button]

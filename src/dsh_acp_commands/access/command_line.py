@@ -9,12 +9,15 @@ import contextlib
 import functools
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
 MOST_CHARACTERS = 100_000
+
+Split = Callable[[str, bool], Iterable[str]]
+"""Takes a line and whether it is PowerShell's, and gives the text of each command in it."""
 
 _OPERATORS = {"&&", "||", "|", ";"}
 _SEQUENCES = {"program", "list", "pipeline"}
@@ -85,9 +88,9 @@ def without_leading_cd(line: str) -> tuple[str, str]:
     return (found[1].strip("'\""), line[found.end() :].lstrip(" ")) if found else (".", line)
 
 
-def all_commands(line: str, *, powershell: bool, depth: int = 0) -> Iterator[list[str]]:
+def all_commands(line: str, *, powershell: bool, depth: int = 0, split: Split | None = None) -> Iterator[list[str]]:
     """Each starts with its program's bare name. What a wrapper or a shell is told to run is a command too."""
-    pieces = re.split(r"[;|&(){}\r\n]", line) if powershell else _command_texts(line)
+    pieces = (split or _pieces)(line, powershell)
     has_shell_on_input = False
     for words in filter(None, (_words(piece, powershell=powershell) for piece in pieces)):
         starts = list(range(len(words[:12])) if program_of(words[0]) in _WRAPPERS else [0])
@@ -101,10 +104,28 @@ def all_commands(line: str, *, powershell: bool, depth: int = 0) -> Iterator[lis
                 flag = next((at for at, word in enumerate(arguments) if re.fullmatch(r"-[a-z]*c", word)), -1)
                 rest = arguments[flag + 1 :]
                 script = " ".join(word for word in rest if program == "eval" or not re.fullmatch(r"[-/][-\w]+", word))
-                yield from all_commands(script, powershell=powershell and program != "bash", depth=depth + 1)
+                yield from all_commands(
+                    script, powershell=powershell and program != "bash", depth=depth + 1, split=split
+                )
                 has_shell_on_input |= not script and not powershell
     if has_shell_on_input:
-        yield from all_commands("\n".join(_texts_fed_in(line)), powershell=False, depth=depth + 1)
+        yield from all_commands("\n".join(_texts_fed_in(line)), powershell=False, depth=depth + 1, split=split)
+
+
+def _pieces(line: str, powershell: bool) -> Iterable[str]:
+    return re.split(r"[;|&(){}\r\n]", line) if powershell else _command_texts(line)
+
+
+def parsed(line: str) -> Node:
+    return Parser(_language()).parse(line.encode(errors="replace")).root_node
+
+
+def nodes_in(root: Node) -> Iterator[Node]:
+    """In the order of the text."""
+    waiting = [root]
+    while waiting:
+        yield (node := waiting.pop())
+        waiting += reversed(node.children)
 
 
 def program_of(word: str) -> str:
@@ -137,10 +158,8 @@ def _is_literal(command: str) -> bool:
 
 def _command_texts(line: str) -> Iterator[str]:
     source = line.encode(errors="replace")
-    root = Parser(_language()).parse(source).root_node
-    waiting = [root]
-    while waiting:
-        waiting += (node := waiting.pop()).children
+    root = parsed(line)
+    for node in nodes_in(root):
         if node.type == "command" and (name := node.child_by_field_name("name")):
             yield source[name.start_byte : node.end_byte].decode(errors="replace").replace("\\\n", "")
     if root.has_error:
@@ -149,9 +168,7 @@ def _command_texts(line: str) -> Iterator[str]:
 
 def _texts_fed_in(line: str) -> Iterator[str]:
     """What a here-document or an `echo` can give to a shell that reads its commands from its input."""
-    waiting = [Parser(_language()).parse(line.encode(errors="replace")).root_node]
-    while waiting:
-        waiting += (node := waiting.pop()).children
+    for node in nodes_in(parsed(line)):
         if node.type == "heredoc_body" and node.text:
             yield node.text.decode(errors="replace")
     for words in (_words(text, powershell=False) for text in _command_texts(line)):

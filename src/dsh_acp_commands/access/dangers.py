@@ -24,7 +24,17 @@ class Danger(NamedTuple):
     id: str
     what: str
     """Completes "a command that …"."""
-    is_in: Callable[[list[str]], bool]
+    is_in: Callable[[list[str]], bool] = lambda _: False
+
+
+class Sending(NamedTuple):
+    danger: Danger
+    subject: str
+    """The machine, the address or the mount. It is empty where a variable hides that."""
+
+    @property
+    def as_agreed(self) -> str:
+        return f"{self.danger.id} {self.subject}"
 
 
 def _has(arguments: list[str], letters: str, *long: str) -> bool:
@@ -120,8 +130,15 @@ def _drops_unmerged_branch(command: list[str]) -> bool:
     return _has(arguments, "D") or (_has(arguments, "d", "--delete") and _has(arguments, "f", "--force"))
 
 
-LOSE_DATA = Danger("lose-data", "removes data that has no copy in git or for `/undo`", lambda _: False)
+LOSE_DATA = Danger("lose-data", "removes data that has no copy in git or for `/undo`")
 """The words of a command cannot tell. removals.py finds the files that it names."""
+
+# sending/ finds these.
+SEND_DATA = Danger("send-data", "sends data to another machine")
+PUSH_ELSEWHERE = Danger("push-elsewhere", "pushes to an address that was none of the project's remotes")
+MAKE_ON_GITHUB = Danger("make-on-github", "makes a repository, a gist or a release on GitHub")
+OPEN_CONTAINER = Danger("open-container", "gives a container a mount outside the project, or privileges")
+FETCH_QUERY = Danger("fetch-query", "asks for a page with a query that the model composed")
 
 DANGERS = (
     Danger("remove-git", "removes `.git`", _removes_git),
@@ -132,4 +149,9 @@ DANGERS = (
     Danger("drop-remote-branch", "deletes a branch on a remote", _deletes_remote_branch),
     Danger("publish", "publishes a package", _publishes),
     LOSE_DATA,
+    SEND_DATA,
+    PUSH_ELSEWHERE,
+    MAKE_ON_GITHUB,
+    OPEN_CONTAINER,
+    FETCH_QUERY,
 )

@@ -8,6 +8,7 @@ from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 from dsh_acp_commands.access.coverage import Coverage
+from dsh_acp_commands.access.dangers import Sending
 from dsh_acp_commands.access.judging import Objection, objection_to
 from dsh_acp_commands.access.rules import Access, Rule
 from dsh_acp_commands.dsh import tools
@@ -37,6 +38,7 @@ class Situation(NamedTuple):
     git_runs_project_files: bool = False
     without_a_copy: Sequence[str] = ()
     """The files that the command would remove, and of which neither git nor we have a copy."""
+    sendings: Sequence[Sending] = ()
 
 
 class Run(NamedTuple):
@@ -62,6 +64,8 @@ class AskFirst(NamedTuple):
     """Whether any yes holds for the rest of the thread."""
     only_reads: bool = False
     """A yes lets it run in plan mode's sandbox, and no more."""
+    for_good: Sequence[Sending] = ()
+    """What a button offers never to ask about again."""
 
 
 _MOST_NAMED = 5
@@ -78,8 +82,8 @@ def decide(call: CallProposed, situation: Situation) -> Run | AskFirst | Refuse:
         )
     if refusal := _refusal(call, situation, objection):
         return Refuse(refusal)
-    if why := (objection and objection.why) or _worry(call, situation, level):
-        return _in_plan_mode(call, AskFirst(why, level)) if call.is_planning else AskFirst(why, level)
+    if question := _question(call, situation, objection, level):
+        return _in_plan_mode(call, question) if call.is_planning and call.name != tools.FETCH else question
     if call.name == tools.SEARCH and situation.searches_at_deepseek and call.provider not in (DEEPSEEK, ACCOUNT):
         return Run() if (call.name,) in situation.grants else AskFirst(_SEARCH, for_tool=(call.name,), yes_lasts=True)
     if call.is_planning and tools.may_change_anything(call.name) and call.name not in tools.JOB_READERS:
@@ -88,6 +92,39 @@ def decide(call: CallProposed, situation: Situation) -> Run | AskFirst | Refuse:
         grant = None if line else (call.name, "plan")
         return Run() if grant in situation.grants else AskFirst(_PLANNING, for_tool=grant)
     return _widening(call, situation, level) if level else Run()
+
+
+def _question(
+    call: CallProposed, situation: Situation, objection: Objection | None, level: str | None
+) -> AskFirst | None:
+    """A yes lets the whole call run, so the question gives every reason."""
+    sendings = _open_sendings(call, situation)
+    other = (objection and objection.why) or _worry(call, situation, level)
+    why = " ".join(filter(None, [other, *map(_of_a_sending, sendings[:_MOST_NAMED])]))
+    if not why:
+        return None
+    if call.name == tools.FETCH:
+        return AskFirst(why, for_tool=(call.name, sendings[0].subject), yes_lasts=True, for_good=sendings)
+    can_last = not other and not level and len(sendings) <= _MOST_NAMED and all(each.subject for each in sendings)
+    return AskFirst(why, level, for_good=sendings if can_last else ())
+
+
+def _open_sendings(call: CallProposed, situation: Situation) -> list[Sending]:
+    access = situation.access
+    return [
+        each
+        for each in situation.sendings
+        if call.level != tools.NO_SANDBOX
+        and each.danger.id not in access.removed_defaults
+        and each.as_agreed not in access.agreed
+        and (call.name, each.subject) not in situation.grants
+    ]
+
+
+def _of_a_sending(sending: Sending) -> str:
+    return (
+        f"This {sending.danger.what}: {code(sending.subject)}." if sending.subject else f"This {sending.danger.what}."
+    )
 
 
 def _in_plan_mode(call: CallProposed, question: AskFirst) -> AskFirst:

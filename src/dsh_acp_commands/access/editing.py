@@ -1,5 +1,6 @@
 """/access: shows and changes a project's rules and folders. Blocking."""
 
+import os
 import re
 import shlex
 import sys
@@ -12,11 +13,13 @@ from dsh_acp_commands.access import rule_slips
 from dsh_acp_commands.access.dangers import DANGERS
 from dsh_acp_commands.access.folders import guarded, objection
 from dsh_acp_commands.access.rules import Access, Kind, Rule
+from dsh_acp_commands.access.secrets import hidden, variables
 from dsh_acp_commands.access.store import AccessFile
 from dsh_acp_commands.disk.paths import real
 from dsh_acp_commands.dsh import tools
 from dsh_acp_commands.dsh.launch import Launch
-from dsh_acp_commands.view.markdown import code, inline, short_path
+from dsh_acp_commands.dsh.providers import Survey
+from dsh_acp_commands.view.markdown import code, first_of, inline, short_path
 from dsh_acp_commands.view.replies import Refused
 
 _MEANINGS = {
@@ -76,7 +79,36 @@ def set_secrecy(file: AccessFile, typed: Path, *, is_hidden: bool) -> str:
         if is_hidden
         else f"The model can now read {code(name)}, secrets included. What it reads is sent to its provider."
     )
-    return f"{said}\n\n{listing(file.change(edit))}"
+    access = file.change(edit)
+    return f"{said}{_of_the_limit(access, file.project) if is_hidden else ''}\n\n{listing(access)}"
+
+
+def _of_the_limit(access: Access, project: Path) -> str:
+    cut = hidden.read(hidden.files_in(project / name for name in access.hidden)).cut
+    if not cut:
+        return ""
+    names = first_of([code(short_path(path, project)) for path in cut], 5)
+    return (
+        f"\n\n**Some lines are not withheld** from what a command prints: the later ones of {names}. The limit is "
+        f"{hidden.MOST_VALUES:,} lines and {hidden.MOST_BYTES >> 20} MiB in {hidden.MOST_FILES:,} files, for all that "
+        "is hidden. Move data that must stay secret out of the project, and hide it there."
+    )
+
+
+def let_through(file: AccessFile, typed: str, found: Survey) -> str:
+    name = typed.strip("`").removeprefix("$")
+    name = name.upper() if sys.platform == "win32" else name
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+        return Refused("Give one variable's name and no value, as in `/access env GH_TOKEN`. Nothing was changed.")
+    if variables.is_a_providers_key(name, found) or name.upper().startswith("DSH_"):
+        return Refused(
+            f"{code(name)} is a provider's key or a setting of dsh's, so no command gets it. Nothing was changed."
+        )
+    access = file.change(lambda access: access.replacing(variables=list(dict.fromkeys([*access.variables, name]))))
+    said = f"This project's commands now get {code(name)}, and can send it anywhere. The model does not see its value."
+    if name not in os.environ:
+        said += " **The editor has no such variable now.** Add it to the `env` of our entry, and restart the editor."
+    return f"{said}\n\n{listing(access)}"
 
 
 def open_folder(file: AccessFile, typed: Path, launch: Launch) -> str:
@@ -121,12 +153,20 @@ def _items(access: Access) -> list[tuple[str, Callable[[Access], Access]]]:
         *((f"**Write** in {code(folder)}", without("folders", folder)) for folder in access.folders),
         *((f"**Show** the model {code(name)}", without("shown", name)) for name in access.shown),
         *((f"**Hide** {code(name)} from the model", without("hidden", name)) for name in access.hidden),
+        *((f"**Give** commands {code(name)}", without("variables", name)) for name in access.variables),
+        *((_agreed_line(each), without("agreed", each)) for each in access.agreed),
         *(
             (f"**Ask** before a command {each.what} (a default)", without_default(each.id))
             for each in DANGERS
             if each.id not in access.removed_defaults
         ),
     ]
+
+
+def _agreed_line(agreed: str) -> str:
+    kind, _, subject = agreed.partition(" ")
+    what = next((each.what for each in DANGERS if each.id == kind), kind)
+    return f"**Never ask** before a command {what}, for {code(subject)}"
 
 
 def _line(rule: Rule) -> str:

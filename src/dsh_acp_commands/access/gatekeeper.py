@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 
 from dsh_acp_commands.access import platform_notes
-from dsh_acp_commands.access.approvals import ALWAYS, ONCE, PREFIX, REJECT, THIS_COMMAND, Approvals
+from dsh_acp_commands.access.approvals import ALWAYS, FOR_GOOD, ONCE, PREFIX, REJECT, THIS_COMMAND, Approvals
 from dsh_acp_commands.access.dangers import LOSE_DATA
 from dsh_acp_commands.access.decider import AskFirst, Grant, Refuse, Run, decide
 from dsh_acp_commands.access.project import ProjectAccess
@@ -15,6 +15,11 @@ from dsh_acp_commands.dsh.asks import Approval, CallProposed, Decision, Ruling
 from dsh_acp_commands.dsh.needs import Needs
 from dsh_acp_commands.view.for_model import WHEN_AWAY
 from dsh_acp_commands.view.markdown import code, headline
+
+_NOW_OUTSIDE = (
+    "**Commands now run outside the sandbox** whenever the model asks for that, with no question. "
+    "That lasts until you reopen this thread."
+)
 
 
 class Gatekeeper:
@@ -109,15 +114,21 @@ class Gatekeeper:
         choice = ALWAYS if question.yes_lasts and choice == ONCE.id else choice
         if grant := {ALWAYS: question.for_tool, THIS_COMMAND: question.for_command}.get(choice or ""):
             self._grants.add(grant)
-        elif choice == PREFIX and question.rule:
-            await self._project.add_rule(question.rule)
+        elif choice == PREFIX and (rule := question.rule):
+            await self._project.remember(lambda access: access.with_rule(rule))
+        elif choice == FOR_GOOD:
+            await self._project.remember(
+                lambda access: access.agreeing_to(each.as_agreed for each in question.for_good)
+            )
+        if choice == ALWAYS and question.level == tools.NO_SANDBOX and call.name in tools.SHELLS:
+            self._project.say_once(_NOW_OUTSIDE)
         if question.why and _decision(choice) != "allowed-once":
             return Ruling(denial=f"The user was asked, and did not allow this. {question.why} Do not work around that.")
         return Ruling(escalation=_decision(choice) if question.level else None, only_reads=question.only_reads)
 
 
 def _wanted_by(call: CallProposed, question: AskFirst) -> str:
-    subject = call.command if call.name in tools.SHELLS else f"{call.name} {call.path or ''}"
+    subject = call.command if call.name in tools.SHELLS else f"{call.name} {call.path or call.composed_url or ''}"
     outside = question.level == tools.NO_SANDBOX
     wanted = "wanted to run outside the sandbox" if outside else "needed your approval"
     return f"{code(headline(subject or call.name, 200))} {wanted}"

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
-from dsh_acp_commands.access.rules import Access, Rule
+from dsh_acp_commands.access.rules import Access
 from dsh_acp_commands.access.store import AccessFile, RulesUnusable
 from dsh_acp_commands.disk.paths import real
 from dsh_acp_commands.view.markdown import inline
@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 class ProjectAccess:
     def __init__(self, folders: Sequence[str], say_once: Callable[[str], None]) -> None:
-        self.folders, self.file, self._say_once = folders, AccessFile(folders), say_once
+        self.folders, self.file, self.say_once = folders, AccessFile(folders), say_once
         self.is_damaged = False
         """As of the last reading."""
         self.last_read = Access.model_construct()
@@ -25,11 +25,11 @@ class ProjectAccess:
         try:
             result = await asyncio.to_thread(lambda: work(self._read()))
             while self.file.conflicts:
-                self._say_once(self.file.conflicts.pop())
+                self.say_once(self.file.conflicts.pop())
             return result
         except RulesUnusable as reason:
             self.is_damaged = True
-            self._say_once(
+            self.say_once(
                 f"**This project's rules cannot be read:** {inline(str(reason))}. Until then, every command asks first."
             )
             return await asyncio.to_thread(lambda: work(self._still_hidden()))
@@ -51,8 +51,9 @@ class ProjectAccess:
         self.is_damaged, self.last_read = False, access
         return access
 
-    async def add_rule(self, rule: Rule) -> None:
+    async def remember(self, edit: Callable[[Access], Access]) -> None:
+        """For an answer that is to last."""
         try:
-            await asyncio.to_thread(self.file.change, lambda access: access.with_rule(rule))
+            await asyncio.to_thread(self.file.change, edit)
         except RulesUnusable as reason:
-            self._say_once(f"**The command is allowed this once, but the rule was not saved:** {inline(str(reason))}.")
+            self.say_once(f"**The command is allowed this once, but the rule was not saved:** {inline(str(reason))}.")

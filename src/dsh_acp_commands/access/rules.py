@@ -1,5 +1,6 @@
 """What the user has set for one project. No I/O."""
 
+from collections.abc import Iterable
 from typing import Literal, get_args
 
 from dsh_acp_commands.dsh.values import Record
@@ -15,7 +16,7 @@ class Rule(Record):
 
 
 class Access(Record):
-    version: Literal[2] = 2
+    version: Literal[3] = 3
     project: str = ""
     """For whoever reads the file. Its name is what counts."""
     rules: list[Rule] = []
@@ -24,6 +25,10 @@ class Access(Record):
     shown: list[str] = []
     """Secret files that the model may read. One inside the project is named from its main folder."""
     hidden: list[str] = []
+    variables: list[str] = []
+    """The names of those that this project's commands get, though dsh would remove them."""
+    agreed: list[str] = []
+    """Each is a default question that the user has answered for good, as `ID SUBJECT`."""
     check: str | None = None
     linter: str | None = None
     merged: list[str] = []
@@ -34,7 +39,7 @@ class Access(Record):
         by_strictness = sorted([*other.rules, *self.rules], key=lambda rule: get_args(Kind).index(rule.kind))
         lists = {
             name: list(dict.fromkeys([*getattr(self, name), *getattr(other, name)]))
-            for name in ("folders", "removed_defaults", "shown", "hidden", "merged")
+            for name in ("folders", "removed_defaults", "shown", "hidden", "variables", "agreed", "merged")
         }
         return self.replacing(
             rules=list({tuple(rule.words): rule for rule in by_strictness}.values()),
@@ -46,3 +51,6 @@ class Access(Record):
     def with_rule(self, rule: Rule) -> "Access":
         """It takes the place of any other rule for the same words."""
         return self.replacing(rules=[*(each for each in self.rules if each.words != rule.words), rule])
+
+    def agreeing_to(self, more: Iterable[str]) -> "Access":
+        return self.replacing(agreed=list(dict.fromkeys([*self.agreed, *more])))

@@ -12,8 +12,10 @@ from dsh_acp_commands.access import removals
 from dsh_acp_commands.access.command_line import without_leading_cd
 from dsh_acp_commands.access.decider import Situation, wider_level, writes_a_file
 from dsh_acp_commands.access.git_guard.inspector import Inspector
+from dsh_acp_commands.access.origin import OriginFinder
 from dsh_acp_commands.access.rules import Access
 from dsh_acp_commands.access.secrets.finder import SecretFinder
+from dsh_acp_commands.access.sending.finding import sendings_of
 from dsh_acp_commands.changes import losses
 from dsh_acp_commands.changes.recorder import Recorder
 from dsh_acp_commands.disk.checkouts import top_above
@@ -29,13 +31,20 @@ _HOOKS_OF_FETCH_AND_PUSH = ("pre-push", "reference-transaction", "pre-auto-gc", 
 
 class SituationFinder:
     def __init__(
-        self, folders: Sequence[str], secrets: SecretFinder, inspector: Inspector, git: UsersGit, recorder: Recorder
+        self,
+        folders: Sequence[str],
+        secrets: SecretFinder,
+        inspector: Inspector,
+        git: UsersGit,
+        recorder: Recorder,
+        origin: OriginFinder,
     ) -> None:
         self._folders = folders
         self._secrets = secrets
         self._inspector = inspector
         self._git = git
         self._recorder = recorder
+        self._origin = origin
 
     async def without_a_copy(self, call: CallProposed) -> list[str]:
         """Returns the names of the files that a command would remove for good."""
@@ -59,6 +68,7 @@ class SituationFinder:
         situation = Situation(
             access,
             self._folders,
+            sendings=sendings_of(call, self._folders, self._git, self._origin),
             names_a_secret=bool(path and self._secrets.is_closed(path, access)),
             names_gits_programs=bool(path and writes_a_file(call) and self._inspector.watches(path)),
             writes_a_placeholder=call.name not in tools.HARMLESS

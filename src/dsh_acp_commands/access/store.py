@@ -124,12 +124,11 @@ def _hidden_in(damaged: str) -> Iterator[str]:
 def _parsed(saved: bytes, path: Path) -> Access:
     try:
         document = json.loads(saved)
-        if isinstance(document["version"], int) and document["version"] > 2:
+        if isinstance(document["version"], int) and document["version"] > 3:
             raise RulesUnusable(f"{path} is from a newer dsh-acp-commands. Upgrade, or delete that file")
-        # Version 2 only adds fields to version 1.
-        return Access.model_validate(
-            document | {"version": 2} if document["version"] == 1 else document, extra="forbid"
-        )
+        # Each version only adds fields to the one before.
+        is_older = document["version"] in (1, 2)
+        return Access.model_validate(document | {"version": 3} if is_older else document, extra="forbid")
     except json.JSONDecodeError as error:
         problem = f"line {error.lineno}: {error.msg}"
     except UnicodeError:

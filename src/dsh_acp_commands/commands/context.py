@@ -8,7 +8,7 @@ from dsh_acp_commands.access.store import AccessFile
 from dsh_acp_commands.dsh.calls import BudgetCalls, JobCalls, LogCalls, McpCalls, MeterCalls
 from dsh_acp_commands.dsh.events import Event
 from dsh_acp_commands.dsh.launch import Launch
-from dsh_acp_commands.dsh.providers import Wallet
+from dsh_acp_commands.dsh.providers import Survey, Wallet
 from dsh_acp_commands.dsh.values import Catalogue, McpStatus, ThreadState
 from dsh_acp_commands.protocol.updates import Button, MenuItem
 from dsh_acp_commands.view.prompt import Prompt
@@ -112,6 +112,11 @@ class Context(Protocol):
     def history(self) -> AsyncIterator[Event]: ...
 
     async def dsh_version(self) -> str: ...
+
+    async def providers(self) -> Survey: ...
+
+    async def holds_secrets(self) -> bool:
+        """Whether the thread's log has a value that was withheld from the model."""
 
     async def balance(self) -> list[Wallet]: ...
 

@@ -53,6 +53,13 @@ class Landmarks:
         self._listings: dict[str, _Listing] = {}
         self._found: list[Path] = []
         self._next_search = 0.0
+        self.changes = 0
+        """It grows when a search finds that a name has come or gone in some folder."""
+
+    @property
+    def is_quick(self) -> bool:
+        """Whether no search is ever put off."""
+        return time.monotonic() >= self._next_search
 
     def at_the_top(self) -> list[Path]:
         return [path for root in self._roots for path in self._list(root).found]
@@ -66,6 +73,7 @@ class Landmarks:
                     folder = waiting.popleft()
                     listings[folder] = self._list(folder)
                     waiting += listings[folder].subfolders
+                self.changes += any(each is not self._listings.get(folder) for folder, each in listings.items())
                 self._listings, self._found = listings, [path for each in listings.values() for path in each.found]
                 took = time.monotonic() - began
                 self._next_search = time.monotonic() + (20 * took if took > _QUICK_SECONDS else 0)

@@ -84,6 +84,8 @@ class CallProposed(Ask):
     """The real path of the file or folder that it names."""
     placeholders: list[str] = []
     """Those of withheld secrets that its arguments hold."""
+    composed_url: str | None = None
+    """The address to fetch, if it has a query that neither the user nor a result has given."""
     provider: str | None = None
     is_planning: bool = False
     can_be_read_only: bool = False

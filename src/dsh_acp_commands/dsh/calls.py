@@ -71,6 +71,9 @@ class LogCalls(Protocol):
     async def rename(self, *, title: str) -> str:
         """Returns it as dsh keeps it."""
 
+    async def log_holds_secrets(self) -> bool:
+        """Whether the log, or a subagent's, has a value that was withheld from the model."""
+
     async def export_log(self, *, path: str) -> None: ...
 
 
@@ -178,6 +181,7 @@ class ThreadCalls(CheckCalls, GoalCalls, JobCalls, MeterCalls, LogCalls, McpCall
     async def warn_of_jobs(self, *, text: str) -> None:
         """If the work ends by itself while a job runs, the model gets this text and one more turn."""
 
+    async def record_origin(self, *, origin: values.Origin) -> None: ...
     async def surround(self, *, surroundings: values.Surroundings) -> None: ...
 
     async def withhold(self, *, secret: list[values.Withheld]) -> None:

@@ -117,7 +117,7 @@ class Thread:
             self._surroundings = surroundings
 
     async def withhold(self, withheld: list[Withheld]) -> None:
-        if withheld != self._withheld:
+        if withheld is not self._withheld and withheld != self._withheld:
             self.supervisor.secrets.learn(each.text for each in withheld if not each.after)
             await self.calls.withhold(secret=withheld)
             self._withheld = withheld

@@ -3,6 +3,7 @@
 SHELLS = ("bash", "pwsh")
 TERMINAL_INPUT = "terminal_send"
 SEARCH = "web_search"
+FETCH = "web_fetch"
 FILE_READERS = ("read", "read_image", "grep")
 WRITE = "write"
 FILE_WRITERS = (WRITE, "edit", "str_replace_editor")

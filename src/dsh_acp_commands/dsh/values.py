@@ -213,6 +213,15 @@ class Catalogue(Record):
         return any(model.id == route.model for provider in ready for model in provider.models)
 
 
+class Origin(Record):
+    """The project's repositories before the thread's first call that could change them."""
+
+    commits: dict[str, str] = {}
+    """The HEAD of each, by its folder."""
+    remotes: list[str] = []
+    """Where they could push to, as `host/path`."""
+
+
 class ThreadState(Record):
     """`planning` and `preset` are None where the user's profile has switched that feature off."""
 
@@ -229,6 +238,7 @@ class ThreadState(Record):
     goal: Goal | None = None
     is_report_due: bool = False
     """A goal's run has begun, and has no report yet."""
+    origin: Origin | None = None
     title: str | None = None
     commands: list[DshCommand] = []
     skills: list[DshCommand] = []
@@ -314,6 +324,8 @@ class Withheld(Record):
     text: str
     after: str | None
     """If this is given, the text is secret only as the value of that name."""
+    readable_in: list[str] = []
+    """The committed files that hold it. The file tools show those as they are."""
     placeholder: str
     advice: str
     """What the model is told when it has met the placeholder."""
@@ -332,6 +344,8 @@ class Surroundings(Record):
     """All of a thread's place that can change while it is open."""
 
     sandbox: Sandbox
+    variables: list[str] = []
+    """The names of those that dsh would remove, and that commands get all the same."""
     briefing: str
     imports: str
     """The files that the project's instructions bring in. The model gets them once, and again when they change."""

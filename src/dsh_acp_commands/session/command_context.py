@@ -9,11 +9,12 @@ from dsh_acp_commands.commands.context import MenuEntry
 from dsh_acp_commands.dsh.calls import BudgetCalls, JobCalls, LogCalls, McpCalls, MeterCalls, Work
 from dsh_acp_commands.dsh.launch import DshUnavailable
 from dsh_acp_commands.dsh.link import DshRefused
-from dsh_acp_commands.dsh.providers import Wallet
+from dsh_acp_commands.dsh.providers import Survey, Wallet
 from dsh_acp_commands.dsh.values import Catalogue, FilePart, McpStatus, ThreadState
 from dsh_acp_commands.protocol.updates import Button
 from dsh_acp_commands.session.hold.taking import Taker
 from dsh_acp_commands.session.model_gate import ModelGate
+from dsh_acp_commands.signin.credentials import survey
 from dsh_acp_commands.view.markdown import code
 from dsh_acp_commands.view.prompt import Prompt
 from dsh_acp_commands.view.prompt_limits import check_fits
@@ -74,6 +75,13 @@ class CommandContext:
 
     async def dsh_version(self) -> str:
         return (await self._thread.supervisor.hello()).version
+
+    async def providers(self) -> Survey:
+        return await survey(self._thread.supervisor)
+
+    async def holds_secrets(self) -> bool:
+        await self._features.without_secrets("")  # That brings the list of secrets up to date.
+        return await self.log.log_holds_secrets()
 
     async def balance(self) -> list[Wallet]:
         return await self._thread.supervisor.calls.balance()

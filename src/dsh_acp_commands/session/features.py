@@ -10,6 +10,7 @@ from dsh_acp_commands.access.gatekeeper import Gatekeeper
 from dsh_acp_commands.access.git_folders import git_folders
 from dsh_acp_commands.access.git_guard.guard import GitGuard
 from dsh_acp_commands.access.git_guard.inspector import Inspector
+from dsh_acp_commands.access.origin import OriginFinder
 from dsh_acp_commands.access.project_programs import KnownPrograms
 from dsh_acp_commands.access.rules import Access
 from dsh_acp_commands.access.secrets.keeping import SecretKeeper
@@ -63,9 +64,10 @@ class Features:
         self._git_guard = GitGuard(inspector, thread, recorder, user, inbox.note_once)
         self._calls = CallSequence(thread.id, recorder, self._git_guard)
 
-        self._secrets = SecretKeeper(thread, access, landmarks, git)
+        self._origin = OriginFinder(thread, roots, landmarks, git)
+        self._secrets = SecretKeeper(thread, access, landmarks, git, self._origin)
         self._surroundings = Surroundings(parts, of_git, self._secrets.finder)
-        situations = SituationFinder(access.folders, self._secrets.finder, inspector, git, recorder)
+        situations = SituationFinder(access.folders, self._secrets.finder, inspector, git, recorder, self._origin)
         approvals = Approvals(user, parts.cards, parts.editor.client, thread.id)
         self.gatekeeper = Gatekeeper(approvals, access, situations, parts.needs)
 
@@ -117,6 +119,7 @@ class Features:
 
     async def run_check(self, command: str, ticket: int) -> str:
         await self._surroundings.update_for_a_call(afresh=True)
+        await self._secrets.update()
         if not await self.may_start_sandbox(self._thread.state.level):
             return Refused("The check did not run.")
         result = await self.checks.run_for_user(command, ticket)
@@ -188,6 +191,8 @@ class Features:
     async def _rule_on(self, call: asks.CallProposed) -> asks.Ruling:
         completes_goal = call.goal_action == "complete" and call.agent == self._thread.id
         may_change_files = call.name not in tools.HARMLESS or completes_goal
+        if may_change_files:
+            await self._origin.keep()
         runs_the_check = completes_goal and (await self._surroundings.update_for_a_call()).check
         if (call.name in tools.SHELLS or runs_the_check) and not await self.may_start_sandbox(call.level_if_allowed):
             return asks.Ruling(denial=platform_notes.NOT_AGREED)

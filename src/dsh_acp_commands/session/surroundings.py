@@ -9,6 +9,7 @@ from dsh_acp_commands.access import caches, rule_slips
 from dsh_acp_commands.access.git_folders import GitFolders
 from dsh_acp_commands.access.rules import Access
 from dsh_acp_commands.access.sandbox import sandbox_for
+from dsh_acp_commands.access.secrets import variables
 from dsh_acp_commands.access.secrets.finder import SecretFinder
 from dsh_acp_commands.commands.written import imports, running
 from dsh_acp_commands.dsh import values
@@ -69,7 +70,7 @@ class Surroundings:
             known = self._sandbox = (
                 access,
                 sandbox.replacing(masked=self._secrets.masked(access, folders)),
-                of_sandbox,
+                f"{of_sandbox} {variables.briefing(access.variables)}".rstrip(),
             )
         _, sandbox, of_sandbox = known
         # dsh adds this at the end of the history whenever it changes, so a new day costs no cache.
@@ -78,5 +79,10 @@ class Surroundings:
         skills = list(filter(None, map(running.for_the_model, self._command_files.found.files)))
         briefing = f"{of_sandbox}\n\n{today}"
         return values.Surroundings(
-            sandbox=sandbox, briefing=briefing, imports=self._imports, skills=skills, check=access.check
+            sandbox=sandbox,
+            variables=variables.let_through(access.variables),
+            briefing=briefing,
+            imports=self._imports,
+            skills=skills,
+            check=access.check,
         )

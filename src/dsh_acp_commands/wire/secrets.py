@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 MASK = "[removed]"
 _SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD", re.IGNORECASE)
-_API_KEY = r"\bsk-[A-Za-z0-9_-]{6,}"
+_API_KEY = re.compile(r"\bsk-[A-Za-z0-9_-]{6,}")
 _SHORTEST = 6  # Masking "1" or "true" wherever it occurs would hide nothing and ruin the text.
 
 
@@ -21,8 +21,10 @@ class Secrets:
         # The last word too: a server echoes the token of "Bearer TOKEN" without the scheme.
         parts = (part for value in values for part in (value, value.rpartition(" ")[2]))
         self._values.update(part for part in parts if len(part) >= _SHORTEST)
-        longest_first = sorted(self._values, key=len, reverse=True)
-        self._pattern = re.compile("|".join([*map(re.escape, longest_first), _API_KEY]))
+        self._longest_first = sorted(self._values, key=len, reverse=True)
 
     def scrub(self, text: str) -> str:
-        return self._pattern.sub(MASK, text)
+        # One pattern for thousands of hidden lines would take seconds to compile.
+        for value in self._longest_first:
+            text = text.replace(value, MASK)
+        return _API_KEY.sub(MASK, text)

@@ -12,11 +12,12 @@ _IN_HOME = (
     ".aws/credentials .aws/sso/cache .azure/msal_token_cache.json .azure/accessTokens.json .netrc _netrc .pgpass "
     ".my.cnf .git-credentials .npmrc .yarnrc.yml .pypirc .gem/credentials .cargo/credentials .cargo/credentials.toml "
     ".docker/config.json .kube/config .vault-token .terraform.d/credentials.tfrc.json .cache/huggingface/token "
-    ".claude/.credentials.json .codex/auth.json .local/share/opencode/auth.json"
+    ".claude/.credentials.json .codex/auth.json .local/share/opencode/auth.json "
+    ".m2/settings.xml .m2/settings-security.xml .pip/pip.conf .pg_service.conf"
 )
 _IN_CONFIG = (
     "gh/hosts.yml hub git/credentials gcloud/application_default_credentials.json gcloud/legacy_credentials "
-    "glab-cli/config.yml rclone/rclone.conf"
+    "glab-cli/config.yml rclone/rclone.conf pip/pip.conf pypoetry/auth.toml"
 )
 _SSH_NEEDS = re.compile(r"config|known_hosts.*|authorized_keys.*|.*\.pub")
 
@@ -29,9 +30,14 @@ def credential_files() -> list[Path]:
         *(home / name for name in _IN_HOME.split()),
         *(each / name for each in configs for name in _IN_CONFIG.split()),
     ]
+    found += [Path(os.environ[name]) for name in ("PGPASSFILE", "PIP_CONFIG_FILE") if os.environ.get(name)]
+    found += [folders.named_by("GRADLE_USER_HOME", ".gradle") / "gradle.properties"]
+    if sys.platform == "darwin":
+        found += [home / "Library/Application Support/pip/pip.conf"]
     if sys.platform == "win32":
         roaming = folders.named_by("APPDATA", "AppData/Roaming")
         found += [roaming / "GitHub CLI/hosts.yml", roaming / "gcloud/application_default_credentials.json"]
+        found += [roaming / "postgresql/pgpass.conf", roaming / "pip/pip.ini", home / "pip/pip.ini"]
     return found
 
 

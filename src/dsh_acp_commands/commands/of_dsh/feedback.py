@@ -9,7 +9,13 @@ from dsh_acp_commands.view.replies import Refused
 
 
 async def run(context: Context) -> str | None:
-    if context.argument and context.catalogue.uploads_feedback and not await _agrees(context):
+    uploads = context.argument and context.catalogue.uploads_feedback
+    if uploads and await context.holds_secrets():
+        return Refused(
+            "The feedback was not sent, because it uploads this thread's log, and that holds a secret which was "
+            "withheld from the model. Send it from a new thread."
+        )
+    if uploads and not await _agrees(context):
         return Refused("The feedback was not sent, and nothing was uploaded.")
     await context.run_in_dsh(context.argument)
     return None

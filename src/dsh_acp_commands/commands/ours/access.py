@@ -14,21 +14,26 @@ _DETAILS = (
     "`/access allow COMMAND` runs commands that start with those words outside the sandbox when they ask for it. "
     "`/access ask COMMAND` asks you first, and `/access deny COMMAND` refuses them. "
     "`/access write FOLDER` lets the sandbox write there. `/access read PATH` shows the model a secret file, and "
-    "`/access hide PATH` makes a file secret. `/access remove N` removes a line of the list."
+    "`/access hide PATH` makes a file secret. `/access env NAME` gives commands a variable such as `GH_TOKEN`. "
+    "`/access remove N` removes a line of the list."
 )
 
 
 async def run(context: Context) -> str:
+    from dsh_acp_commands.access import editing  # Not for start-up to import.
+
+    verb, rest = [*re.split(r"\s+", context.argument, maxsplit=1), ""][:2]
     try:
-        return await asyncio.to_thread(_run, context)
+        if verb.lower() == "env" and rest:
+            return await asyncio.to_thread(editing.let_through, context.access, rest, await context.providers())
+        return await asyncio.to_thread(_run, context, verb, rest)
     except RulesUnusable as reason:
         return Refused(f"{inline(str(reason))}. Nothing was changed.")
 
 
-def _run(context: Context) -> str:
+def _run(context: Context, verb: str, rest: str) -> str:
     from dsh_acp_commands.access import editing  # Not for start-up to import.
 
-    verb, rest = [*re.split(r"\s+", context.argument, maxsplit=1), ""][:2]
     match verb.lower():
         case "" | "list" | "show" | "status":
             return f"{editing.listing(context.access.read())}\n\n{_DETAILS}"
@@ -51,7 +56,7 @@ COMMAND = Command(
     "access",
     run,
     "List or change this project's rules for commands, its writable folders and its secret files",
-    "[allow|ask|deny COMMAND | write FOLDER | read|hide PATH | remove N]",
+    "[allow|ask|deny COMMAND | write FOLDER | read|hide PATH | env NAME | remove N]",
     beats_skills=True,
     group=Group.SETTINGS,
     is_setting=True,

@@ -15,6 +15,11 @@ from dsh_acp_commands.view.markdown import code, inline
 from dsh_acp_commands.view.projection import Projection
 from dsh_acp_commands.view.replies import Refused
 
+_HOLDS_A_SECRET = (
+    " **It holds a secret** that was withheld from the model, so do not commit it or pass it on. "
+    "An export to a `.md` path has none."
+)
+
 
 async def run(context: Context) -> str:
     name = whole_path(context.argument)
@@ -28,9 +33,11 @@ async def run(context: Context) -> str:
     except (OSError, ValueError) as error:
         return _refusal(path, error)
     written = False
+    warning = ""
     try:
         if path.suffix.lower() == ".zip":
             await context.log.export_log(path=str(path))
+            warning = _HOLDS_A_SECRET if await context.holds_secrets() else ""
         else:
             events = [event async for event in context.history()]
             # A card can hold a secret that the model did not get, and a transcript is made to be passed on.
@@ -42,7 +49,7 @@ async def run(context: Context) -> str:
     finally:
         if not written:
             path.unlink()
-    return f"Exported the thread to {code(str(path))}."
+    return f"Exported the thread to {code(str(path))}.{warning}"
 
 
 def _unused_name(folder: Path) -> Path:

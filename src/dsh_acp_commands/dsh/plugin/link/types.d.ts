@@ -40,6 +40,7 @@ export interface Calls {
   jobOutput: { params: { threadId: string; id: string; most: number }; result: string }
   jobs: { params: { threadId: string }; result: Array<Job> }
   lastReport: { params: { threadId: string }; result: GoalReport | undefined }
+  logHoldsSecrets: { params: { threadId: string }; result: boolean }
   markRead: { params: { threadId: string; versions: Record<string, string>; onDisk: Array<string> }; result: void }
   needs: { params: { threadId: string; sinceMs: number }; result: Array<string> }
   occupation: { params: { threadId: string }; result: Occupation | undefined }
@@ -52,6 +53,7 @@ export interface Calls {
   recordFindings: { params: { threadId: string; title: string; output: string }; result: void }
   recordNeed: { params: { threadId: string; need: Need }; result: void }
   recordNote: { params: { threadId: string; text: string }; result: void }
+  recordOrigin: { params: { threadId: string; origin: Origin }; result: void }
   recordReply: { params: { threadId: string; commandId: string; text: string; failed: boolean }; result: void }
   recordReport: { params: { threadId: string; report: GoalReport }; result: void }
   recordStart: { params: { threadId: string; start: GoalStart }; result: void }
@@ -237,6 +239,7 @@ export interface CallProposed {
   command?: string | undefined
   path?: string | undefined
   placeholders?: Array<string>
+  composedUrl?: string | undefined
   provider?: string | undefined
   isPlanning?: boolean
   canBeReadOnly?: boolean
@@ -703,6 +706,11 @@ export interface OfferedSkill {
   folder: string
 }
 
+export interface Origin {
+  commits?: Record<string, string>
+  remotes?: Array<string>
+}
+
 export interface PatchFile {
   path: string
   setsProviders: boolean
@@ -1033,6 +1041,7 @@ export interface Summarised {
 
 export interface Surroundings {
   sandbox: Sandbox
+  variables?: Array<string>
   briefing: string
   imports: string
   skills: Array<OfferedSkill>
@@ -1062,6 +1071,7 @@ export interface ThreadState {
   level?: string | undefined
   goal?: Goal | undefined
   isReportDue?: boolean
+  origin?: Origin | undefined
   title?: string | undefined
   commands?: Array<DshCommand>
   skills?: Array<DshCommand>
@@ -1190,6 +1200,7 @@ export interface Wallet {
 export interface Withheld {
   text: string
   after: string | undefined
+  readableIn?: Array<string>
   placeholder: string
   advice: string
 }

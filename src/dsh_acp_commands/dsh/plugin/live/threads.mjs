@@ -1,7 +1,7 @@
 // The threads that this process holds. All that is true of one right now is in its record, and nowhere else.
 import { onLogged, service } from '../services.mjs'
 
-/** @import { Budget, McpStatus, ModelFacts, Project, Route, Ruling, Spent, Surroundings, Withheld } from '../link/types.js' */
+/** @import { Budget, McpStatus, ModelFacts, Origin, Project, Route, Ruling, Spent, Surroundings, Withheld } from '../link/types.js' */
 /** @import { Agent, Logged, Session } from '../services.mjs' */
 
 /**
@@ -35,6 +35,8 @@ export class Thread {
   surroundings
   /** @type {Withheld[]} The values that the model must not read, longest first. */
   secrets = []
+  /** @type {Origin | undefined} */
+  origin
   /** @type {{ picked?: Route, facts?: ModelFacts, ofLastTurn?: Route, compactionFocus?: string, hasNewSummary?: boolean }} */
   model = {}
   /** `sent` counts the requests' tokens, and `unpriced` names the models that `dollars` leaves out. */

@@ -7,7 +7,7 @@ const VERSION = 1
 /**
  * @typedef {'undo' | 'redo' | 'folder' | 'focus' | 'line' | 'stop' | 'typed' | 'budget' | 'check' | 'check-end' | 'goal'
  *   | 'goal-spent' | 'goal-stopped' | 'jobs-lost' | 'early-notice' | 'note' | 'other-folders' | 'spent' | 'streamed'
- *   | 'verdict-dropped' | 'goal-start' | 'goal-run' | 'goal-report' | 'need' | 'unshown'} RecordName
+ *   | 'verdict-dropped' | 'goal-start' | 'goal-run' | 'goal-report' | 'need' | 'unshown' | 'origin'} RecordName
  */
 
 export function appendRecord(session, /** @type {RecordName} */ name, data) {

@@ -16,10 +16,10 @@ export function tapChildren() {
       // Elsewhere the sandbox's own program is looked for on this PATH, so the folders tap sets the user's inside it.
       const mayUseProject = call?.level === 'danger-full-access' || process.platform === 'win32'
       const searchPaths = mayUseProject && call && !call.ruling?.isUnderRule ? usersSearchPaths : {}
-      const started = start.call(this, {
-        ...spec,
-        env: { ...corrections(), ...NO_EDITOR, ...searchPaths, ...(call?.scratch && KEEP_DEPENDENCIES), ...spec.env },
-      })
+      const names = call?.thread.surroundings?.variables ?? []
+      const letThrough = Object.fromEntries(names.map((each) => [each, process.env[each]]))
+      const own = { ...corrections(), ...NO_EDITOR, ...searchPaths, ...(call?.scratch && KEEP_DEPENDENCIES) }
+      const started = start.call(this, { ...spec, env: { ...letThrough, ...own, ...spec.env } })
       // The other sandboxes see to this themselves. Seatbelt's profile is its second argument.
       const isUnderSeatbelt = spec.argv?.[1] === '-p' && spec.argv[2]?.startsWith('(version ')
       if (name === 'spawn' && isUnderSeatbelt) started.done.finally(() => started.terminate()).catch(() => {})

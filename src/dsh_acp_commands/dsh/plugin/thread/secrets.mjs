@@ -1,8 +1,9 @@
 // Replaces secret values in what the model is about to read. The Python side decides which those are.
 import { threadOf } from '../live/threads.mjs'
+import { readLog } from '../log/history.mjs'
 import { ATTACHED_FILES } from '../log/messages.mjs'
 
-/** @import { Method, Withheld } from '../link/types.js' */
+/** @import { AsyncMethod, Method, Withheld } from '../link/types.js' */
 /** @import { Thread } from '../live/threads.mjs' */
 
 // Output can be cut inside a value. A shorter piece than this could be any text, and so could a single word.
@@ -10,6 +11,9 @@ const SHORTEST_PIECE = 8
 const WORD = /^[-_ ]?[A-Z]?[a-z]{1,15}[-_ ]?$/
 const CUT_AFTER = /$|\.\.\.|…| ?[([][^)\]\n]{0,80}truncated/my
 const CUT_BEFORE = /(?<=^|\.\.\.|…)/my
+
+const BETWEEN_NAME_AND_VALUE = String.raw`["']?\]?[ \t]*(?:=>|:=|[=:＝：>, ])[ \t]*(?:value=)?["']?`
+const PLACEHOLDER = '[secret withheld: '
 
 const escaped = (text) =>
   text.replace(/[^\w]/g, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`)
@@ -43,18 +47,28 @@ function withoutCutPieces(text, /** @type {Withheld} */ { text: value, placehold
   return kept + text.slice(done)
 }
 
+/** In any letter case, and with any sign between its words. */
+const anySpellingOf = (name) => name.split(/[-_.]/).map(escaped).join('[-_.]?')
+
 function without(text, /** @type {Withheld} */ secret) {
   const { text: value, after, placeholder } = secret
   if (after === undefined) return withoutCutPieces(text.split(value).join(placeholder), secret)
   if (!text.includes(value)) return text
-  const named = new RegExp(`((?<!\\w)${escaped(after)}["']?[ \\t]*[=:＝： ][ \\t]*["']?)${escaped(value)}(?![\\w-])`, 'g')
-  return text.replace(named, (_, name) => name + placeholder)
+  const before = `(?<![a-z0-9])${anySpellingOf(after)}${BETWEEN_NAME_AND_VALUE}`
+  const named = new RegExp(`(${before})(${escaped(value)})(?![\\w-])`, 'gi')
+  return text.replace(named, (whole, name, found) => (found === value ? name + placeholder : whole))
 }
 
-/** `advice` collects what the model should be told of that. */
-export function withheld(/** @type {Thread} */ thread, /** @type {string} */ text, advice = new Set()) {
+/** `advice` collects what the model should be told of that. `file` is the one that a file tool quotes the text from. */
+export function withheld(/** @type {Thread} */ thread, /** @type {string} */ text, advice = new Set(), file = '') {
+  if (text.includes('\0')) {
+    // UTF-16 that is read as UTF-8 has a NUL between its letters.
+    const joined = text.replaceAll('\0', '').toWellFormed()
+    const cleaned = withheld(thread, joined, advice, file)
+    return cleaned === joined ? text.toWellFormed() : cleaned
+  }
   for (const secret of thread.secrets) {
-    const replaced = without(text, secret)
+    const replaced = file && secret.readableIn?.includes(file) ? text : without(text, secret)
     if (replaced !== text) advice.add(secret.advice)
     text = replaced
   }
@@ -84,4 +98,26 @@ const withhold = ({ threadId, secret }) => void (threadOf(threadId).secrets = se
 /** @type {Method<'withoutSecrets'>} */
 const withoutSecrets = ({ threadId, secret }) => withheld(threadOf(threadId), secret)
 
-export const methods = { withhold, withoutSecrets }
+/** dsh logs what a card shows beside what the model got. A placeholder there shows a value that may be gone by now. */
+function holdsSecret(/** @type {string[]} */ values, { type, data }) {
+  if (type === 'user/message' || type === 'agent/inbox/spliced') return false // What the user sent was not withheld.
+  const logged = JSON.stringify(data) ?? ''
+  const quotesAFile = /"meta":\{.*"(lines|diffs|matches|files)":/.test(logged)
+  return (quotesAFile && logged.includes(PLACEHOLDER)) || values.some((value) => logged.includes(value))
+}
+
+/** @type {AsyncMethod<'logHoldsSecrets'>} */
+async function logHoldsSecrets({ threadId }) {
+  const { secrets } = threadOf(threadId)
+  const values = secrets.filter(({ after }) => after === undefined).map(({ text }) => JSON.stringify(text).slice(1, -1))
+  const logs = [threadId]
+  for (const id of logs) {
+    const { events } = await readLog(id).catch(() => ({ events: [] }))
+    if (events.some((event) => holdsSecret(values, event))) return true
+    const children = events.filter(({ type }) => type === 'subagent/catalog').map(({ data }) => data.childId)
+    logs.push(...children.filter((child) => !logs.includes(child)))
+  }
+  return false
+}
+
+export const methods = { logHoldsSecrets, withhold, withoutSecrets }

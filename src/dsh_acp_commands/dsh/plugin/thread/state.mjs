@@ -54,6 +54,7 @@ function stateOf(thread) {
     preset: service('permissionPresets')?.current(session),
     goal: service('goals')?.get(agent),
     isReportDue: thread.goal.isReportDue,
+    origin: thread.origin,
     title: service('sessionProjections').stateOf(session, 'title'),
     commands: service('commands').list(agent),
     skills: thread.skills.found,

@@ -14,6 +14,8 @@ import { currentCall, openCall } from './calls.mjs'
 /** @import { Ruling } from '../link/types.js' */
 /** @import { Call } from '../live/threads.mjs' */
 
+const GIVEN_BY_THE_USER = /^user$|attached|instructions|imports|skill/
+
 const text = (value) => (typeof value === 'string' ? value : undefined)
 
 /** Where a call would really run. If the working folder has gone, dsh falls back to the project's. */
@@ -34,6 +36,19 @@ export function allowReadOnlyCalls() {
 function realPath(/** @type {Call} */ { input }, cwd) {
   const named = text(input?.file_path) ?? text(input?.path)
   return named && landingPlace(resolve(cwd, named.replace(/^~(?=[\\/])/, homedir)))
+}
+
+/** Returns the address if it has a query, and the model has not been given that query. */
+function ifComposed(/** @type {Call} */ { thread, session }, /** @type {string | undefined} */ url) {
+  const query = url?.match(/\?[^#]+/)?.[0]
+  if (!query) return undefined
+  const spellings = [query, query.replaceAll('&', '&amp;'), attempt(() => decodeURI(query)) ?? query]
+  const holdsIt = ({ data }) => spellings.some((each) => JSON.stringify(data).includes(JSON.stringify(each).slice(1, -1)))
+  const isResult = ({ type, data }) => type === 'tool/result' && !data.message.isError
+  const isUsers = ({ type, data }) =>
+    type === 'command/run' || (type === 'user/message' && GIVEN_BY_THE_USER.test(data.source.kind))
+  const given = [...thread.agent.session.snapshotEvents().filter(isUsers), ...session.snapshotEvents().filter(isResult)]
+  return given.some(holdsIt) ? undefined : url
 }
 
 /** Answers dsh's question about the running call's wider access with the ruling, once, and in the same folder alone. */
@@ -61,6 +76,7 @@ async function rulingOn(call) {
       command: text(input?.command) ?? (name.startsWith('terminal_') ? text(input?.text) : undefined),
       path: (call.path = realPath(call, cwd)),
       placeholders: placeholdersIn(input),
+      composedUrl: name === 'web_fetch' ? ifComposed(call, text(input?.url)) : undefined,
       provider: thread.model.ofLastTurn?.provider,
       isPlanning: isPlanning(thread.agent),
       canBeReadOnly: canNarrowOneCall,

@@ -6,9 +6,10 @@ import { emit, isBackedUp } from '../link/link.mjs'
 import { Thread, threadOf } from '../live/threads.mjs'
 import { appendRecord } from '../log/records.mjs'
 import { service } from '../services.mjs'
+import { withheld } from '../thread/secrets.mjs'
 import { levelOf } from '../thread/state.mjs'
 import { closeCall, currentCall, openCall, runCall } from '../tools/calls.mjs'
-import { asTerminalLeavesIt } from '../tools/terminal.mjs'
+import { asShown } from '../tools/terminal.mjs'
 import { abortable } from './stopping.mjs'
 
 /** @import { AsyncMethod, CheckResult, CheckRun, Method } from '../link/types.js' */
@@ -57,7 +58,9 @@ async function execute({ thread, session, callId, signal }, { command, seconds, 
     const running = await service('shell').execute({ ...spec, timeoutMs: seconds * 1000 })
     const { end, wasCut } = await follow(thread.id, title && callId, running, keptCharacters)
     const { exitCode, timedOut, aborted } = await running.result()
-    return { exitCode: timedOut || aborted ? undefined : exitCode, timedOut, output: asTerminalLeavesIt(end), wasCut }
+    // The log keeps it, so it must hold no secret.
+    const output = asShown(end, (text) => withheld(thread, text))
+    return { exitCode: timedOut || aborted ? undefined : exitCode, timedOut, output, wasCut }
   } catch (error) {
     return { timedOut: false, output: describe(error) }
   }

@@ -6,6 +6,7 @@ import { Thread, threadOf, threads } from '../live/threads.mjs'
 import { findThread, readLog } from '../log/history.mjs'
 import { NOTICE } from '../log/messages.mjs'
 import { isOld, migrate } from '../log/migration.mjs'
+import { appendRecord, lastRecord } from '../log/records.mjs'
 import { lastReportIn } from '../log/reports.mjs'
 import { store } from '../log/storing.mjs'
 import { stillStreaming } from '../log/streaming.mjs'
@@ -63,6 +64,7 @@ async function open(request) {
   recordOtherFolders(thread)
   const events = thread.agent.session.snapshotEvents()
   thread.hasCalledTools = events.some(({ type }) => type === 'tool/call')
+  thread.origin = lastRecord(events, 'origin')
   recallGoal(thread, events)
   recallNotices(thread, events)
   recallSpending(thread, events)
@@ -140,4 +142,11 @@ function activity({ threadId }) {
   }
 }
 
-export const methods = { open, read, close, release, activity }
+/** @type {Method<'recordOrigin'>} */
+function recordOrigin({ threadId, origin }) {
+  const thread = threadOf(threadId)
+  if (!thread.origin) appendRecord(thread.agent.session, 'origin', (thread.origin = origin))
+  sendState(thread)
+}
+
+export const methods = { recordOrigin, open, read, close, release, activity }
