@@ -13,7 +13,10 @@ ENVIRONMENT = CHECKOUT / ".venv"
 # One more than the cores, because a test spends part of its time waiting. A file's tests share their launches of dsh.
 WORKERS = min(6, (os.cpu_count() or 1) + 1)
 PYTEST = ["pytest", "-n", str(WORKERS), "--dist", "loadfile", "--no-loadscope-reorder"]
-SANDBOX_TESTS = ("access", "checks", "git_guard", "plan_mode", "projects", "proof", "sandboxes", "secrets", "worktrees")
+SANDBOX_TESTS = (
+    *("access", "checks", "everyday_tools", "git_guard", "plan_mode", "projects", "proof", "sandboxes", "secrets"),
+    "worktrees",
+)
 TASKS = {
     "probe": [["dsh-acp-commands", "probe"]],
     "quick": [[*PYTEST, "tests/unit", *(f"tests/e2e/test_{name}.py" for name in ("asking", "cards", "own_commands"))]],

@@ -104,5 +104,6 @@ def test_go_and_yarn_get_folders_that_they_can_write(world):
         'mkdir "$GOMODCACHE" "$YARN_GLOBAL_FOLDER" ~/go/pkg/sumdb/a && echo $GOPROXY $YARN_ENABLE_GLOBAL_CACHE > seen'
     )
     world.model.script([shell(line)])
+    (world.work / "go.mod").touch()
     world.open().prompt("go")
-    assert files(world.work)["seen"].endswith("/go/pkg/mod/cache/download,off false\n")
+    assert "/go-fetched/" in (seen := files(world.work)["seen"]) and seen.endswith(",off false\n")

@@ -55,15 +55,17 @@ def test_a_slow_store_of_certificates_does_not_hold_up_the_start(world):
 
 
 @pytest.mark.parametrize(("variable", "scheme"), [("ALL_PROXY", "socks5h"), ("http_proxy", "socks5")])
-def test_a_socks_proxy_serves_the_model_and_pages_and_commands_get_its_real_address(world, chat, variable, scheme):
+def test_a_socks_proxy_serves_the_model_and_pages_and_commands_get_the_users_own_variables(
+    world, chat, variable, scheme
+):
     world.needs = ["providers", "web"]
     with socks_proxy(chat.port) as (address, asked):
         world.env[variable] = f"{scheme}://{address}"
         by_hand(world, office=chat.provider(baseURL="http://model.invalid/v1"))
-        line = "echo $env:HTTPS_PROXY > seen" if WINDOWS else "echo $HTTPS_PROXY > seen"
+        line = f'echo "$env:{variable} $env:HTTPS_PROXY." > seen'.replace("env:", "env:" * WINDOWS)
         chat.calls = [("web_fetch", {"url": "http://page.invalid/"}), (SHELL, {"command": line, "description": "Look"})]
         assert world.open("--provider", "office").prompt("hi").text == "chat-pong"
-    assert set(asked) == {"model.invalid", "page.invalid"} and world.env[variable] in files(world.work)["seen"]
+    assert set(asked) == {"model.invalid", "page.invalid"} and f"{world.env[variable]} ." in files(world.work)["seen"]
 
 
 def test_a_range_in_no_proxy_is_honoured(world, chat, monkeypatch):

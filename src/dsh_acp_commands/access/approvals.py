@@ -70,7 +70,7 @@ class Approvals:
 
     def _buttons(self, call: CallProposed, question: AskFirst) -> list[Button]:
         """An editor draws a button's name as plain text."""
-        where = _WHERE.get(question.level or "", "")
+        where = _WHERE.get(tools.NO_SANDBOX if question.lifts_sandbox else question.level or "", "")
         every = "Run every command" if call.name in tools.SHELLS else f"Allow every {call.name}"
         # The narrowest comes first, because Zed's key for "allow always" presses that one.
         names: dict[str, object] = {}

@@ -39,6 +39,8 @@ class Situation(NamedTuple):
     without_a_copy: Sequence[str] = ()
     """The files that the command would remove, and of which neither git nor we have a copy."""
     sendings: Sequence[Sending] = ()
+    would_half_succeed: bool = False
+    """It deletes a ref in a worktree, under a sandbox that cannot allow that."""
 
 
 class Run(NamedTuple):
@@ -64,12 +66,20 @@ class AskFirst(NamedTuple):
     """Whether any yes holds for the rest of the thread."""
     only_reads: bool = False
     """A yes lets it run in plan mode's sandbox, and no more."""
+    lifts_sandbox: bool = False
+    """A yes runs it with no sandbox."""
     for_good: Sequence[Sending] = ()
     """What a button offers never to ask about again."""
 
 
 _MOST_NAMED = 5
 _PLANNING = "The plan is not approved yet, and this may change the project."
+_HALF = (
+    "In a worktree this git command must lock the main checkout's `packed-refs`, which Landlock cannot allow. "
+    "It would stop half done, so it can only run outside the sandbox. With bubblewrap it needs no approval."
+)
+_ASK_TO_LEAVE = "Run it again with sandbox_permissions."
+UNKNOWN_WRITER = "This tool may write files in a way that the guards for secrets and unsaved text do not know."
 _SEARCH = "This search goes to DeepSeek, though the thread's model is another provider's."
 
 
@@ -82,6 +92,10 @@ def decide(call: CallProposed, situation: Situation) -> Run | AskFirst | Refuse:
         )
     if refusal := _refusal(call, situation, objection):
         return Refuse(refusal)
+    if situation.would_half_succeed and not level and not call.is_planning:
+        other = _question(call, situation, objection, level)
+        why = f"{other.why} {_HALF}" if other else _HALF
+        return AskFirst(why, lifts_sandbox=True) if call.can_be_read_only else Refuse(f"{_HALF} {_ASK_TO_LEAVE}")
     if question := _question(call, situation, objection, level):
         return _in_plan_mode(call, question) if call.is_planning and call.name != tools.FETCH else question
     if call.name == tools.SEARCH and situation.searches_at_deepseek and call.provider not in (DEEPSEEK, ACCOUNT):
@@ -91,6 +105,8 @@ def decide(call: CallProposed, situation: Situation) -> Run | AskFirst | Refuse:
             return Run(only_reads=True)
         grant = None if line else (call.name, "plan")
         return Run() if grant in situation.grants else AskFirst(_PLANNING, for_tool=grant)
+    if tools.may_write_unguarded(call.name) and (call.name, "files") not in situation.grants:
+        return AskFirst(UNKNOWN_WRITER, for_tool=(call.name, "files"))
     return _widening(call, situation, level) if level else Run()
 
 

@@ -84,7 +84,7 @@ class Gatekeeper:
         async with self._one_question_at_a_time:
             if grant in self._grants:
                 return "allowed-once"
-            what = f"{code(approval.tool_name)} needed your approval for a hook of yours"
+            what = f"{code(approval.tool_name)} needed your approval"
             choice = await self._put(what, lambda: self._approvals.ask_for_hook(approval))
             if choice == ALWAYS:
                 self._grants.add(grant)
@@ -124,12 +124,16 @@ class Gatekeeper:
             self._project.say_once(_NOW_OUTSIDE)
         if question.why and _decision(choice) != "allowed-once":
             return Ruling(denial=f"The user was asked, and did not allow this. {question.why} Do not work around that.")
-        return Ruling(escalation=_decision(choice) if question.level else None, only_reads=question.only_reads)
+        return Ruling(
+            escalation=_decision(choice) if question.level else None,
+            only_reads=question.only_reads,
+            lifts_sandbox=question.lifts_sandbox,
+        )
 
 
 def _wanted_by(call: CallProposed, question: AskFirst) -> str:
     subject = call.command if call.name in tools.SHELLS else f"{call.name} {call.path or call.composed_url or ''}"
-    outside = question.level == tools.NO_SANDBOX
+    outside = question.level == tools.NO_SANDBOX or question.lifts_sandbox
     wanted = "wanted to run outside the sandbox" if outside else "needed your approval"
     return f"{code(headline(subject or call.name, 200))} {wanted}"
 

@@ -1,5 +1,7 @@
 """What the user must hear of this system's sandbox."""
 
+import contextlib
+import functools
 import sys
 from pathlib import Path
 
@@ -17,6 +19,11 @@ CURE = f"{_CURES.get(sys.platform, '')} Until then, `/permission danger-full-acc
 BROKEN = f"**Commands cannot run, because the sandbox does not start.** {CURE}"
 
 
+_FAULTS_OF_LANDLOCK = {
+    2: "Under this Landlock no file can move between folders, so `git mv` and `uv pip install` fail.",
+    3: "A command can truncate, and so empty, a file outside the project.",
+}
+
 PERMISSIONS = (
     "To run commands in its sandbox, **dsh changes the permissions of this project's folder, for good.** It adds an "
     "access entry and a Low integrity label to everything in it. In a large project that can take minutes."
@@ -25,6 +32,18 @@ NOT_AGREED = (
     "No command can run in the sandbox, because the user did not agree to the change of the folder's permissions "
     "that it needs on Windows."
 )
+
+
+@functools.cache
+def of_an_early_landlock() -> str:
+    """Returns what does not work under it, and what it does not protect."""
+    if sys.platform == "linux":
+        from dsh_acp_commands.dsh import landlock  # Not for start-up to import.
+
+        with contextlib.suppress(OSError):
+            faults = [fault for mended_in, fault in _FAULTS_OF_LANDLOCK.items() if landlock.version() < mended_in]
+            return " ".join([*faults, "Install bubblewrap, or use Linux 6.2 or newer."]) if faults else ""
+    return ""
 
 
 def would_change_permissions(project: str) -> bool:

@@ -34,6 +34,8 @@ def sandbox_for(access: Access, project: ProjectAccess, git: GitFolders, launch:
     sandbox = Sandbox(
         writable=[*opened, *([str(cache)] if cache else []), *of_tools.writable],
         of_project=list(map(str, git.writable)),
+        shared=list(map(str, git.shared)),
+        cache=str(cache) if cache else None,
         closed=list(map(str, git.closed)),
         stand_ins=ssh_settings.stand_ins(),
         environment=caches.environment(cache, of_tools.environment) if cache else {},

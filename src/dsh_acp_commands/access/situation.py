@@ -11,6 +11,7 @@ from pathlib import Path
 from dsh_acp_commands.access import removals
 from dsh_acp_commands.access.command_line import without_leading_cd
 from dsh_acp_commands.access.decider import Situation, wider_level, writes_a_file
+from dsh_acp_commands.access.git_folders import would_delete_a_ref
 from dsh_acp_commands.access.git_guard.inspector import Inspector
 from dsh_acp_commands.access.origin import OriginFinder
 from dsh_acp_commands.access.rules import Access
@@ -69,6 +70,9 @@ class SituationFinder:
             access,
             self._folders,
             sendings=sendings_of(call, self._folders, self._git, self._origin),
+            would_half_succeed=call.runner == "landlock"
+            and call.level == tools.WORKSPACE_WRITE
+            and would_delete_a_ref(call.command or "", Path(call.folder)),
             names_a_secret=bool(path and self._secrets.is_closed(path, access)),
             names_gits_programs=bool(path and writes_a_file(call) and self._inspector.watches(path)),
             writes_a_placeholder=call.name not in tools.HARMLESS

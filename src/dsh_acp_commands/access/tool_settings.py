@@ -1,4 +1,4 @@
-"""What Go and Yarn need in the sandbox beyond a folder for their cache. Blocking."""
+"""What Go, Yarn and pnpm need in the sandbox beyond a folder for their cache. Blocking."""
 
 import contextlib
 import functools
@@ -7,10 +7,14 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from dsh_acp_commands.access.go_mirror import mirror_of
+from dsh_acp_commands.disk import folders
+from dsh_acp_commands.disk.landmarks import BULK
 from dsh_acp_commands.disk.programs import trusted_path
 
 
@@ -21,8 +25,22 @@ class ToolSettings(NamedTuple):
 
 def for_project(project: Path, cache: Path, opened: Sequence[str]) -> ToolSettings:
     go = _for_go(project, cache, opened)
-    of_yarn = {name: value for name, value in _for_yarn(project, cache).items() if name not in os.environ}
-    return go._replace(environment=go.environment | of_yarn)
+    of_node = _for_yarn(project, cache) | _for_pnpm(project, opened)
+    unset = {name: value for name, value in of_node.items() if name not in os.environ}
+    return go._replace(environment=go.environment | unset)
+
+
+def _for_pnpm(project: Path, opened: Sequence[str]) -> dict[str, str]:
+    """pnpm cannot link across the sandbox's mounts, and would move the project to a store inside it."""
+    if not opened:
+        return {}
+    data = Path.home() / "Library" if sys.platform == "darwin" else folders.named_by("XDG_DATA_HOME", ".local/share")
+    store = Path(os.environ.get("PNPM_HOME") or data / "pnpm") / "store"
+    with contextlib.suppress(OSError):
+        facts = (project / "node_modules" / ".modules.yaml").read_text(encoding="utf-8", errors="replace")
+        in_use = re.search(r"""storeDir"?: *["']?(/[^\n"']*)/v\d+""", facts)
+        store = Path(in_use[1]) if in_use else store
+    return {"pnpm_config_store_dir": str(store)} if any(map(store.resolve().is_relative_to, opened)) else {}
 
 
 def _for_yarn(project: Path, cache: Path) -> dict[str, str]:
@@ -49,10 +67,18 @@ def _for_go(project: Path, cache: Path, opened: Sequence[str]) -> ToolSettings:
     # A private module comes through no proxy, so only the user's own cache can serve it without their keys.
     if go["GOPRIVATE"] or "GOMODCACHE" in os.environ or any(map(modules.resolve().is_relative_to, opened)):
         return ToolSettings({}, writable)
-    already_fetched = (modules / "cache" / "download").as_uri()
-    return ToolSettings(
-        {"GOMODCACHE": str(cache / "go-modules"), "GOPROXY": f"{already_fetched},{go['GOPROXY']}"}, writable
-    )
+    settings = {"GOMODCACHE": str(cache / "go-modules")}
+    if _has_go(project):
+        settings["GOPROXY"] = f"{mirror_of(modules / 'cache' / 'download').as_uri()},{go['GOPROXY']}"
+    return ToolSettings(settings, writable)
+
+
+def _has_go(project: Path) -> bool:
+    with contextlib.suppress(OSError):
+        below = [each for each in project.iterdir() if each.name not in BULK and each.is_dir()]
+        is_near = any(os.path.lexists(each / "go.mod") for each in [project, *project.parents, *below])
+        return is_near or any(any(each.glob("*/go.mod")) for each in below)
+    return False
 
 
 @functools.cache

@@ -75,6 +75,7 @@ class FileTools:
         return FileAnswer(text=raw.removeprefix(text.BOM), version=_version(raw))
 
     async def _change(self, change: FileChanging, path: Path) -> FileAnswer:
+        await asyncio.to_thread(_refuse_a_loss, change, path)
         current = self._buffers and await self._buffers.current(path)
         if self._buffers and current:
             return await self._change_buffer(change, path, self._buffers, current)
@@ -124,6 +125,20 @@ class FileTools:
         if await asyncio.to_thread(lambda: _words(held) - _words(after)):
             mark = _UNSEEN
         return FileAnswer(version=_version(held) + mark, outcome=await _outcome(before, held))
+
+
+def _refuse_a_loss(change: FileChanging, path: Path) -> None:
+    if change.edit and text.would_lose_its_style(path):
+        raise _Refused("it is over 32 MiB, so an edit would lose its BOM or its line ends. Change it with a script")
+    written = change.edit.new_string if change.edit else change.content
+    if "(line truncated" not in written:
+        return
+    disk = text.on_disk(path)
+    if disk is None or text.lost_by_a_cut(disk.raw, written):
+        raise _Refused(
+            "your text holds the mark with which `read` cut a long line, so the rest of that line would be lost. "
+            "Use `edit` on the part that you have seen"
+        )
 
 
 async def _written(buffers: Buffers, path: Path, raw: str, *, is_new: bool) -> str | None:

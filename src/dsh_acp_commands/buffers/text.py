@@ -1,6 +1,8 @@
 """A text file as the model sees it, with LF and no BOM, and changes that keep every other byte."""
 
+import contextlib
 import itertools
+import mmap
 import re
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +14,7 @@ from dsh_acp_commands.view.diffs import lines_in_common
 BOM = "\ufeff"
 MAX_TEXT_BYTES = 32 * 1024 * 1024
 
+_CUT_MARK = re.compile(r"\.\.\. \(line truncated to (\d{1,9}) chars\)")
 _ENDING = re.compile(r"\r?\n")
 
 
@@ -38,6 +41,24 @@ def on_disk(path: Path) -> OnDisk | None:
     except (OSError, ValueError):
         return None
     return None if "\0" in raw else OnDisk(raw, max(facts.st_mtime, facts.st_ctime), facts.st_nlink > 1)
+
+
+def lost_by_a_cut(before: str | None, written: str) -> bool:
+    """Returns whether the text holds the mark with which `read` has shortened a line."""
+    marks = list(_CUT_MARK.finditer(written))
+    if not marks or len(marks) <= len(_CUT_MARK.findall(before or "")):
+        return False
+    longest = max(map(len, f"{before or ''}\n{written}".split("\n")))
+    return any(longest > int(each[1]) // 2 for each in marks)
+
+
+def would_lose_its_style(path: Path) -> bool:
+    """dsh edits a file that is too large for us, and drops its BOM and its CRLF."""
+    with contextlib.suppress(OSError, ValueError):
+        if reachable(path).stat().st_size > MAX_TEXT_BYTES:
+            with reachable(path).open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+                return data[:3] == BOM.encode() or data.find(b"\r\n") >= 0
+    return False
 
 
 def plain(raw: str) -> str:

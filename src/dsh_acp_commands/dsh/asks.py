@@ -90,6 +90,8 @@ class CallProposed(Ask):
     is_planning: bool = False
     can_be_read_only: bool = False
     """Whether the plugin can give this one call a sandbox that only reads."""
+    runner: str | None = None
+    """For a command, the kind of sandbox: `bwrap`, `landlock` or `seatbelt`."""
     folder: str
     """The real path of the folder that it would run in."""
     level: str | None = None
@@ -128,8 +130,12 @@ class Ruling(Record):
     is_under_rule: bool = False
     """A rule lets it out of the sandbox, so its PATH must not lead into the project."""
     only_reads: bool = False
+    lifts_sandbox: bool = False
+    """The user lets it run with none, though the model did not ask for that."""
     needs_no_more_access: bool = False
     """Its request for access is for what it already has, and is dropped."""
+    may_write_files: bool = False
+    """Either we know how it does, or the user has been asked."""
     quotes_nothing: bool = False
     """Its result holds no text of a file or a program, so no new secrets need be looked for."""
 
@@ -141,6 +147,14 @@ class ResultReady(Ask):
     folder: str
     command: str | None = None
     path: str | None = None
+    output: str | None = None
+    """The end of what a command has printed in the sandbox."""
+    level: str | None = None
+
+
+class ResultAnswer(Record):
+    note: str | None = None
+    """How the sandbox is the cause of what it printed, for the model and for the card."""
 
 
 class CallStarting(Ask):
@@ -283,7 +297,7 @@ ANSWERS: dict[type[Ask], object] = {
     CallStarting: Start,
     CallEnded: None,
     GoalEnding: None,
-    ResultReady: bool,
+    ResultReady: ResultAnswer,
     FileWanted: FileAnswer,
     FileChanging: FileAnswer,
     Approval: Decision,

@@ -53,12 +53,15 @@ if sys.platform == "linux":
             raise OSError(f"this kernel does not offer Landlock ({os.strerror(ctypes.get_errno())})")
         return result
 
+    def version() -> int:
+        return _call(_libc.syscall, _CREATE_RULESET, None, 0, _ASK_FOR_VERSION)
+
     def _confine(writable: list[str]) -> int:
         """Reading stays free. Returns the kernel's version of Landlock."""
-        version = _call(_libc.syscall, _CREATE_RULESET, None, 0, _ASK_FOR_VERSION)
-        on_files = _WRITE_FILE | _TRUNCATE * (version >= _VERSION_WITH_TRUNCATE)
-        handled = on_files | _REMOVE_AND_MAKE | _REFER * (version >= _VERSION_WITH_REFER)
-        facts = struct.pack("QQQ", handled, 0, _SCOPE_SIGNALS * (version >= _VERSION_WITH_SCOPES))
+        offered = version()
+        on_files = _WRITE_FILE | _TRUNCATE * (offered >= _VERSION_WITH_TRUNCATE)
+        handled = on_files | _REMOVE_AND_MAKE | _REFER * (offered >= _VERSION_WITH_REFER)
+        facts = struct.pack("QQQ", handled, 0, _SCOPE_SIGNALS * (offered >= _VERSION_WITH_SCOPES))
         ruleset = _call(_libc.syscall, _CREATE_RULESET, facts, len(facts), 0)
         for path in filter(os.path.exists, writable):
             rights = handled & ~_MAKE_DEVICES if os.path.isdir(path) else on_files  # noqa: PTH112
@@ -66,7 +69,7 @@ if sys.platform == "linux":
             _call(_libc.syscall, _ADD_RULE, ruleset, _PATH_BENEATH, rule, 0)
         _call(_libc.prctl, _NO_NEW_PRIVILEGES, 1, 0, 0, 0)
         _call(_libc.syscall, _RESTRICT_SELF, ruleset, 0)
-        return version
+        return offered
 
     def _given_environment() -> dict[str, str]:
         """Python sets LC_CTYPE for itself where the user has no locale."""

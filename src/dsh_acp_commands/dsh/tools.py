@@ -1,5 +1,7 @@
 """What we know of dsh's own tools by their names."""
 
+import re
+
 SHELLS = ("bash", "pwsh")
 TERMINAL_INPUT = "terminal_send"
 SEARCH = "web_search"
@@ -28,3 +30,11 @@ HARMLESS = frozenset(
 
 def may_change_anything(name: str) -> bool:
     return name not in HARMLESS and name not in FILE_WRITERS
+
+
+def may_write_unguarded(name: str) -> bool:
+    """For a tool of a later dsh, such as `apply_patch`. The plugin also asks about any other that writes a file."""
+    is_known = not may_change_anything(name) or name.startswith(("mcp__", "terminal_"))
+    return not is_known and bool(
+        re.search(r"patch|(^|_)(write|edit)(_|$)|(delete|remove|move|rename|create)_file", name)
+    )

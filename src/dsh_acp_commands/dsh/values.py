@@ -309,6 +309,10 @@ class Sandbox(Record):
     writable: list[str]
     of_project: list[str] = []
     """git's folders, where they lie outside the project's own."""
+    shared: list[str] = []
+    """Folders of git's in which new names may be made, where the system can keep what is there closed."""
+    cache: str | None = None
+    """The one that plan mode can write too."""
     environment: dict[str, str]
     read_only: list[str]
     """These stay so even if they lie in the temporary folder."""

@@ -21,6 +21,7 @@ from dsh_acp_commands.view.replies import Refused
 _OUTPUT_FOR_THE_MODEL = 6000
 _MOST_FILES_ASKED_ABOUT = 200
 _FEWEST_SECONDS = 1
+_CAUSE = "[sandbox: "
 
 
 class Checks:
@@ -30,7 +31,9 @@ class Checks:
         recorder: Recorder,
         programs: KnownPrograms,
         unsaved_among: Callable[[Iterable[Path]], Awaitable[set[Path]]],
+        explain: Callable[[str, str, str | None], Awaitable[str | None]],
     ) -> None:
+        self._explain = explain
         self._thread = thread
         self._recorder = recorder
         self.programs = programs
@@ -44,16 +47,24 @@ class Checks:
         command = await asyncio.to_thread(self.programs.finding_them, check)
         return CheckRun(command=command, title=check, seconds=seconds, for_call=for_call)
 
+    async def run(self, run: CheckRun) -> CheckResult:
+        """Where the sandbox is the cause of a failure, the output ends with that."""
+        result = await self._thread.calls.run_check(run=run)
+        cause = result.exit_code and await self._explain(run.title or "", result.output, self._thread.state.level)
+        return result.replacing(output=f"{result.output.rstrip()}\n{_CAUSE}{cause}]") if cause else result
+
     async def run_for_user(self, check: str, ticket: int) -> str:
         command = await asyncio.to_thread(KnownPrograms(self._project).finding_them, check)
         run = CheckRun(command=command, title=check, seconds=deadlines.CHECK, ticket=ticket)
-        result = await self._thread.calls.run_check(run=run)
+        result = await self.run(run)
         told = notice("The user ran /check.", for_model(check, result))
         await self._thread.calls.tell_of_check(check=check, text=told)
         why_not = await asyncio.to_thread(self._why_it_cannot_run, check, result)
         if why_not:
             return Refused(why_not)
         said = "**The check passed.**" if result.exit_code == 0 else f"The check {_ending(result)}."
+        if f"\n{_CAUSE}" in result.output:
+            said += " The sandbox is the likely cause. `/access write FOLDER` opens a folder that the check must write."
         if unsaved := await self.unsaved(check):
             said += f" It ran on the saved files, and so did not test the unsaved text in {unsaved}."
         return said

@@ -122,7 +122,7 @@ class Completion:
 
     async def _run(self, check: str, before: _Tree, for_call: int | None) -> Verdict:
         began = time.monotonic()
-        result = await self._calls.run_check(run=await self._checks.for_the_goal(check, for_call))
+        result = await self._checks.run(await self._checks.for_the_goal(check, for_call))
         is_quick, after = time.monotonic() - began <= deadlines.QUICK_COMMAND, await self._tree()
         # A check may write files of its own. One that was there before can also be the user's work, given time.
         was_steady = self._is_unchanged(before, after) or (

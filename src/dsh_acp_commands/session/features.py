@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Iterable
 from pathlib import Path
 
-from dsh_acp_commands.access import platform_notes
+from dsh_acp_commands.access import hard_links, platform_notes
 from dsh_acp_commands.access.approvals import Approvals
 from dsh_acp_commands.access.gatekeeper import Gatekeeper
 from dsh_acp_commands.access.git_folders import git_folders
@@ -59,8 +59,8 @@ class Features:
         git = UsersGit(roots)
         # They are found before the first call, which could forge the files that name them.
         of_git = git_folders(roots)
-        self._recorder = recorder = Recorder(thread.id, thread.project.folders, of_git.writable, inbox.warn)
-        inspector = Inspector(file_name_for(thread.id), [*roots, *of_git.writable], landmarks, git, of_git.pointers)
+        self._recorder = recorder = Recorder(thread.id, thread.project.folders, of_git.guarded, inbox.warn)
+        inspector = Inspector(file_name_for(thread.id), [*roots, *of_git.guarded], landmarks, git, of_git.pointers)
         self._git_guard = GitGuard(inspector, thread, recorder, user, inbox.note_once)
         self._calls = CallSequence(thread.id, recorder, self._git_guard)
 
@@ -81,7 +81,7 @@ class Features:
         goal_calls = thread.only(GoalCalls)
         beginning = Beginning(goal_calls, recorder, programs, parts.editor.client, parts.options.background_goals)
         self.goals = GoalKeeper(goal_calls, access.file, recorder, beginning, self._tasks.spawn)
-        self.checks = Checks(thread, recorder, programs, self._unsaved_among)
+        self.checks = Checks(thread, recorder, programs, self._unsaved_among, self._surroundings.explain)
         self._completion = Completion(thread, access.file, self.checks, self.goals, recorder)
         self._reporter = Reporter(thread, access.file, recorder, self.goals, self._completion)
         self.endings = Endings(parts, self._reporter, self.without_secrets)
@@ -148,7 +148,8 @@ class Features:
                 return await self._calls.starting(ask)
             case asks.ResultReady():
                 await self._secrets.update(ask)
-                return True
+                note = ask.output and await self._surroundings.explain(ask.command or "", ask.output, ask.level)
+                return asks.ResultAnswer(note=note)
             case asks.CallEnded():
                 await self._calls.ended(ask)
             case asks.FileWanted():
@@ -203,11 +204,21 @@ class Features:
         )
         if may_change_files:
             await self._surroundings.update_after_a_ruling()
+        if call.name in tools.SHELLS and not ruling.denial and not ruling.only_reads:
+            await self._before_a_command(call)
         # Another tool may have an argument of the same name.
         has_sandbox = call.name in (*tools.SHELLS, *tools.FILE_WRITERS, tools.PROGRAM)
         return ruling.replacing(
-            needs_no_more_access=has_sandbox and call.needs_no_more_access, quotes_nothing=call.name == tools.WRITE
+            needs_no_more_access=has_sandbox and call.needs_no_more_access,
+            quotes_nothing=call.name == tools.WRITE,
+            may_write_files=has_sandbox or not may_change_files or tools.may_write_unguarded(call.name),
         )
+
+    async def _before_a_command(self, call: asks.CallProposed) -> None:
+        if call.runner == "landlock" and (warning := platform_notes.of_an_early_landlock()):
+            self._inbox.note_once(f"**This kernel's sandbox is an early one.** {warning}")
+        if call.level != tools.READ_ONLY and hard_links.may_name_one(call.command or "", call.folder):
+            await asyncio.to_thread(hard_links.part_those_named, call.command or "", call.folder, self.access.folders)
 
     async def may_start_sandbox(self, level: str | None) -> bool:
         return level != tools.WORKSPACE_WRITE or await self.gatekeeper.may_start_sandbox()

@@ -2,17 +2,20 @@
 
 import asyncio
 import platform
+import tempfile
 from datetime import date
 from pathlib import Path
 
 from dsh_acp_commands.access import caches, rule_slips
+from dsh_acp_commands.access.explaining import Scene, explanation
 from dsh_acp_commands.access.git_folders import GitFolders
 from dsh_acp_commands.access.rules import Access
 from dsh_acp_commands.access.sandbox import sandbox_for
 from dsh_acp_commands.access.secrets import variables
 from dsh_acp_commands.access.secrets.finder import SecretFinder
 from dsh_acp_commands.commands.written import imports, running
-from dsh_acp_commands.dsh import values
+from dsh_acp_commands.disk.paths import real
+from dsh_acp_commands.dsh import tools, values
 from dsh_acp_commands.session.parts import Parts
 from dsh_acp_commands.view.markdown import code, inline
 
@@ -59,6 +62,16 @@ class Surroundings:
             await self._thread.surround(self._gather(access))
         else:
             await self.update_for_a_call()
+
+    async def explain(self, command: str, output: str, level: str | None) -> str | None:
+        """Returns how the sandbox is the cause of this output, if it is."""
+        if not self._sandbox or level not in (tools.READ_ONLY, tools.WORKSPACE_WRITE):
+            return None
+        sandbox = self._sandbox[1]
+        folders = self._thread.project.folders
+        writable = [*folders, *sandbox.writable, *sandbox.of_project, real("/tmp"), real(tempfile.gettempdir())]
+        scene = Scene(command, output, level, folders, writable if level == tools.WORKSPACE_WRITE else [])
+        return await asyncio.to_thread(explanation, scene)
 
     async def trim_caches(self) -> None:
         await asyncio.to_thread(caches.trim)

@@ -1,6 +1,6 @@
-"""The files that the project's CLAUDE.md brings in with `@path`.
+"""The project's instructions that dsh leaves out. Blocking.
 
-dsh reads CLAUDE.md itself, but not those. Blocking.
+It reads CLAUDE.md itself, but neither the one in `.claude` nor the files that they bring in with `@path`.
 """
 
 import contextlib
@@ -10,6 +10,8 @@ from pathlib import Path
 
 from dsh_acp_commands.commands.written.documents import FileUnusable, read_text
 from dsh_acp_commands.commands.written.placeholders import CODE
+from dsh_acp_commands.disk.checkouts import top_above
+from dsh_acp_commands.disk.folders import dsh_home
 from dsh_acp_commands.view.for_model import quoted
 from dsh_acp_commands.view.markdown import fence
 
@@ -17,8 +19,8 @@ MOST_LEVELS = 5
 MOST_CHARACTERS = 64_000
 _MOST_MENTIONS = 200
 
-_STARTS = ("CLAUDE.md", "CLAUDE.local.md")
-_READ_BY_DSH = (*_STARTS, "AGENTS.md", "AGENTS.local.md", ".rules")
+_STARTS = ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md")
+_READ_BY_DSH = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "AGENTS.local.md", ".rules")
 _MOST_BYTES_FOR_DSH = 1024 * 1024
 _MENTION = re.compile(r"(?<![A-Za-z0-9_.+/-])@((?:\\ |[^\s，。；：、！？（）])+)")
 
@@ -28,9 +30,7 @@ def imported(folders: Sequence[str]) -> tuple[str, list[tuple[Path, str]]]:
     level = [path for name in _STARTS if (path := Path(folders[0], name)).is_file()]
     seen, parts, unusable, room = {path.resolve() for path in level}, [], list[tuple[Path, str]](), MOST_CHARACTERS
     of_dsh = {path.resolve() for name in _READ_BY_DSH if (path := Path(folders[0], name)).is_file()}
-    unusable += [
-        (path, "dsh skips a file of over 1 MiB") for path in of_dsh if path.stat().st_size > _MOST_BYTES_FOR_DSH
-    ]
+    unusable += [(path, why) for path in _all_that_dsh_reads(Path(folders[0])) if (why := _why_dsh_skips(path))]
     for depth in range(MOST_LEVELS + 2):
         below = []
         for path in level:
@@ -47,8 +47,25 @@ def imported(folders: Sequence[str]) -> tuple[str, list[tuple[Path, str]]]:
                 below += [mentioned] if mentioned not in seen else []
                 seen.add(mentioned)
         level = below
-    heading = ["The project's CLAUDE.md imports these files, which are part of its instructions."] if parts else []
+    heading = ["These files are part of the project's instructions, as its CLAUDE.md is."] if parts else []
     return "\n\n".join([*heading, *parts]), unusable
+
+
+def _all_that_dsh_reads(project: Path) -> list[Path]:
+    top = top_above(project) or project
+    places = [project, *(each for each in project.parents if each.is_relative_to(top))]
+    paths = [dsh_home() / "AGENTS.md", *(place / name for place in places for name in _READ_BY_DSH)]
+    return [path for path in paths if path.is_file()]
+
+
+def _why_dsh_skips(path: Path) -> str | None:
+    with contextlib.suppress(OSError):
+        if path.stat().st_size > _MOST_BYTES_FOR_DSH:
+            return "dsh skips a file of over 1 MiB"
+        data = path.read_bytes()
+        if b"\0" in data or data.decode(errors="ignore").encode() != data:
+            return "dsh skips a file that is not UTF-8, such as one in UTF-16 or GBK. Save it as UTF-8"
+    return None
 
 
 def _read(path: Path, folders: Sequence[str], depth: int, room: int | None) -> str:

@@ -1,7 +1,7 @@
 """Fills a command file's placeholders in, as the agent that it was written for would. No I/O.
 
 `$1` is also shell, awk and SQL. So inside code it counts only in a file that declares arguments, and a placeholder
-that has no argument stays as it was written.
+that has no argument stays as it was written. opencode's files cannot declare any, so there it counts in inline code.
 """
 
 import bisect
@@ -33,7 +33,8 @@ def filled(document: Document, argument: str, dialect: Dialect) -> str:
     """What is filled in is not read again, and words that have no placeholder are appended."""
     body, words = document.body, [_word(each) for each in _WORD.finditer(argument)]
     declares = "arguments" in document.fields or "argument-hint" in document.fields
-    in_code = [range(*each.span()) for each in CODE.finditer(body)] if not declares else []
+    code = [each for each in CODE.finditer(body) if each[1] or dialect != "opencode"]
+    in_code = [] if declares else [range(*each.span()) for each in code]
     found = [each for each in _PLACEHOLDER.finditer(body) if not (each["digit"] and _lies_in(each.start(), in_code))]
     digits = [int(each["digit"]) for each in found if each["digit"]]
     first = 0 if 0 in digits and dialect == "claude" else 1

@@ -33,7 +33,7 @@ import * as surroundings from './thread/surroundings.mjs'
 import * as turn from './thread/turn.mjs'
 import * as asking from './tools/asking.mjs'
 import * as calls from './tools/calls.mjs'
-import { distrust } from './tools/environment.mjs'
+import { distrust, usersOwn } from './tools/environment.mjs'
 import * as jobs from './tools/jobs.mjs'
 import * as reading from './tools/reading.mjs'
 import * as results from './tools/results.mjs'
@@ -63,7 +63,7 @@ const WATCHERS = [
 const SAVE_COMPILED_CODE_MS = 5000
 
 // The variables that launch.py set have done their work by now, and must not reach the agent's shell.
-for (const [variable, original] of Object.entries(JSON.parse(process.env.DSH_ACP_RESTORE ?? '{}'))) {
+for (const [variable, original] of Object.entries(usersOwn)) {
   if (original === null) delete process.env[variable]
   else process.env[variable] = original
 }

@@ -47,5 +47,5 @@ def _is_scratch(name: str) -> bool:
 
 
 def _is_newer(facts: os.stat_result, since_ns: int) -> bool:
-    """A file's time of change also moves when another project links it."""
-    return facts.st_mtime_ns > since_ns or (facts.st_nlink == 1 and facts.st_ctime_ns > since_ns)
+    """The time of change says too much: it also moves when a file is linked, or parted from its links."""
+    return facts.st_mtime_ns > since_ns

@@ -15,6 +15,7 @@ export interface Calls {
   providerSources: { params: {  }; result: ProviderSources }
   remove: { params: { threadId: string }; result: void }
   sandboxFault: { params: { folder: string }; result: string | undefined }
+  sandboxRunner: { params: {  }; result: string | undefined }
   signOut: { params: {  }; result: void }
   startSignIn: { params: {  }; result: SignInAttempt }
   storeKey: { params: { name: string; secret: string | undefined }; result: void }
@@ -96,7 +97,7 @@ export interface Answers {
   "call-starting": Start
   "call-ended": undefined
   "goal-ending": undefined
-  "result-ready": boolean
+  "result-ready": ResultAnswer
   "file-wanted": FileAnswer
   "file-changing": FileAnswer
   "approval": "allowed-once" | "rejected" | "cancelled"
@@ -243,6 +244,7 @@ export interface CallProposed {
   provider?: string | undefined
   isPlanning?: boolean
   canBeReadOnly?: boolean
+  runner?: string | undefined
   folder: string
   level?: string | undefined
   wantedLevel?: string | undefined
@@ -887,12 +889,18 @@ export interface Restoration {
   goal?: Goal | undefined
 }
 
+export interface ResultAnswer {
+  note?: string | undefined
+}
+
 export interface ResultReady {
   id: number
   type: "result-ready"
   folder: string
   command?: string | undefined
   path?: string | undefined
+  output?: string | undefined
+  level?: string | undefined
 }
 
 export interface Retry {
@@ -916,7 +924,9 @@ export interface Ruling {
   escalation?: "allowed-once" | "rejected" | "cancelled" | undefined
   isUnderRule?: boolean
   onlyReads?: boolean
+  liftsSandbox?: boolean
   needsNoMoreAccess?: boolean
+  mayWriteFiles?: boolean
   quotesNothing?: boolean
 }
 
@@ -931,6 +941,8 @@ export interface RunEnd {
 export interface Sandbox {
   writable: Array<string>
   ofProject?: Array<string>
+  shared?: Array<string>
+  cache?: string | undefined
   environment: Record<string, string>
   readOnly: Array<string>
   closed?: Array<string>

@@ -61,6 +61,8 @@ export class Thread {
   calls = new Map()
   /** @type {Map<string, RunningJob>} */
   jobs = new Map()
+  /** @type {Map<string, string | undefined>} The sandbox of each job that was sent to the background. */
+  levelOfJob = new Map()
   toolsCalled = new Set()
   /** Also in an earlier process. */
   hasCalledTools = false

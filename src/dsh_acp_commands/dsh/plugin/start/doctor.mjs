@@ -1,6 +1,7 @@
 // What `doctor` asks without a thread.
 import { describe } from '../link/errors.mjs'
 import { service } from '../services.mjs'
+import { runnerFor } from '../tools/ruling.mjs'
 
 /** @import { AsyncMethod } from '../link/types.js' */
 
@@ -24,4 +25,6 @@ const commandNames = () =>
     .list()
     .map(({ name }) => name)
 
-export const methods = { sandboxFault, commandNames }
+const sandboxRunner = () => runnerFor('workspace-write')
+
+export const methods = { sandboxRunner, sandboxFault, commandNames }

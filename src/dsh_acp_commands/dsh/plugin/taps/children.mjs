@@ -7,6 +7,9 @@ const STARTERS = ['spawn', 'spawnTerminal']
 // uv would try to install a scratch copy into the project's own environment.
 const KEEP_DEPENDENCIES = { UV_NO_SYNC: '1' }
 
+// dsh gives a command sockets, on which Linux cannot open /dev/stderr. Each `cat` is an orphan, so no sandbox ends it.
+const THROUGH_PIPES = 'exec 3> >(cat <&0 &) 4> >(exec 3>&-; cat <&0 >&2 &); wait $!; exec "$@" >&3 2>&4 3>&- 4>&-'
+
 export function tapChildren() {
   const subprocess = insist('subprocess', internalsOf('subprocess'), STARTERS)
   for (const name of STARTERS) {
@@ -19,7 +22,9 @@ export function tapChildren() {
       const names = call?.thread.surroundings?.variables ?? []
       const letThrough = Object.fromEntries(names.map((each) => [each, process.env[each]]))
       const own = { ...corrections(), ...NO_EDITOR, ...searchPaths, ...(call?.scratch && KEEP_DEPENDENCIES) }
-      const started = start.call(this, { ...spec, env: { ...letThrough, ...own, ...spec.env } })
+      const needsPipes = process.platform === 'linux' && name === 'spawn' && call?.name === 'bash' && !spec.stdio?.control
+      const argv = needsPipes ? ['bash', '-pc', THROUGH_PIPES, 'bash', ...spec.argv] : spec.argv
+      const started = start.call(this, { ...spec, argv, env: { ...letThrough, ...own, ...spec.env } })
       // The other sandboxes see to this themselves. Seatbelt's profile is its second argument.
       const isUnderSeatbelt = spec.argv?.[1] === '-p' && spec.argv[2]?.startsWith('(version ')
       if (name === 'spawn' && isUnderSeatbelt) started.done.finally(() => started.terminate()).catch(() => {})

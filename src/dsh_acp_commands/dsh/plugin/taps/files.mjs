@@ -41,6 +41,14 @@ function served(/** @type {FileAnswer | undefined} */ answer) {
   return answer
 }
 
+async function askAboutAnUnknownWriter(call) {
+  if (!call?.ruling || call.ruling.mayWriteFiles) return
+  const reason = 'This tool writes a file in a way that the guards for secrets and unsaved text do not know.'
+  const answer = await ask(call.thread.id, 'approval', { toolName: call.name, callId: call.callId, reason }, call.signal)
+  if (answer !== 'allowed-once') throw failure('the user did not allow this tool to write. Use write or edit', 'FS_ABORTED')
+  call.ruling.mayWriteFiles = true
+}
+
 export function tapFiles() {
   const fs = insist('fs', internalsOf('fs'), WRAPPED)
   const unknown = unknownMethods(fs).map((name) => `fs.${name}`)
@@ -71,7 +79,10 @@ export function tapFiles() {
   const changing = (original, field) =>
     async function (wanted, change, expected, signal, policy) {
       const call = fileCall()
-      if (!call) return original.call(this, wanted, change, expected, signal, policy)
+      if (!call) {
+        await askAboutAnUnknownWriter(currentCall.getStore())
+        return original.call(this, wanted, change, expected, signal, policy)
+      }
       // dsh does not follow a link to a file that does not exist yet, and an editor does.
       const landing = landingPlace(wanted.targetKey)
       const target = await this.checkedTarget(

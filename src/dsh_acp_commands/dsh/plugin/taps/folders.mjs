@@ -1,41 +1,17 @@
 // dsh's sandbox has one writable folder a thread, fixed when the thread is made. This gives it the project's folders,
 // those that the user has opened, caches of its own, and the same temporary folder as the file tools have.
 // Whatever is not found stays as dsh has it, so the sandbox can only be too tight.
-import { realpathSync, statSync } from 'node:fs'
+import { mkdirSync, realpathSync } from 'node:fs'
 import { tmpdir } from 'node:os'
+import { join } from 'node:path'
 import { attempt } from '../link/errors.mjs'
 import { holds } from '../link/paths.mjs'
 import { threadServedBy } from '../live/threads.mjs'
 import { insist, internalsOf, service } from '../services.mjs'
 import { currentCall } from '../tools/calls.mjs'
+import { CLOSURES, GIT_SHARING, GRANTS, MASKS, withGpus, withoutGrantsAbove } from '../tools/confinement.mjs'
 import { usersSearchPaths } from '../tools/environment.mjs'
 import { allowReadOnlyCalls } from '../tools/ruling.mjs'
-
-const seatbeltText = (path) => `"${path.replace(/[\\"]/g, '\\$&')}"`
-const GRANTS = {
-  bwrap: (argv, folder) => [...argv, '--bind-try', folder, folder],
-  landlock: (argv, folder) => [...argv, '--rw', folder],
-  seatbelt: (argv, folder) => [
-    ...argv.slice(0, -1),
-    `${argv.at(-1)} (allow file-write* (subpath ${seatbeltText(folder)}))`,
-  ],
-}
-
-// Landlock and Windows cannot hide a file.
-const MASKS = {
-  bwrap: (argv, path) => [...argv, ...(statSync(path).isDirectory() ? ['--tmpfs'] : ['--ro-bind', '/dev/null']), path],
-  seatbelt: (argv, path) => [...argv.slice(0, -1), `${argv.at(-1)} (deny file-read* (subpath ${seatbeltText(path)}))`],
-}
-
-// Nor can they close a part of a folder that is open.
-const CLOSURES = {
-  bwrap: (argv, path) => [...argv, '--ro-bind-try', path, path],
-  seatbelt: (argv, path) => [...argv.slice(0, -1), `${argv.at(-1)} (deny file-write* (subpath ${seatbeltText(path)}))`],
-  landlock: (argv, path) => {
-    const opensIt = (at) => argv[at] === '--rw' && holds(argv[at + 1], path)
-    return isInScratch() ? argv.filter((_, at) => !opensIt(at) && !opensIt(at - 1)) : argv
-  },
-}
 
 const threadUnder = (policy) => threadServedBy(service('sessions').get(policy?.sessionId))
 const threadWriting = (policy) => (policy?.mode === 'workspace-write' ? threadUnder(policy) : undefined)
@@ -65,6 +41,38 @@ function moreFolders(policy) {
   return folders.filter((folder) => attempt(() => realpathSync.native(folder)) === folder)
 }
 
+/** Plan mode can write in the sandbox's own cache and nowhere else, which is enough to run tests. */
+function cacheForPlanning(policy) {
+  const isPlanning = policy?.mode === 'read-only' && currentCall.getStore()?.ruling?.onlyReads
+  return isPlanning ? threadUnder(policy)?.surroundings?.sandbox.cache : undefined
+}
+
+/** A later word overrides an earlier one. */
+function opened(runner, argv, policy) {
+  const thread = threadWriting(policy)
+  const { shared = [], closed = [] } = thread?.surroundings?.sandbox ?? {}
+  const cache = cacheForPlanning(policy)
+  let folders = cache ? [cache] : moreFolders(policy)
+  if (runner === 'bwrap' && thread?.surroundings) argv = sharingTemporary(argv, thread.surroundings.sandbox)
+  if (runner in GIT_SHARING && shared.length > 0 && !isInScratch()) {
+    argv = shared.reduce(GIT_SHARING[runner], argv)
+    folders = [policy.workspaceRoot, ...folders] // A worktree can lie inside its bare repository.
+  }
+  if (runner in GRANTS) argv = folders.reduce(GRANTS[runner], argv)
+  const toClose = isInScratch() ? (thread?.project.folders ?? []) : closed
+  if (runner in CLOSURES) argv = toClose.reduce(CLOSURES[runner], argv)
+  if (runner === 'landlock' && isInScratch()) argv = toClose.reduce(withoutGrantsAbove, argv)
+  return withGpus(runner, argv)
+}
+
+function variablesFor(policy) {
+  const cache = cacheForPlanning(policy)
+  const { environment } = (cache ? threadUnder(policy) : threadWriting(policy))?.surroundings?.sandbox ?? {}
+  const temporary = cache && join(cache, 'tmp')
+  if (temporary) attempt(() => mkdirSync(temporary))
+  return { ...(process.platform !== 'win32' && usersSearchPaths), ...environment, ...(temporary && { TMPDIR: temporary }) }
+}
+
 export function tapFolders() {
   const policies = insist('sandboxPolicy', internalsOf('sandboxPolicy'), ['resolve'])
   const fs = insist('fs', internalsOf('fs'), ['checkedTarget'])
@@ -76,8 +84,10 @@ export function tapFolders() {
     const policy = resolve.call(this, request)
     const thread = threadServedBy(request?.session)
     const moved = thread?.hasMoved && request.session.header.cwd === thread.agent.session.header.cwd
-    const narrowed = currentCall.getStore()?.ruling?.onlyReads && !request?.mode && { mode: 'read-only' }
-    return { ...policy, ...(moved && { workspaceRoot: thread.project.folders[0] }), ...narrowed }
+    const { onlyReads, liftsSandbox } = currentCall.getStore()?.ruling ?? {}
+    const mode = onlyReads ? 'read-only' : liftsSandbox && 'danger-full-access'
+    const ruled = mode && !request?.mode && { mode }
+    return { ...policy, ...(moved && { workspaceRoot: thread.project.folders[0] }), ...ruled }
   }
 
   fs.checkedTarget = function (target, policy) {
@@ -87,12 +97,8 @@ export function tapFolders() {
   }
 
   sandbox.runnerArgv = function (runner, policy) {
-    const [own, thread] = [runnerArgv.call(this, runner, policy), threadWriting(policy)]
-    const argv = runner === 'bwrap' && thread?.surroundings ? sharingTemporary(own, thread.surroundings.sandbox) : own
-    const granted = runner in GRANTS ? moreFolders(policy).reduce(GRANTS[runner], argv) : argv
+    const narrowed = opened(runner, runnerArgv.call(this, runner, policy), policy)
     const { masked = [], standIns = {} } = threadUnder(policy)?.surroundings?.sandbox ?? {}
-    const closed = (isInScratch() ? thread?.project.folders : thread?.surroundings?.sandbox.closed) ?? []
-    const narrowed = runner in CLOSURES ? closed.reduce(CLOSURES[runner], granted) : granted
     const copies = Object.entries(runner === 'bwrap' ? standIns : {})
     const whole = [...narrowed, ...copies.flatMap(([path, copy]) => ['--ro-bind-try', copy, path])]
     return masked.reduce((words, path) => attempt(() => MASKS[runner](words, path)) ?? words, whole)
@@ -100,14 +106,12 @@ export function tapFolders() {
 
   // The variables are set inside the sandbox, so nothing outside it ever uses those caches.
   sandbox.confine = function (argv, policy, signal) {
-    const searchPaths = process.platform === 'win32' ? {} : usersSearchPaths
-    const { environment } = threadWriting(policy)?.surroundings?.sandbox ?? {}
-    const variables = Object.entries({ ...searchPaths, ...environment })
+    const variables = Object.entries(variablesFor(policy))
     const setting = variables.length > 0 ? ['/usr/bin/env', ...variables.map((pair) => pair.join('='))] : []
     return confine.call(this, [...setting, ...argv], policy, signal)
   }
 
-  allowReadOnlyCalls()
+  allowReadOnlyCalls((mode) => attempt(() => sandbox.selectRunner(mode).runner))
 
   // On Windows a command can have only one, so it gets the one that it runs in.
   if (process.platform !== 'win32') return

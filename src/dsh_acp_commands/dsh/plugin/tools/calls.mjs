@@ -62,6 +62,7 @@ async function end(/** @type {Call} */ call) {
   const report = (goesOn) => ask(thread.id, 'call-ended', { call: number, wasStopped: signal.aborted, goesOn })
   const job = [...thread.jobs.values()].find((each) => each.call === call)
   if (job) job.onEnd = () => report(false)
+  if (job) thread.levelOfJob.set(job.id, call.level)
   await unlessStopped(report(Boolean(job)), signal)
 }
 

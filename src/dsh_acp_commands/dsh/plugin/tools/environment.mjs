@@ -24,12 +24,15 @@ export function distrust(/** @type {string[]} */ folders) {
   }
 }
 
+/** What launch.py has replaced for dsh's sake. */
+export const usersOwn = JSON.parse(process.env.DSH_ACP_RESTORE ?? '{}')
+
 const realProxies = new Map()
 
-/** dsh would hand them the address that stands in for a SOCKS proxy. */
+/** dsh would hand them the address that stands in for a SOCKS proxy. They get each variable as the user has it. */
 export function giveChildrenTheRealProxies(/** @type {Detours} */ { socks }) {
-  for (const [scheme, proxy] of Object.entries(socks)) {
-    for (const name of [`${scheme}_proxy`, `${scheme.toUpperCase()}_PROXY`]) realProxies.set(name, proxy)
+  for (const scheme of Object.keys(socks)) {
+    for (const name of [`${scheme}_proxy`, `${scheme.toUpperCase()}_PROXY`]) realProxies.set(name, usersOwn[name] ?? '')
     realProxies.set('NODE_USE_ENV_PROXY', '0') // Node refuses to start with a SOCKS address there.
   }
 }

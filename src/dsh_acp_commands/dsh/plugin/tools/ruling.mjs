@@ -27,9 +27,12 @@ function realFolder(/** @type {Call} */ { session, input }, cwd = cwdOf(session)
 }
 
 let canNarrowOneCall = false
+/** @type {(level: string) => string | undefined} The name of the sandbox that this system gives. */
+export let runnerFor = () => undefined
 
 /** A persistent shell keeps the sandbox that it was started with. */
-export function allowReadOnlyCalls() {
+export function allowReadOnlyCalls(/** @type {typeof runnerFor} */ findRunner) {
+  runnerFor = findRunner
   canNarrowOneCall = !rows().some(({ name, entry }) => entry.fiber && /dsh-tool-\w+-persistent$/.test(name))
 }
 
@@ -80,6 +83,7 @@ async function rulingOn(call) {
       provider: thread.model.ofLastTurn?.provider,
       isPlanning: isPlanning(thread.agent),
       canBeReadOnly: canNarrowOneCall,
+      runner: name === 'bash' && level !== 'danger-full-access' ? runnerFor(level) : undefined,
       folder,
       level,
       wantedLevel,
@@ -90,9 +94,10 @@ async function rulingOn(call) {
     signal,
   )
   const isWidened = ruling?.escalation === 'allowed-once'
-  Object.assign(call, { folder, ruling, level: isWidened ? wantedLevel : ruling?.onlyReads ? 'read-only' : level })
+  const ruled = ruling?.liftsSandbox ? 'danger-full-access' : ruling?.onlyReads ? 'read-only' : level
+  Object.assign(call, { folder, ruling, level: isWidened ? wantedLevel : ruled })
   // An answer holds for the folder that it was given for, and that can go while the user thinks.
-  return isWidened && realFolder(call) !== folder ? rulingOn(call) : ruling
+  return (isWidened || ruling?.liftsSandbox) && realFolder(call) !== folder ? rulingOn(call) : ruling
 }
 
 export function watch() {
