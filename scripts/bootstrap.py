@@ -58,7 +58,8 @@ def revert(target: list[str]) -> int:
     if HALF_REMOVED.exists():
         return remove_environment()
     if not ENVIRONMENT.exists():
-        print(f"{NAME} is not installed in {ENVIRONMENT}, so there is nothing to undo.")
+        print(f"{NAME} is not installed in {ENVIRONMENT}, so this script has nothing to undo.")
+        print(f"If uv or pipx installed it, run `{NAME} uninstall --all`, and then uninstall it with that tool.")
         return 0
     if not works(ENVIRONMENT, "dsh_acp_commands"):
         install(ENVIRONMENT, "--no-cache-dir", str(CHECKOUT))
@@ -80,7 +81,7 @@ def remove_environment() -> int:
     HALF_REMOVED.unlink()
     with contextlib.suppress(OSError):
         ENVIRONMENT.parent.rmdir()
-    print(f"Removed {ENVIRONMENT}. Your threads and key are still in dsh's home.")
+    print(f"Removed {ENVIRONMENT}.")
     return 0
 
 

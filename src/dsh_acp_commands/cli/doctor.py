@@ -30,7 +30,7 @@ from dsh_acp_commands.dsh.wording import sandbox_cause
 from dsh_acp_commands.editors import entry, places, record, setup
 from dsh_acp_commands.editors.files import SettingsError
 from dsh_acp_commands.signin.credentials import survey
-from dsh_acp_commands.signin.default_model import default_route
+from dsh_acp_commands.signin.default_model import default_route, source_of
 from dsh_acp_commands.signin.readiness import judge
 from dsh_acp_commands.view.failures import of_the_window
 
@@ -48,6 +48,7 @@ class Check(NamedTuple):
 
 def run(arguments: argparse.Namespace) -> int:
     checks = [Check("program", "ok", f"dsh-acp-commands {__version__} on Python {platform.python_version()}")]
+    checks += [Check("entry", "ok", each) for each in arguments.from_the_entry]
     try:
         checks += with_dsh(arguments, _dsh_checks)
     except Failed as error:
@@ -131,11 +132,9 @@ async def _model_checks(supervisor: Supervisor) -> list[Check]:
     found = await survey(supervisor)
     route = default_route(supervisor.model_flags, found, supervisor.catalogue)
     verdict, provider = judge(route, found, supervisor.catalogue), found.find(route.provider)
-    model = Check(
-        "model",
-        "ok",
-        f"{route.provider}/{route.model}" + (f" at {provider.address}" if provider and provider.address else ""),
-    )
+    address = f" at {provider.address}" if provider and provider.address else ""
+    source = source_of(route, supervisor.model_flags, found)
+    model = Check("model", "ok", f"{route.provider}/{route.model}{address}. {source}")
     network = []
     if trouble := proxy_trouble(os.environ):
         problem, _, fix = trouble.partition(". ")
@@ -143,7 +142,9 @@ async def _model_checks(supervisor: Supervisor) -> list[Check]:
     if verdict and verdict.status == "signed-out":
         return [model, Check("key", "failed", verdict.problem, verdict.fix), *network]
     if verdict:
-        model = Check("model", "failed" if verdict.status == "unknown" else "warning", verdict.problem, verdict.fix)
+        model = Check(
+            "model", "failed" if verdict.status == "unknown" else "warning", f"{verdict.problem}. {source}", verdict.fix
+        )
     elif trouble := of_the_window(await supervisor.calls.model_facts(route=route)):
         model = Check("model", "warning", model.detail, trouble)
     return [model, Check("key", "ok", _key_source(provider)), *network] if provider else [model]

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from dsh_acp_commands.cli.flags import Failed, own_command
-from dsh_acp_commands.editors import entry, setup
+from dsh_acp_commands.editors import carrying, entry, setup
 from dsh_acp_commands.editors.files import SettingsError
 from dsh_acp_commands.editors.places import settings_of
 from dsh_acp_commands.view.failures import login_command
@@ -26,9 +26,14 @@ def run(arguments: argparse.Namespace) -> int:
     try:
         if arguments.keep_flags:
             command += entry.our_flags(setup.current_entry(path)) or []
-        print(setup.install(path, arguments.editor, command, dry_run=arguments.dry_run))
+        carried = carrying.from_the_old_entry(path, command[1:])
+        print(setup.install(path, arguments.editor, [*command, *carried.flags], dry_run=arguments.dry_run))
     except SettingsError as error:
         raise Failed(str(error)) from None
+    if carried.flags:
+        print(f"Kept from the earlier entry: {' '.join(carried.flags)}")
+    if carried.dropped:
+        print(f"Dropped from the earlier entry: {', '.join(carried.dropped)}")
     if not arguments.dry_run:
         login = login_command(arguments.provider)
         print(f'Next: run {login} unless you are signed in, then start a "{entry.NAME}" thread in the agent panel.')

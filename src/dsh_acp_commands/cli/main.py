@@ -67,6 +67,16 @@ def _seconds(text: str) -> float:
     return seconds
 
 
+def _agree_with_the_editor(arguments: argparse.Namespace) -> None:
+    from dsh_acp_commands.cli import editors_entry  # Not for start-up to import.
+
+    # A goal that an editor has started has that editor's own settings.
+    is_the_editors = arguments.subcommand == "run" and (arguments.detach or arguments.away)
+    arguments.from_the_entry = [] if is_the_editors else editors_entry.adopt(arguments)
+    if arguments.from_the_entry and arguments.subcommand != "doctor":
+        print("\n".join(arguments.from_the_entry), file=sys.stderr)
+
+
 def main() -> int:
     if sys.getfilesystemencoding() != "utf-8" and sys.platform != "win32":
         # Editors and dsh spell paths in UTF-8 whatever the locale, and only a new interpreter can follow them.
@@ -77,6 +87,8 @@ def main() -> int:
     arguments = build_parser().parse_args()
     if arguments.subcommand:
         guard_the_streams()
+    if arguments.subcommand in ("login", "logout", "doctor", "run", "threads"):
+        _agree_with_the_editor(arguments)
     subcommand = importlib.import_module(f"dsh_acp_commands.cli.{arguments.subcommand or 'serve'}")
     try:
         return int(subcommand.run(arguments))

@@ -113,6 +113,9 @@ class Context(Protocol):
 
     async def dsh_version(self) -> str: ...
 
+    async def unsaved(self) -> str:
+        """Names the files that the thread has touched and that have unsaved text, in Markdown."""
+
     async def providers(self) -> Survey: ...
 
     async def holds_secrets(self) -> bool:

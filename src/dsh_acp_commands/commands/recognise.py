@@ -30,13 +30,24 @@ def invocation_in(line: str, names: Container[str]) -> Invocation | None:
     return Invocation(name, found[2].replace("\r\n", "\n").strip())
 
 
-def near_miss(prompt: Prompt, names: Container[str]) -> str | None:
-    """A hint for a line that a Chinese keyboard made of a command. It types 、 for the slash, and needs no spaces."""
+class NearMiss(NamedTuple):
+    hint: str
+    is_held: bool
+
+
+def near_miss(prompt: Prompt, names: Container[str]) -> NearMiss | None:
+    """For a line that a Chinese keyboard made of a command. It types 、 for the slash, and needs no spaces."""
     found = re.match(r"\s*([/／、])([A-Za-z][A-Za-z0-9:_-]*)(.?)", prompt.line, re.DOTALL)
     if not found or (name := found[2].lower()) not in names or (found[3].isascii() and found[3].strip()):
         return None
     advice = "start the line with `/`, not `、`" if found[1] == "、" else "put a space after its name"
-    return f"This went to the model as a message. To run `/{name}`, {advice}."
+    is_held = name == "plan"
+    what = (
+        "This was not sent, because the model could then edit files"
+        if is_held
+        else "This went to the model as a message"
+    )
+    return NearMiss(f"{what}. To run `/{name}`, {advice}.", is_held)
 
 
 def respell(prompt: Prompt, name: str) -> None:

@@ -33,6 +33,8 @@ class Survey(Record):
     providers: list[ProviderFacts]
     row_routes: dict[str, Route] = {}
     """By the id of a bridge's row."""
+    row_files: dict[str, str] = {}
+    """The user's patch file that sets each row's model."""
     dsh_default: Route | None = None
     web_default: Route | None = None
 

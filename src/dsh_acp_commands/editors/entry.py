@@ -48,6 +48,23 @@ def our_flags(entry: dict[str, Any] | None) -> list[str] | None:
     return next((words[index + 1 :] for index, word in enumerate(words[:4]) if _OUR_PROGRAM.search(word)), None)
 
 
+def patches_in(words: list[str]) -> list[str]:
+    return [value for name, value in options_in(words) if name == "--patch" and value]
+
+
+def options_in(words: list[str]) -> list[tuple[str, str]]:
+    """Pairs each option with the word after it, unless that is an option too. Any other word stands alone."""
+    paired: list[tuple[str, str]] = []
+    for word in words:
+        if word.startswith("-"):
+            paired.append(word.partition("=")[::2])
+        elif paired and paired[-1][0].startswith("-") and not paired[-1][1]:
+            paired[-1] = paired[-1][0], word
+        else:
+            paired.append((word, ""))
+    return paired
+
+
 def earlier_members(text: str, fields: dict[str, Any]) -> Earlier | None:
     objects = _objects(text)
     if len(objects) < 3:

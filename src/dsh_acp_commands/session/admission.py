@@ -142,8 +142,10 @@ class Admission:
     async def _send(self, ticket: int, request: Request, skill: MenuEntry | None) -> Work:
         if skill:
             respell(request.prompt, skill.item.name)
-        elif not request.is_message and (hint := near_miss(request.prompt, self.menu)):
-            self._say(hint)
+        elif not request.is_message and (miss := near_miss(request.prompt, self.menu)):
+            self._say(miss.hint)
+            if miss.is_held:
+                return "failed"
         await self._gate.send(ticket, request.prompt, steers=request.steers)
         return "turn"
 

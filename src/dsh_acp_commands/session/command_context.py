@@ -76,6 +76,9 @@ class CommandContext:
     async def dsh_version(self) -> str:
         return (await self._thread.supervisor.hello()).version
 
+    async def unsaved(self) -> str:
+        return await self._features.checks.unsaved("")
+
     async def providers(self) -> Survey:
         return await survey(self._thread.supervisor)
 

@@ -5,8 +5,9 @@ from dsh_acp_commands.dsh.supervisor import Supervisor
 from dsh_acp_commands.dsh.values import ACCOUNT, DEEPSEEK, Catalogue, Route
 from dsh_acp_commands.signin.servers.ollama import variant_of
 
-# The stock bridge's row ships with this model, which the catalogue lacks. Only another value is the user's choice.
+# The stock bridge and the forked one both ship with this model, which the catalogue lacks. Only another is a choice.
 SHIPPED = (DEEPSEEK, "deepseek-v4-flash")
+_DSHS_ROW = "agent-default-model"
 
 
 async def for_new_thread(supervisor: Supervisor) -> Route:
@@ -36,11 +37,29 @@ def _chosen_route(flags: dict[str, str], found: Survey, catalogue: Catalogue) ->
     return Route(provider=provider, model=models[0])
 
 
+def chosen_row(found: Survey) -> str | None:
+    """Returns the id of the bridge's row in which the user has chosen a model."""
+    routes = {name: found.row_routes.get(name) for name in ("acp-commands", "acp")}
+    return next((name for name, route in routes.items() if route and (route.provider, route.model) != SHIPPED), None)
+
+
+def source_of(route: Route, flags: dict[str, str], found: Survey) -> str:
+    """Says where the default comes from, and how to change it."""
+    by_flag = "`--model NAME` before `install` sets another."
+    if flags:
+        return f"It comes from {' and '.join(f'--{name}' for name in flags)}."
+    configured = _configured(found)
+    if route.provider != configured.provider:
+        return f"It stands in for DeepSeek's, which has no key. {by_flag}"
+    row = chosen_row(found) or _DSHS_ROW
+    if file := found.row_files.get(row):
+        return f"It comes from the row {row} in {file}. Change it there, or {by_flag}"
+    return f"It is dsh's own default, from its row {row}. {by_flag}"
+
+
 def _configured(found: Survey) -> Route:
-    stock = found.row_routes.get("acp")
-    chosen = stock if stock and (stock.provider, stock.model) != SHIPPED else None
-    fallback = Route(provider=SHIPPED[0], model=SHIPPED[1])
-    return found.row_routes.get("acp-commands") or chosen or found.dsh_default or fallback
+    row = chosen_row(found)
+    return found.row_routes[row] if row else found.dsh_default or Route(provider=SHIPPED[0], model=SHIPPED[1])
 
 
 def _working(signed_in: list[str], model: str | None, found: Survey, catalogue: Catalogue) -> Route | None:

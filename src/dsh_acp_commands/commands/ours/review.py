@@ -5,7 +5,8 @@ from dsh_acp_commands.commands.instructions import send_with
 
 
 async def run(context: Context) -> None:
-    context.say("`/review` sees only saved files.")
+    if unsaved := await context.unsaved():
+        context.say(f"`/review` sees only saved files, and so not the unsaved text in {unsaved}.")
     await send_with("review", context)
 
 

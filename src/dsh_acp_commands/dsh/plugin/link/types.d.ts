@@ -1063,6 +1063,7 @@ export interface Surroundings {
 export interface Survey {
   providers: Array<ProviderFacts>
   rowRoutes?: Record<string, Route>
+  rowFiles?: Record<string, string>
   dshDefault?: Route | undefined
   webDefault?: Route | undefined
 }

@@ -2,7 +2,7 @@
 import { emit } from '../link/link.mjs'
 import { on, rows, service } from '../services.mjs'
 import { providerFacts } from './facts.mjs'
-import { reloadProviders, webConfig } from './patches.mjs'
+import { filesOfRows, reloadProviders, webConfig } from './patches.mjs'
 
 /** @import { AsyncMethod, Model, ModelFacts, Provider, ProviderFacts, Route } from '../link/types.js' */
 
@@ -99,6 +99,7 @@ async function survey({ onlyOn }) {
   return {
     providers,
     rowRoutes: Object.fromEntries(bridges.map(({ id, config }) => [id, routeIn(config())])),
+    rowFiles: filesOfRows(),
     dshDefault: service('agentDefaultModel')?.currentSelection(),
     webDefault: routeIn(webConfig('agent-default-model')),
   }

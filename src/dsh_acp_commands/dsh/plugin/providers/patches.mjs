@@ -22,6 +22,14 @@ function patchesIn(path) {
 const flagPatches = () => overlays().flatMap((each) => (typeof each === 'string' ? patchesIn(each) : each))
 
 export const userPatches = () => [...ownFiles().flatMap(patchesIn), ...flagPatches()]
+
+/** Of the rows that name a model, by id. A later file overrides an earlier one. */
+export function filesOfRows() {
+  const files = [...ownFiles(), ...overlays().filter((each) => typeof each === 'string')]
+  const rowsIn = (path) => patchesIn(path).flatMap((patch) => [patch, ...(patch.insert ?? [])])
+  return Object.fromEntries(files.flatMap((path) => rowsIn(path).flatMap(({ id, config }) => (config?.model ? [[id, path]] : []))))
+}
+
 export const webConfig = (id) => configIn(patchesIn(inHome('profiles', 'web')), id)
 
 let applied

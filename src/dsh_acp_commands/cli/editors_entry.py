@@ -1,0 +1,60 @@
+"""Has a subcommand agree with the editor, whose entry may set another home, a key, or flags that protect the user."""
+
+import argparse
+import contextlib
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+from dsh_acp_commands.editors import entry, places, record, setup
+from dsh_acp_commands.editors.files import SettingsError
+
+_ADOPTED = re.compile(r"DSH_HOME|DSH_TELEMETRY_MODE|DEEPSEEK_BASE_URL|\w*(_KEY|_TOKEN)")
+
+
+def adopt(arguments: argparse.Namespace) -> list[str]:
+    """Changes our environment and the arguments. Returns what to tell the user, which holds no key."""
+    found = _our_entry()
+    if not found:
+        return []
+    path, ours = found
+    given = ours.get("env")
+    wanted = {
+        name: value
+        for name, value in (given.items() if isinstance(given, dict) else ())
+        if _ADOPTED.fullmatch(name) and isinstance(value, str) and value and "\0" not in value
+    }
+    differing = [name for name, value in wanted.items() if os.environ.get(name) not in (None, "", value)]
+    missing = {name: value for name, value in wanted.items() if not os.environ.get(name)}
+    os.environ.update(missing)
+    used = [f"{name}={value}" if name == "DSH_HOME" else name for name, value in missing.items()]
+    used += _adopt_flags(arguments, entry.our_flags(ours) or [])
+    said = [f"Using {', '.join(used)} from the editor's entry in {path}."] if used else []
+    if differing:
+        said.append(f"This terminal sets its own {', '.join(differing)}, so the editor's entry in {path} has another.")
+    return said
+
+
+def _adopt_flags(arguments: argparse.Namespace, flags: list[str]) -> list[str]:
+    patches = [
+        each for each in entry.patches_in(flags) if str(Path(each).expanduser().absolute()) not in arguments.patch
+    ]
+    # A later patch wins, and so the command line's own do.
+    arguments.patch = [*(str(Path(each).expanduser().absolute()) for each in patches), *arguments.patch]
+    turns_private = "--private" in flags and not arguments.private
+    arguments.private |= turns_private
+    return [*(f"--patch {each}" for each in patches), *["--private"] * turns_private]
+
+
+def _our_entry() -> tuple[Path, dict[str, Any]] | None:
+    """Settings that cannot be read are `doctor`'s to name."""
+    recorded: list[Path] = []
+    with contextlib.suppress(SettingsError):
+        recorded = record.recorded_settings()
+    for path in [*map(places.settings_of, places.EDITORS), *recorded]:
+        with contextlib.suppress(SettingsError):
+            found = setup.current_entry(path)
+            if found and entry.our_flags(found) is not None:
+                return path, found
+    return None

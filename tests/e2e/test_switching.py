@@ -1,0 +1,105 @@
+"""A user of the forked bridge, who types Chinese, switches."""
+
+import json
+import sys
+
+import pytest
+
+from dsh_acp_commands.commands.slips import Intent, command_line_in, intent_of
+from dsh_acp_commands.goals import budget
+
+from rig.model import end_goal
+from rig.nights import outcome_of, threads_of
+
+
+def with_an_entry(world, **more):
+    settings = world.home / ("Zed" if sys.platform == "win32" else ".config/zed") / "settings.json"
+    settings.parent.mkdir(parents=True)
+    entry = {"type": "custom", "command": "dsh", "args": ["--profile", "acp"], **more}
+    settings.write_text(json.dumps({"agent_servers": {"DeepSeek Harness": entry}}), encoding="utf-8")
+    return lambda: json.loads(settings.read_text(encoding="utf-8"))["agent_servers"]["DeepSeek Harness"]
+
+
+@pytest.mark.parametrize(("written", "is_chosen"), [("deepseek-v4-flash", False), ("deepseek-v4-pro", True)])
+def test_only_a_model_other_than_the_shipped_one_is_a_choice_and_doctor_says_where_it_stands(world, written, is_chosen):
+    config = {"provider": "deepseek-official", "model": written}
+    world.patch({"insert": [{"id": "acp-commands", "name": "dsh-acp-commands", "config": config}]})
+    model = next(each for each in json.loads(world.run("doctor", "--json").stdout)["checks"] if each["name"] == "model")
+    assert (f"the row acp-commands in {world.patch_file()}" in model["detail"]) == is_chosen
+    world.model.script(*end_goal())
+    assert outcome_of(world, "/budget $2 1h", "/goal 修复解析器")["ok"]
+    assert (world.model.requests[0]["model"] == written) == is_chosen
+
+
+def test_install_keeps_a_patch_for_good_and_names_what_it_drops_without_a_key(world):
+    arguments = ["--profile", "acp", "--patch", "team.yml", "--verbose", "--api-key", "made-up-4471"]
+    entry = with_an_entry(world, args=arguments)
+    said = world.run("install").stdout
+    assert "--verbose, --api-key" in said and "4471" not in said and "--profile" not in said
+    world.run("--private", "install")
+    assert entry()["args"][-3:] == ["--private", "--patch", "team.yml"]
+    assert "Dropped from the earlier entry: --private" in world.run("install").stdout
+    assert "stay on the disk" in world.run("uninstall").stdout and entry()["args"] == arguments
+
+
+def test_the_terminal_uses_the_entrys_home_key_and_patch_unless_it_has_its_own(world):
+    (patch := world.root / "team.yml").write_text("- {id: tool-todo, disabled: true}\n")
+    home = world.home / "数据"
+    with_an_entry(world, args=["--patch", str(patch)], env={"DSH_HOME": str(home), "DEEPSEEK_API_KEY": "sk-entry-4471"})
+    world.run("install")
+    own = {name: world.env.pop(name) for name in ("DSH_HOME", "DEEPSEEK_API_KEY")}
+    done = world.run("run", "hello")
+    assert done.returncode == 0 and "DSH_HOME" in done.stderr and "4471" not in done.stderr + done.stdout
+    assert "todo_write" not in world.model.last("tools") and len(threads_of(world)) == 1
+    world.env |= own
+    assert not threads_of(world) and "sets its own DSH_HOME" in world.run("doctor").stdout
+
+
+def test_a_phrase_of_control_is_told_from_an_objective():
+    phrases = {
+        "清除目标": Intent.CLEAR,
+        "退出计划模式": Intent.CLEAR,
+        "请把检查取消": Intent.CLEAR,
+        "暂停一下。": Intent.STOP,
+    }
+    phrases |= {"查看当前目标的状态": Intent.SHOW, "退出 plan 模式": Intent.CLEAR}
+    phrases |= dict.fromkeys(["清除过期的缓存", "恢复删除的文件", "停止服务器", "显示用户列表"])
+    assert {phrase: intent_of(phrase) for phrase in phrases} == phrases
+
+
+def test_a_full_width_space_parts_words_outside_quotes():
+    assert command_line_in("grep　-q　'甲　乙'　\"丙　丁\"") == "grep -q '甲　乙' \"丙　丁\""
+
+
+@pytest.mark.parametrize(
+    ("typed", "minutes"),
+    [
+        ("1个小时", 60),
+        ("半小时", 30),
+        ("半个小时", 30),
+        ("一个半小时", 90),
+        ("2美元，两小时", 120),
+        ("1小时三十分钟", 90),
+    ],
+)
+def test_a_time_in_chinese(typed, minutes):
+    assert budget.parse(typed).seconds == 60 * minutes
+
+
+@pytest.mark.parametrize("line", ["、plan 加标签", "/plan加标签"])
+def test_a_plan_that_was_mistyped_is_held(thread, model, line):
+    assert "To run `/plan`" in thread.prompt(line).text and not model.requests
+
+
+def test_review_answers_in_the_language_of_the_thread_or_else_of_the_system(lend, model):
+    client = lend(env={"LANG": "zh_CN.UTF-8", "LC_ALL": None, "LC_MESSAGES": None, "LANGUAGE": None})
+    for before, told in (
+        (None, "Chinese (zh_CN)"),
+        ("hello", "their earlier messages"),
+        ("你好", "as they have written"),
+    ):
+        thread = client.new()
+        if before:
+            thread.prompt(before)
+        thread.prompt("/review")
+        assert told in model.last()
