@@ -1,13 +1,20 @@
 """What /undo's snapshots cost in a large project, against `git status` there."""
 
 import functools
+import os
 import statistics
 import time
 from pathlib import Path
+from unittest import mock
 
 import psutil
 
 from benchmarks.meters import Figures, milliseconds
+from dsh_acp_commands.access.rules import Access
+from dsh_acp_commands.access.secrets.finder import SecretFinder
+from dsh_acp_commands.disk.landmarks import Landmarks
+from dsh_acp_commands.disk.users_git import UsersGit
+from dsh_acp_commands.dsh.values import Origin
 
 from rig.client import Thread
 from rig.model import edit, shell
@@ -31,6 +38,7 @@ TARGETS = {
 }
 # Ten copies would be 10×. The databases' journals alone come and go by a tenth of a small store.
 MOST_GROWTH, MOST_DIFF_MEGABYTES = 1.5, 200
+IGNORED_FILES = 10_000
 FORMATTED_FILES, MOST_SLOWDOWN_BY_FORMATTING = 600, 1.5
 
 
@@ -121,6 +129,27 @@ def _slowdown_of_diff_by_formatting(rounds: int) -> float:
         return statistics.median(time_of_diff("formatted") / time_of_diff("as left") for _ in range(rounds))
 
 
+def _share_of_finding_secrets(rounds: int) -> float:
+    """In runs of `git status`. It is a mean, because most commands are spared the full search."""
+    with World() as world, mock.patch.dict(os.environ, world.env, clear=True):
+        _fill(world.work, 20_000)
+        _fill(world.work / "local", IGNORED_FILES)
+        repository(world.work, {".gitignore": "local/\n.env\n", "a.py": ""})
+        (world.work / ".env").write_text("API_KEY=made-up-value-4471\n")
+        roots = [world.work]
+        origin = mock.Mock(find=Origin)
+        finder = SecretFinder(roots, Landmarks(roots), UsersGit(roots), origin, {})
+        look = functools.partial(finder.look, Access(), everywhere=True, named=[world.work / "a.py"])
+        look()
+        looks, statuses = [], []
+        for number in range(3 * rounds):
+            (world.work / f"new{number}").touch()
+            time.sleep(0.3)
+            statuses.append(milliseconds(lambda: git(world.work, "status")))
+            looks.append(milliseconds(look))
+        return statistics.mean(looks) / statistics.median(statuses)
+
+
 def run(rounds: int) -> bool:
     large = [_one_size(*counts, rounds) for counts in PROJECTS.values()]
     print(f"| More than in an empty project | {' | '.join(PROJECTS)} | Target |\n|{'---|' * (len(PROJECTS) + 2)}")
@@ -145,4 +174,8 @@ def run(rounds: int) -> bool:
     slowdown = _slowdown_of_diff_by_formatting(rounds)
     name = f"`/diff` after the user has formatted {FORMATTED_FILES} changed files, against before"
     row(name, [f"{slowdown:.1f}×"], [slowdown], MOST_SLOWDOWN_BY_FORMATTING, "×")
+    share = _share_of_finding_secrets(rounds)
+    row(
+        f"Finding secrets for a later command, with {IGNORED_FILES:,} ignored files", [f"{share:.1f}×"], [share], 1, "×"
+    )
     return not any(misses)

@@ -17,7 +17,8 @@ from rig.world import impatient
 
 CHECKOUT = Path(__file__).parents[2]
 DOCS = "\n".join(
-    (CHECKOUT / name).read_text(encoding="utf-8") for name in ("README.md", "README.zh.md", "docs/goals.md")
+    (CHECKOUT / name).read_text(encoding="utf-8")
+    for name in ("README.md", "README.zh.md", "docs/goals.md", "docs/away.md")
 )
 MESSAGES = sorted(set(re.findall(r"(?m)^```\w*\n((?:/[a-z]+ .*\n)+)```", DOCS)))
 RUNS = sorted(set(re.findall(r"(?m)^dsh-acp-commands run ('/check.*)", DOCS)))
