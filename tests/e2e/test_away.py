@@ -34,7 +34,8 @@ def test_it_has_the_threads_settings_servers_and_attachments_and_is_shown_as_any
     assert world.model.requests[0]["model"] == "deepseek-v4-pro" and "mcp__docs__ping" in world.model.last("tools")
     assert world.model.heard("SPEC_BODY") and not turn.of("user_message_chunk")[1:]
     assert [card["status"] for card in turn.cards if card["title"] == "cat made"] == ["failed", "completed"]
-    assert "/goal" not in thread.reopened().replay.words("user_message_chunk")
+    typed = thread.reopened().replay.words("user_message_chunk")
+    assert "/goal" not in typed and "/budget 1h\n/away build" in typed
 
 
 def test_it_outlives_a_killed_editor_and_another_window_watches_it_end_and_undoes_it(world):

@@ -110,7 +110,8 @@ class Gatekeeper:
     async def _ask(self, call: CallProposed, question: AskFirst) -> Ruling:
         choice = await self._put(_wanted_by(call, question), lambda: self._approvals.ask(call, question))
         if self._approvals.is_away:
-            return Ruling(denial=f"This needs the user's approval, so it was refused. {question.why} {WHEN_AWAY}")
+            why_and_what = f"{question.why} {WHEN_AWAY}".lstrip()
+            return Ruling(denial=f"This needs the user's approval, so it was refused. {why_and_what}")
         choice = ALWAYS if question.yes_lasts and choice == ONCE.id else choice
         if grant := {ALWAYS: question.for_tool, THIS_COMMAND: question.for_command}.get(choice or ""):
             self._grants.add(grant)

@@ -61,6 +61,7 @@ class Projection:
         self._compactions = Compactions(client)
         self._awaits_report = False
         self.ends_with_a_report = False
+        self._ends_with_a_command = False
         self._replaying = False
         self._questions: list[str] = []
         self._title_is_due = False
@@ -89,6 +90,7 @@ class Projection:
         updates = self._project(event)
         if updates:
             self.ends_with_a_report = isinstance(event, events.GoalReported)
+            self._ends_with_a_command = isinstance(event, events.CommandStarted)
         self._title_is_due |= self.titles.follow(event)
         # The model's title can come in the middle of a reply, and then goes out with whatever comes next.
         interrupts = isinstance(event, events.Title) and self._call.streamed
@@ -184,7 +186,9 @@ class Projection:
                 self._commands[event.id] = event.name
                 if self._replaying and not self.in_turn and not event.is_unshown:
                     self._last_message = None
-                return [] if event.is_unshown else self._user_said([Text(f"/{event.name}{event.args}")])
+                # An editor joins it to a command before it that had nothing to say.
+                line = "\n" * self._ends_with_a_command + f"/{event.name}{event.args}"
+                return [] if event.is_unshown else self._user_said([Text(line)])
             case events.Feedback() if self._replaying:
                 # dsh logs this command's text apart from the command.
                 return [Message("user", Text(f" {event.text}"), self._last_user_message)]
