@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from rig.buffers import WITH_FILES, Buffers
 from rig.client import RpcError, eventually, kill, pick
 from rig.model import call, end_goal, escalate, shell
 from rig.nights import outcome_of, processes_of, report_in, running_until_released, threads_of
@@ -147,3 +148,11 @@ def test_it_does_not_start_where_it_could_not_work(world):
     with pytest.raises(RpcError, match="login"):
         world.open(env={"DEEPSEEK_API_KEY": None}).prompt("/away go")
     assert not world.model.requests
+
+
+def test_it_names_unsaved_text_in_a_file_that_the_thread_has_not_touched(world):
+    repository(world.work, {"a.py": "x = 1\n", "b.py": "y = 1\n"})
+    client = world.connect("--editor-files", "on", capabilities=WITH_FILES)
+    Buffers(client).held[world.work / "a.py"] = "x = 2\n"
+    world.model.script(*end_goal())
+    assert "**unsaved text** in `a.py`." in client.new().prompt("/away go").text

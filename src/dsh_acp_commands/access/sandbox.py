@@ -12,7 +12,7 @@ from dsh_acp_commands.access.rules import Access
 from dsh_acp_commands.access.tool_settings import ToolSettings
 from dsh_acp_commands.disk import folders
 from dsh_acp_commands.dsh.launch import Launch
-from dsh_acp_commands.dsh.values import Sandbox
+from dsh_acp_commands.dsh.place_values import Sandbox
 from dsh_acp_commands.view.for_model import quoted
 
 _ADVICE = (

@@ -48,7 +48,10 @@ class Check(NamedTuple):
 
 def run(arguments: argparse.Namespace) -> int:
     checks = [Check("program", "ok", f"dsh-acp-commands {__version__} on Python {platform.python_version()}")]
-    checks += [Check("entry", "ok", each) for each in arguments.from_the_entry]
+    if arguments.agreement.used:
+        checks.append(Check("entry", "ok", arguments.agreement.used))
+    if arguments.agreement.differs:
+        checks.append(Check("entry", "warning", arguments.agreement.differs, "Unset it to check what the editor gets."))
     try:
         checks += with_dsh(arguments, _dsh_checks)
     except Failed as error:

@@ -5,7 +5,7 @@ import contextlib
 import os
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from dsh_acp_commands.editors import entry, places, record, setup
 from dsh_acp_commands.editors.files import SettingsError
@@ -13,11 +13,18 @@ from dsh_acp_commands.editors.files import SettingsError
 _ADOPTED = re.compile(r"DSH_HOME|DSH_TELEMETRY_MODE|DEEPSEEK_BASE_URL|\w*(_KEY|_TOKEN)")
 
 
-def adopt(arguments: argparse.Namespace) -> list[str]:
-    """Changes our environment and the arguments. Returns what to tell the user, which holds no key."""
+class Agreement(NamedTuple):
+    """What to tell the user, if anything. It holds no key."""
+
+    used: str = ""
+    differs: str = ""
+
+
+def adopt(arguments: argparse.Namespace) -> Agreement:
+    """Changes our environment and the arguments."""
     found = _our_entry()
     if not found:
-        return []
+        return Agreement()
     path, ours = found
     given = ours.get("env")
     wanted = {
@@ -30,10 +37,11 @@ def adopt(arguments: argparse.Namespace) -> list[str]:
     os.environ.update(missing)
     used = [f"{name}={value}" if name == "DSH_HOME" else name for name, value in missing.items()]
     used += _adopt_flags(arguments, entry.our_flags(ours) or [])
-    said = [f"Using {', '.join(used)} from the editor's entry in {path}."] if used else []
-    if differing:
-        said.append(f"This terminal sets its own {', '.join(differing)}, so the editor's entry in {path} has another.")
-    return said
+    where = f"the editor's entry in {path}"
+    return Agreement(
+        f"Using {', '.join(used)} from {where}." if used else "",
+        f"This terminal sets its own {', '.join(differing)}, and {where} has another." if differing else "",
+    )
 
 
 def _adopt_flags(arguments: argparse.Namespace, flags: list[str]) -> list[str]:

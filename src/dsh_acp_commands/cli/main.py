@@ -72,9 +72,10 @@ def _agree_with_the_editor(arguments: argparse.Namespace) -> None:
 
     # A goal that an editor has started has that editor's own settings.
     is_the_editors = arguments.subcommand == "run" and (arguments.detach or arguments.away)
-    arguments.from_the_entry = [] if is_the_editors else editors_entry.adopt(arguments)
-    if arguments.from_the_entry and arguments.subcommand != "doctor":
-        print("\n".join(arguments.from_the_entry), file=sys.stderr)
+    arguments.agreement = editors_entry.Agreement() if is_the_editors else editors_entry.adopt(arguments)
+    if arguments.subcommand != "doctor":
+        for line in filter(None, arguments.agreement):
+            print(line, file=sys.stderr)
 
 
 def main() -> int:

@@ -11,7 +11,7 @@ from typing import Any, Literal, Protocol, TypeVar
 
 from pydantic.alias_generators import to_camel
 
-from dsh_acp_commands.dsh import goal_values, providers, report_values, values
+from dsh_acp_commands.dsh import goal_values, place_values, providers, report_values, values
 from dsh_acp_commands.dsh.events import Event
 
 Opening = Literal["new", "resume", "fork"]
@@ -148,7 +148,7 @@ class ThreadCalls(CheckCalls, GoalCalls, JobCalls, MeterCalls, LogCalls, McpCall
         source: str | None,
         may_migrate: bool,
         route: values.Route,
-        project: values.Project,
+        project: place_values.Project,
         files_read: dict[str, str],
     ) -> int:
         """Takes dsh's lock. Returns the length of the log; the thread's state is in the feed by then."""
@@ -183,9 +183,9 @@ class ThreadCalls(CheckCalls, GoalCalls, JobCalls, MeterCalls, LogCalls, McpCall
         """If the work ends by itself while a job runs, the model gets this text and one more turn."""
 
     async def record_origin(self, *, origin: values.Origin) -> None: ...
-    async def surround(self, *, surroundings: values.Surroundings) -> None: ...
+    async def surround(self, *, surroundings: place_values.Surroundings) -> None: ...
 
-    async def withhold(self, *, secret: list[values.Withheld]) -> None:
+    async def withhold(self, *, secret: list[place_values.Withheld]) -> None:
         """Replaces the list of values that the model must not read. `--log-file` masks a parameter of this name."""
 
     async def without_secrets(self, *, secret: str) -> str:

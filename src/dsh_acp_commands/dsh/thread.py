@@ -14,8 +14,9 @@ from dsh_acp_commands.dsh.calls import Group, Opening, ThreadCalls, remote
 from dsh_acp_commands.dsh.compaction import reserve_for
 from dsh_acp_commands.dsh.launch import DshUnavailable
 from dsh_acp_commands.dsh.link import DshRefused, Feed, Link, build_decoders
+from dsh_acp_commands.dsh.place_values import Project, Surroundings, Withheld
 from dsh_acp_commands.dsh.supervisor import Supervisor
-from dsh_acp_commands.dsh.values import Job, Project, Route, Settings, Surroundings, ThreadState, Withheld
+from dsh_acp_commands.dsh.values import Job, Route, Settings, ThreadState
 
 NOT_FOUND = "SessionPersistenceNotFoundError"
 OLD_FORMAT = "OldFormat"

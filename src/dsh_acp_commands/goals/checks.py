@@ -1,6 +1,7 @@
 """Runs the project's check, and words its result for the user and for the model."""
 
 import asyncio
+import contextlib
 import re
 from collections.abc import Awaitable, Callable, Iterable
 from pathlib import Path
@@ -10,6 +11,7 @@ from dsh_acp_commands.access import platform_notes
 from dsh_acp_commands.access.project_programs import KnownPrograms
 from dsh_acp_commands.changes.comparing import files_changed, work_since
 from dsh_acp_commands.changes.recorder import Recorder
+from dsh_acp_commands.disk.users_git import UsersGit
 from dsh_acp_commands.dsh import wording
 from dsh_acp_commands.dsh.goal_values import CheckResult, CheckRun
 from dsh_acp_commands.dsh.thread import Thread
@@ -20,6 +22,7 @@ from dsh_acp_commands.view.replies import Refused
 
 _OUTPUT_FOR_THE_MODEL = 6000
 _MOST_FILES_ASKED_ABOUT = 200
+_MOST_FILES_SORTED = 50_000
 _FEWEST_SECONDS = 1
 _CAUSE = "[sandbox: "
 
@@ -79,10 +82,11 @@ class Checks:
             return f"{said} {platform_notes.BROKEN}"
         return f"{said} {inline(headline(result.output[-300:], 300))}" if result.could_not_run else None
 
-    async def unsaved(self, check: str) -> str:
+    async def unsaved(self, check: str, *, is_thorough: bool = False) -> str:
         """Names the files that have unsaved text, in Markdown.
 
         An editor cannot be asked which those are, so it is asked about each file that this thread has touched.
+        With `is_thorough`, it is also asked about those of the project's files that were saved last.
         """
         if not self._thread.project.uses_buffers:
             return ""
@@ -92,8 +96,19 @@ class Checks:
             paths += (
                 await self._recorder.consult(lambda journal: files_changed(work_since(journal, 0), self._project)) or []
             )
+        if is_thorough:
+            paths += await asyncio.to_thread(_saved_last, self._project)
         unsaved = await self._unsaved_among(list(dict.fromkeys(paths))[:_MOST_FILES_ASKED_ABOUT])
         return ", ".join(code(short_path(path, self._project)) for path in sorted(unsaved))
+
+
+def _saved_last(project: Path) -> list[Path]:
+    listed = UsersGit([project]).ask(project, "ls-files", "-z", "--cached", "--others", "--exclude-standard") or ""
+    times = {}
+    for name in filter(None, listed.split("\0")[:_MOST_FILES_SORTED]):
+        with contextlib.suppress(OSError):
+            times[project / name] = (project / name).stat().st_mtime
+    return sorted(times, key=times.__getitem__, reverse=True)
 
 
 def for_model(check: str, result: CheckResult) -> str:

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from dsh_acp_commands.disk import paths
-from dsh_acp_commands.dsh.values import Project
+from dsh_acp_commands.dsh.place_values import Project
 from dsh_acp_commands.session.mcp_servers import McpServers
 
 _SERVERS = (

@@ -15,7 +15,7 @@ from dsh_acp_commands.access.secrets import variables
 from dsh_acp_commands.access.secrets.finder import SecretFinder
 from dsh_acp_commands.commands.written import imports, running
 from dsh_acp_commands.disk.paths import real
-from dsh_acp_commands.dsh import tools, values
+from dsh_acp_commands.dsh import place_values, tools
 from dsh_acp_commands.session.parts import Parts
 from dsh_acp_commands.view.markdown import code, inline
 
@@ -28,12 +28,14 @@ class Surroundings:
         self._say_once = parts.inbox.note_once
         self._git = git
         self._secrets = secrets
-        self._sandbox: tuple[Access, values.Sandbox, str] | None = None
+        self._sandbox: tuple[Access, place_values.Sandbox, str] | None = None
         self._imports = ""
         self._has_had_a_call = False
 
     async def update_for_a_prompt(self) -> None:
-        def gather(access: Access) -> tuple[values.Surroundings, list[values.Withheld], list[tuple[Path, str]]]:
+        def gather(
+            access: Access,
+        ) -> tuple[place_values.Surroundings, list[place_values.Withheld], list[tuple[Path, str]]]:
             self._imports, unusable = imports.imported(self._thread.project.folders)
             return self._gather(access), self._secrets.look(access, everywhere=False), unusable
 
@@ -76,7 +78,7 @@ class Surroundings:
     async def trim_caches(self) -> None:
         await asyncio.to_thread(caches.trim)
 
-    def _gather(self, access: Access) -> values.Surroundings:
+    def _gather(self, access: Access) -> place_values.Surroundings:
         folders = self._thread.project.folders
         if not (known := self._sandbox) or known[0] != access:
             sandbox, of_sandbox = sandbox_for(access, self._access, self._git, self._thread.supervisor.launch)
@@ -91,7 +93,7 @@ class Surroundings:
         today = f"Today is {date.today():%A %Y-%m-%d}. The user's system is {system} on {platform.machine()}."
         skills = list(filter(None, map(running.for_the_model, self._command_files.found.files)))
         briefing = f"{of_sandbox}\n\n{today}"
-        return values.Surroundings(
+        return place_values.Surroundings(
             sandbox=sandbox,
             variables=variables.let_through(access.variables),
             briefing=briefing,

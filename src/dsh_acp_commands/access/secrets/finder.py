@@ -24,7 +24,7 @@ from dsh_acp_commands.disk.landmarks import Landmarks, is_dotenv
 from dsh_acp_commands.disk.paths import real
 from dsh_acp_commands.disk.stamps import stamp_at
 from dsh_acp_commands.disk.users_git import UsersGit
-from dsh_acp_commands.dsh.values import Withheld
+from dsh_acp_commands.dsh.place_values import Withheld
 from dsh_acp_commands.view.for_model import notice
 from dsh_acp_commands.view.markdown import short_path
 

@@ -13,6 +13,7 @@ _MOST_NAMED = 40
 
 
 def let_through(allowed: Iterable[str]) -> list[str]:
+    allowed = set(allowed) - {"DEEPSEEK_API_KEY"}  # The file can be edited by hand.
     return [name for name in _removed_by_dsh() if name in allowed or _is_harmless(name, os.environ[name])]
 
 

@@ -7,7 +7,7 @@ from dsh_acp_commands.commands.context import Command, Context, Group, in_its_tu
 from dsh_acp_commands.commands.written.documents import Document
 from dsh_acp_commands.commands.written.finding import Written
 from dsh_acp_commands.commands.written.placeholders import filled
-from dsh_acp_commands.dsh.values import OfferedSkill
+from dsh_acp_commands.dsh.place_values import OfferedSkill
 from dsh_acp_commands.view.for_model import quoted
 from dsh_acp_commands.view.markdown import headline
 

@@ -97,7 +97,7 @@ class Away:
             cautions.append("There is **no budget**. `/budget` sets one.")
         if self._thread.state.level in (tools.NO_SANDBOX, None):
             cautions.append("There is **no sandbox**, so the model can change any file that you can.")
-        if unsaved := await features.checks.unsaved(check or ""):
+        if unsaved := await features.checks.unsaved(check or "", is_thorough=True):
             cautions.append(f"It sees only the disk, and so not the **unsaved text** in {unsaved}.")
         if jobs := [job for job in await self._thread.calls.jobs() if job.is_running]:
             cautions.append(f"These jobs end now: {', '.join(code(headline(job.label)) for job in jobs)}.")
