@@ -145,6 +145,7 @@ def test_dshs_notes_to_the_model_reach_the_user_in_plain_words_and_once(thread, 
     thread.client.until(lambda: "last" in thread.updates().terminal)
     thread.prompt("/jobs stop 3")
     notes = [line for line in thread.finish(request).terminal.splitlines() if line and not line.startswith("touch")]
+    assert "cannot write /x" in notes.pop(2)
     assert notes == [
         "[stopped]",
         "[sandbox: file access denied under workspace-write mode]",

@@ -5,12 +5,16 @@
 const WINDOW = 7500
 const HEAD = WINDOW / 3
 const LOOK_EVERY = 400
+const LONGEST_SENTENCES = 600
 // A full stop after a digit only numbers an item.
 const SENTENCE_END = /\n|(?<=\D[.!?]) |(?<=[。！？])/
 
 function isLoop(/** @type {string} */ text) {
   const tail = text.slice(HEAD)
   if (text.indexOf(tail) < HEAD) return true
+  // Nearly every look ends here, at a fraction of the cost.
+  const latest = tail.slice(-LONGEST_SENTENCES).split(SENTENCE_END).slice(1, -1)
+  if (latest.length === 0 || latest.some((each) => text.indexOf(each) >= HEAD)) return false
   const known = new Set(text.slice(0, HEAD).split(SENTENCE_END))
   const sentences = tail.split(SENTENCE_END).slice(1, -1)
   // The rows of a table of ticks can all be among its first few.
