@@ -9,7 +9,7 @@ from rig.buffers import WITH_FILES, Buffers
 from rig.client import RpcError, eventually, kill, pick
 from rig.model import call, end_goal, escalate, shell
 from rig.nights import outcome_of, processes_of, report_in, running_until_released, threads_of
-from rig.platforms import WINE, needs_bash
+from rig.platforms import WINDOWS, WINE, needs_bash
 from rig.project import files, put, repository
 from rig.samples import resource, stdio_server
 
@@ -156,3 +156,17 @@ def test_it_names_unsaved_text_in_a_file_that_the_thread_has_not_touched(world):
     Buffers(client).held[world.work / "a.py"] = "x = 2\n"
     world.model.script(*end_goal())
     assert "**unsaved text** in `a.py`." in client.new().prompt("/away go").text
+
+
+IN_A_JOB = """import ctypes, sys
+kernel = ctypes.windll.kernel32
+assert kernel.AssignProcessToJobObject(kernel.CreateJobObjectW(None, None), ctypes.c_void_p(-1))
+from dsh_acp_commands.cli.main import main
+sys.exit(main())"""
+
+
+@pytest.mark.skipif(not WINDOWS, reason="jobs are Windows' own")
+def test_in_a_job_that_allows_no_breakaway_it_gives_the_line_for_a_terminal(world):
+    thread = world.open(argv=[sys.executable, "-c", IN_A_JOB])
+    said = thread.prompt("/away fix it").text
+    assert f"run --thread {thread.id} '/goal fix it'" in said and not world.model.requests

@@ -8,7 +8,7 @@ import threading
 import psutil
 
 from rig.client import eventually
-from rig.model import hold, shell
+from rig.model import hold, write
 
 
 def report_in(text):
@@ -37,9 +37,9 @@ def processes_of(world):
 
 
 def running_until_released(world, thread, line, *later):
-    """Starts a goal whose first command makes `made`, and then waits. Returns the request, and what releases it."""
+    """Starts a goal whose first call makes `made`, and then waits. Returns the request, and what releases it."""
     gate = threading.Event()
-    world.model.script([shell("touch made")], [hold(gate), shell("touch later")], *later)
+    world.model.script([write("made", "x")], [hold(gate), write("later", "x")], *later)
     before = len(world.model.requests)
     request = thread.begin(line)
     assert eventually(lambda: len(world.model.requests) >= before + 2, 120)
