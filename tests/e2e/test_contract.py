@@ -24,7 +24,7 @@ def test_a_field_or_parameter_renamed_in_javascript_alone_fails_the_type_check(t
         "log/events.mjs": ("error, wasStopped }", "error, wrongOptional: wasStopped }"),
         "work/replies.mjs": ("step, name: chunk.name", "step, wrongField: chunk.name"),
         "work/prompts.mjs": ("{ threadId, awaitGoal }", "{ threadId, wrongParameter: awaitGoal }"),
-        "log/listing.mjs": ("title, updatedMs:", "title, wrongResult:"),
+        "log/listing.mjs": ("title, updatedMs,", "title, wrongResult: updatedMs,"),
         "tools/asking.mjs": ("callId, reason }", "wrongQuestion: callId, reason }"),
         "taps/files.mjs": ("const { text, version } =", "const { wrongAnswer: text, version } ="),
     }

@@ -3,7 +3,6 @@
 import json
 import re
 import shutil
-import tarfile
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -11,6 +10,7 @@ import pytest
 
 from rig.chat import Chat
 from rig.platforms import not_on_windows
+from rig.samples import unpack
 
 SAMPLES = Path(__file__).parent.parent / "samples" / "stored-0.2.0"
 THREADS = {name: SimpleNamespace(id=each) for name, each in json.loads((SAMPLES / "threads.json").read_bytes()).items()}
@@ -18,8 +18,7 @@ THREADS = {name: SimpleNamespace(id=each) for name, each in json.loads((SAMPLES 
 
 @pytest.fixture(scope="module")
 def unpacked(shared):
-    with tarfile.open(SAMPLES / "threads.tar.gz") as archive:
-        archive.extractall(folder := shared.root / "stored", filter="tar")
+    unpack(SAMPLES / "threads.tar.gz", folder := shared.root / "stored")
     shutil.copytree(folder / "sessions", shared.dsh_home / "sessions", dirs_exist_ok=True)
     for ledger in folder.glob("snapshots/*/ledger.jsonl"):
         ledger.touch()  # Or it would have expired.

@@ -4,7 +4,6 @@ import contextlib
 import re
 import shutil
 import sqlite3
-import tarfile
 import time
 from pathlib import Path
 from types import SimpleNamespace
@@ -14,13 +13,13 @@ from ruamel.yaml import YAML
 from rig.chat import Chat
 from rig.model import shell
 from rig.platforms import not_on_windows
+from rig.samples import unpack
 
 SAMPLES = Path(__file__).parent.parent / "samples" / "stored-0.3.0"
 
 
 def unpacked_thread(world):
-    with tarfile.open(SAMPLES / "thread.tar.gz") as archive:
-        archive.extractall(folder := world.root / "stored", filter="tar")
+    unpack(SAMPLES / "thread.tar.gz", folder := world.root / "stored")
     [store] = folder.glob("state/snapshots/*")
     # Or they would have expired.
     next(store.glob("threads/*")).touch()

@@ -4,7 +4,6 @@ import contextlib
 import json
 import shutil
 import sqlite3
-import tarfile
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -15,6 +14,7 @@ from dsh_acp_commands.disk.folders import project_key
 from rig.client import pick
 from rig.model import call
 from rig.platforms import not_on_windows
+from rig.samples import unpack
 
 pytestmark = not_on_windows("the sample holds POSIX paths")
 SAMPLE = Path(__file__).parent.parent / "samples" / "stored-0.4.0" / "thread.tar.gz"
@@ -24,8 +24,7 @@ FOLDER = "/srv/project"
 @pytest.fixture
 def thread(world):
     """The sample, as if it had been made in this world's folder a moment ago."""
-    with tarfile.open(SAMPLE) as archive:
-        archive.extractall(folder := world.root / "stored", filter="tar")
+    unpack(SAMPLE, folder := world.root / "stored")
     shutil.copytree(folder / "project", world.work, dirs_exist_ok=True)
     old, new = project_key(FOLDER), project_key(world.work)
     (note,) = folder.glob("state/git-guard/*/before.json")

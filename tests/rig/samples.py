@@ -5,6 +5,7 @@ import contextlib
 import json
 import struct
 import sys
+import tarfile
 import threading
 import zlib
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -88,3 +89,9 @@ def diffs(card):
 
 def card_text(card):
     return "\n\n".join(item["content"].get("text", "") for item in card["content"] if item["type"] == "content")
+
+
+def unpack(sample, folder):
+    with tarfile.open(sample) as archive:
+        archive.extraction_filter = getattr(tarfile, "tar_filter", None)  # Debian 12's Python has no filters.
+        archive.extractall(folder)
