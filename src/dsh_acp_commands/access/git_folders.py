@@ -1,5 +1,6 @@
 """What git must write outside the project, in a linked worktree or in a repository's subfolder. Blocking."""
 
+import contextlib
 import os
 import re
 from collections.abc import Sequence
@@ -33,6 +34,12 @@ class GitFolders(NamedTuple):
     @property
     def guarded(self) -> list[Path]:
         return [*self.writable, *self.creatable]
+
+    def prepare_for_landlock(self) -> None:
+        """It opens only what exists, and a fresh bare clone lacks the folder in which a commit is logged."""
+        for common in self.shared:
+            with contextlib.suppress(OSError):
+                (common / "logs").mkdir(exist_ok=True)
 
 
 def git_folders(roots: Sequence[Path]) -> GitFolders:

@@ -58,7 +58,7 @@ class Features:
         landmarks = Landmarks(roots)
         git = UsersGit(roots)
         # They are found before the first call, which could forge the files that name them.
-        of_git = git_folders(roots)
+        self._of_git = of_git = git_folders(roots)
         self._recorder = recorder = Recorder(thread.id, thread.project.folders, of_git.guarded, inbox.warn)
         inspector = Inspector(file_name_for(thread.id), [*roots, *of_git.guarded], landmarks, git, of_git.pointers)
         self._git_guard = GitGuard(inspector, thread, recorder, user, inbox.note_once)
@@ -215,8 +215,10 @@ class Features:
         )
 
     async def _before_a_command(self, call: asks.CallProposed) -> None:
-        if call.runner == "landlock" and (warning := platform_notes.of_an_early_landlock()):
-            self._inbox.note_once(f"**This kernel's sandbox is an early one.** {warning}")
+        if call.runner == "landlock":
+            self._of_git.prepare_for_landlock()
+            if warning := platform_notes.of_an_early_landlock():
+                self._inbox.note_once(f"**This kernel's sandbox is an early one.** {warning}")
         if call.level != tools.READ_ONLY and hard_links.may_name_one(call.command or "", call.folder):
             await asyncio.to_thread(hard_links.part_those_named, call.command or "", call.folder, self.access.folders)
 
