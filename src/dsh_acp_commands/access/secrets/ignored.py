@@ -33,7 +33,7 @@ class IgnoredFiles:
     def distrust_the_listing(self) -> None:
         """For a new prompt. Files above the project, and ignore rules, change unnoticed."""
         self._listed_at = None
-        self._next_listing = 0
+
 
     def listed(self) -> list[Path]:
         """The shallowest come first. git is asked only if a name has come or gone, and seldom where that is slow."""
