@@ -235,3 +235,12 @@ def test_hiding_more_than_the_limit_says_what_is_not_withheld(thread, work):
     )
     said = thread.prompt("/access hide data").text
     assert "not withheld" in said and "large.csv" in said and "small.csv" not in said
+
+
+@needs_bash
+def test_a_file_that_a_command_names_is_searched_though_its_folder_is_too_full(thread, model, work):
+    put(work, {".gitignore": "*.txt\n", **{f"{number:03}.txt": "" for number in range(300)}})
+    put(work, {"last.txt": "password: Plum-4-Orchard\n"})
+    model.script([shell("cat last.txt")])
+    thread.prompt("go")
+    assert model.heard("password: [secret withheld")

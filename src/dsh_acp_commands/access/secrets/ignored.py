@@ -15,7 +15,8 @@ from dsh_acp_commands.disk.users_git import UsersGit
 MOST_BYTES = 64 * 1024
 MOST_FILES = 2000
 _MOST_IN_A_FOLDER = 200
-_QUICK_SECONDS = 0.03
+_QUICK_SECONDS = 0.02
+_PAUSE_TO_LISTING = 50
 _NOT_THE_USERS = BULK | {".git", "build", "dist", "out", "target", "obj", "vendor", "coverage", "htmlcov", "Pods"}
 _NO_SETTINGS = re.compile(r"(?i).*\.(py[co]|[ao]|so|class|map|min\.js|lock|png|jpe?g|gif|pdf|zip|gz|db|sqlite3?)")
 
@@ -29,11 +30,12 @@ class IgnoredFiles:
         self._is_whole = False
         self._listed_at: int | None = None
         self._next_listing = 0.0
+        self._quickest = float("inf")
+        self._has_listed = False
 
     def distrust_the_listing(self) -> None:
         """For a new prompt. Files above the project, and ignore rules, change unnoticed."""
         self._listed_at = None
-
 
     def listed(self) -> list[Path]:
         """The shallowest come first. git is asked only if a name has come or gone, and seldom where that is slow."""
@@ -44,7 +46,11 @@ class IgnoredFiles:
             self._is_whole = True
             self._found = list(self._files_among(self._as_git_lists_them()))
             took = time.monotonic() - began
-            self._next_listing = time.monotonic() + (20 * took if took > _QUICK_SECONDS else 0)
+            # A machine that is busy for a moment must not put off the search of a small project.
+            self._quickest = min(self._quickest, took)
+            is_slow = self._quickest > _QUICK_SECONDS and self._has_listed
+            self._has_listed = True
+            self._next_listing = time.monotonic() + _PAUSE_TO_LISTING * self._quickest * is_slow
         return self._found
 
     def among(self, paths: Iterable[Path]) -> list[Path]:
@@ -55,9 +61,14 @@ class IgnoredFiles:
         for top in self._tops() if unsure else []:
             names = [str(each.relative_to(top)) for each in unsure if each.is_relative_to(top)]
             names = [name for name in names if _NOT_THE_USERS.isdisjoint(Path(name).parts[:-1])]
-            answer = self._git.ask(top, "check-ignore", "-z", "--stdin", given="\0".join(names)) if names else None
-            found += [top / name for name in (answer or "").split("\0") if name]
+            # Reading the index is slow in a large project, and few names match a rule at all.
+            names = self._ignored_of(top, self._ignored_of(top, names, "--no-index"))
+            found += [top / name for name in names]
         return found
+
+    def _ignored_of(self, top: Path, names: list[str], *options: str) -> list[str]:
+        answer = names and self._git.ask(top, "check-ignore", *options, "-z", "--stdin", given="\0".join(names))
+        return [name for name in (answer or "").split("\0") if name]
 
     def _tops(self) -> list[Path]:
         """A repository of the home folder ignores nearly all that the user has."""
