@@ -45,8 +45,7 @@ class OriginFinder:
         return origin.replacing(commits=commits)
 
     def _as_it_is(self) -> Origin:
-        inside = (path.parent for path in self._landmarks.everywhere(may_be_late=True) if path.name == ".git")
-        tops = list(dict.fromkeys([*filter(None, map(top_above, self._roots)), *inside]))[:_MOST_REPOSITORIES]
+        tops = self._landmarks.repository_tops()[:_MOST_REPOSITORIES]
         heads = {str(top): self._git.words(top, "rev-parse", "--verify", "-q", "HEAD") for top in tops}
         remotes = {address for top in tops for each in push_addresses(self._git, top).values() for address in each}
         return Origin(commits={top: head[0] for top, head in heads.items() if head}, remotes=sorted(remotes))

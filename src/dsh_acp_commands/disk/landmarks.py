@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from dsh_acp_commands.disk.checkouts import top_above
 from dsh_acp_commands.disk.stamps import stamp_at
 
 MOST_FOLDERS = 50_000
@@ -63,6 +64,12 @@ class Landmarks:
 
     def at_the_top(self) -> list[Path]:
         return [path for root in self._roots for path in self._list(root).found]
+
+    def repository_tops(self) -> list[Path]:
+        """Returns the folders of the repositories that hold the project, and then of those inside it."""
+        above = filter(None, (top_above(Path(root)) for root in self._roots))
+        inside = (path.parent for path in self.everywhere(may_be_late=True) if path.name == ".git")
+        return list(dict.fromkeys([*above, *inside]))
 
     def everywhere(self, *, may_be_late: bool = False) -> list[Path]:
         """With `may_be_late`, a large project is searched for no more than a twentieth of the time."""

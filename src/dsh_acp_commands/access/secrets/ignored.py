@@ -8,7 +8,6 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from dsh_acp_commands.disk.checkouts import top_above
 from dsh_acp_commands.disk.landmarks import BULK, Landmarks
 from dsh_acp_commands.disk.users_git import UsersGit
 
@@ -72,8 +71,7 @@ class IgnoredFiles:
 
     def _tops(self) -> list[Path]:
         """A repository of the home folder ignores nearly all that the user has."""
-        inside = [path.parent for path in self._landmarks.everywhere(may_be_late=True) if path.name == ".git"]
-        tops = dict.fromkeys([*filter(None, map(top_above, self._roots)), *inside])
+        tops = self._landmarks.repository_tops()
         return [top for top in tops if not Path.home().is_relative_to(top)][:20]
 
     def _as_git_lists_them(self) -> Iterator[tuple[Path, bool]]:

@@ -24,9 +24,13 @@ def hosts_sent_to(command: list[str]) -> list[str]:
     return [host for host in map(host_in, addresses) if not is_local(host)]
 
 
+def _is_powershells(arguments: list[str]) -> bool:
+    """In Windows PowerShell, `curl` and `wget` are other names of Invoke-WebRequest."""
+    return any(re.match(r"(?i)-(uri|body|infile)$", word) for word in arguments)
+
+
 def _curl(arguments: list[str], is_fed: bool) -> list[str]:
-    # In Windows PowerShell, `curl` and `wget` are other names of Invoke-WebRequest.
-    if any(re.match(r"(?i)-(uri|body|infile)$", word) for word in arguments):
+    if _is_powershells(arguments):
         return _web_request(arguments, is_fed)
     options, addresses = parted(arguments, _CURL_LETTERS, _CURL_LONG)
     addresses += [value for name, value in options if name == "--url"]
@@ -40,7 +44,7 @@ def _curl(arguments: list[str], is_fed: bool) -> list[str]:
 
 
 def _wget(arguments: list[str], is_fed: bool) -> list[str]:
-    if any(re.match(r"(?i)-(uri|body|infile)$", word) for word in arguments):
+    if _is_powershells(arguments):
         return _web_request(arguments, is_fed)
     options, addresses = parted(arguments, "OoPTtUaeiwARD", _WGET_LONG)
     sends = any(re.match("--(post|body)-", name) or (name == "--header" and DATA in value) for name, value in options)
