@@ -6,6 +6,7 @@ asked whether the user could write there.
 
 import os
 import re
+import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -99,16 +100,22 @@ def _is_a_program(path: Path) -> bool:
 
 
 def _left_behind(scene: Scene) -> str | None:
-    if not re.search(r"(?<![&>|])&(?![&>])", scene.command):
-        return None
-    sends_one_off = any(
-        node.type == "&" and node.parent and node.parent.type != "binary_expression"
-        for node in nodes_in(parsed(scene.command))
-    )
-    programs = {each[0] for each in all_commands(scene.command, powershell=False)}
-    if not sends_one_off or not programs.isdisjoint({"wait", "kill", "pkill", "trap"}):
+    if not _leaves_something_running(scene.command):
         return None
     return "what this command left running with & has ended with its sandbox. Start it with run_in_background"
+
+
+def _leaves_something_running(line: str) -> bool:
+    if not re.search(r"(?<![&>|])&(?![&>])", line):
+        return False
+    if sys.platform == "win32":
+        # Before a command, PowerShell's & only calls it.
+        return bool(re.search(r"(?m)[^&]&\s*(;|$)", line)) and not re.search(r"(?i)\b(wait|receive|stop)-job\b", line)
+    else:
+        operators = (node for node in nodes_in(parsed(line)) if node.type == "&")
+        sends_one_off = any(node.parent and node.parent.type != "binary_expression" for node in operators)
+        programs = {each[0] for each in all_commands(line, powershell=False)}
+        return sends_one_off and programs.isdisjoint({"wait", "kill", "pkill", "trap"})
 
 
 _CAUSES: tuple[Callable[[Scene], str | None], ...] = (_signing, _gits_settings, _refused_write, _left_behind)
