@@ -12,13 +12,14 @@ from rig.tools import need, rusts_home
 from rig.world import impatient
 
 RUFF = f"{PYTHON} -m ruff check --no-cache --isolated --select F"
+needs_ruff = pytest.mark.skipif(not importlib.util.find_spec("ruff"), reason="ruff is not installed")
 
 
 def findings_of(turn):
     return [card for card in turn.cards if "new findings" in card["title"]]
 
 
-@pytest.mark.skipif(not importlib.util.find_spec("ruff"), reason="ruff is not installed")
+@needs_ruff
 @pytest.mark.parametrize("shape", ["full", "concise"])
 def test_only_new_findings_reach_the_model_and_a_card(thread, model, work, shape):
     put(work, {"src/a.py": "import old_one\nimport used\nused.call()\n"})
@@ -77,6 +78,8 @@ REAL_LINTERS = {
     "ruff check": PYTHON_CASE,
     "flake8": PYTHON_CASE,
     "pylint": PYTHON_CASE,
+    "pyflakes": PYTHON_CASE,
+    "pycodestyle --show-source": ("a.py", "old_one=1\n", "new_one=1\n", {}),
     "mypy": PYTHON_CASE,
     "pyright": PYTHON_CASE,
     "eslint": (*SCRIPT_CASE, {"eslint.config.mjs": "export default [{rules: {'no-unused-vars': 'error'}}]"}),
@@ -111,6 +114,7 @@ def test_each_linter_that_we_know_tells_the_new_finding_and_not_the_old_one(lend
     assert "new_one" in "".join(told) and "old_one" not in "".join(told), turn.text
 
 
+@needs_ruff
 def test_a_new_finding_is_told_among_a_thousand_old_ones(thread, model, work):
     old = "".join(f"import old_{number}\n" for number in range(1000))
     put(work, {"a.py": f"x = 1\n{old}"})

@@ -17,7 +17,7 @@ class Habits(NamedTuple):
 
 
 _KNOWN = {
-    "ruff|flake8|pylint|mypy|pyright": Habits(_PYTHON),
+    "ruff|flake8|pylint|pyflakes|pycodestyle|mypy|pyright": Habits(_PYTHON),
     "eslint": Habits(_SCRIPTS),
     "oxlint": Habits(_SCRIPTS, one_line_format="--format=unix"),
     "biome": Habits((*_SCRIPTS, ".json", ".jsonc", ".css"), one_line_format="--reporter=github --max-diagnostics=none"),
