@@ -12,8 +12,6 @@ from dsh_acp_commands.disk.users_git import UsersGit
 from dsh_acp_commands.dsh.thread import Thread
 from dsh_acp_commands.dsh.values import Origin
 
-_MOST_REPOSITORIES = 20
-
 
 class OriginFinder:
     def __init__(self, thread: Thread, roots: Sequence[Path], landmarks: Landmarks, git: UsersGit) -> None:
@@ -45,7 +43,7 @@ class OriginFinder:
         return origin.replacing(commits=commits)
 
     def _as_it_is(self) -> Origin:
-        tops = self._landmarks.repository_tops()[:_MOST_REPOSITORIES]
+        tops = self._landmarks.repository_tops()
         heads = {str(top): self._git.words(top, "rev-parse", "--verify", "-q", "HEAD") for top in tops}
         remotes = {address for top in tops for each in push_addresses(self._git, top).values() for address in each}
         return Origin(commits={top: head[0] for top, head in heads.items() if head}, remotes=sorted(remotes))

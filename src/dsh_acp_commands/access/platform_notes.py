@@ -23,6 +23,7 @@ _FAULTS_OF_LANDLOCK = {
     2: "Under this Landlock no file can move between folders, so `git mv` and `uv pip install` fail.",
     3: "A command can truncate, and so empty, a file outside the project.",
 }
+CURE_OF_AN_EARLY_LANDLOCK = "Install bubblewrap, or use Linux 6.2 or newer."
 
 PERMISSIONS = (
     "To run commands in its sandbox, **dsh changes the permissions of this project's folder, for good.** It adds an "
@@ -42,7 +43,7 @@ def of_an_early_landlock() -> str:
 
         with contextlib.suppress(OSError):
             faults = [fault for mended_in, fault in _FAULTS_OF_LANDLOCK.items() if landlock.version() < mended_in]
-            return " ".join([*faults, "Install bubblewrap, or use Linux 6.2 or newer."]) if faults else ""
+            return " ".join(faults)
     return ""
 
 

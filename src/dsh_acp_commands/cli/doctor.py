@@ -95,8 +95,7 @@ async def _sandbox_check(supervisor: Supervisor) -> Check:
         # Not a failure: everything else works, and the model can ask to run a command unconfined.
         return Check("sandbox", "warning", f"commands fail: {sandbox_cause(fault)}", platform_notes.CURE)
     if await supervisor.calls.sandbox_runner() == "landlock" and (early := platform_notes.of_an_early_landlock()):
-        problem, _, cure = early.rpartition(" Install")
-        return Check("sandbox", "warning", problem, f"Install{cure}")
+        return Check("sandbox", "warning", early, platform_notes.CURE_OF_AN_EARLY_LANDLOCK)
     return Check("sandbox", "ok", "a command ran in it")
 
 

@@ -2,7 +2,7 @@
 
 import argparse
 import json
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
 
 from dsh_acp_commands.cli.with_dsh import with_dsh
@@ -40,7 +40,7 @@ def _entry_for(thread: ListedThread, handover: Handover) -> Json:
     return {
         "sessionId": thread.id,
         "title": thread.title,
-        "updatedAt": datetime.fromtimestamp(thread.updated_ms / 1000, UTC).isoformat(timespec="milliseconds"),
+        "updatedAt": thread.updated_at,
         "state": state,
         "outcome": "stopped" if was_cut_off else thread.outcome,
     }

@@ -32,6 +32,7 @@ BULK = frozenset(
 )
 """Folders of dependencies and caches, which hold nothing of the user's own."""
 
+_MOST_REPOSITORIES = 20
 _DOTENV = re.compile(r"\.env([-._~ ].*)?|.+\.env|\.envrc|\.dev\.vars|\.npmrc|\.pypirc|\.netrc", re.IGNORECASE)
 _TEMPLATE = re.compile(r"(?<![a-z])(example|sample|template|dist|defaults)(?![a-z])", re.IGNORECASE)
 _QUICK_SECONDS = 0.005
@@ -69,7 +70,7 @@ class Landmarks:
         """Returns the folders of the repositories that hold the project, and then of those inside it."""
         above = filter(None, (top_above(Path(root)) for root in self._roots))
         inside = (path.parent for path in self.everywhere(may_be_late=True) if path.name == ".git")
-        return list(dict.fromkeys([*above, *inside]))
+        return list(dict.fromkeys([*above, *inside]))[:_MOST_REPOSITORIES]
 
     def everywhere(self, *, may_be_late: bool = False) -> list[Path]:
         """With `may_be_late`, a large project is searched for no more than a twentieth of the time."""

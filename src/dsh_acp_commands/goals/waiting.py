@@ -17,9 +17,8 @@ from dsh_acp_commands.changes.recorder import Recorder
 from dsh_acp_commands.dsh import events
 from dsh_acp_commands.dsh.values import Job
 from dsh_acp_commands.view.for_model import notice, quoted
-from dsh_acp_commands.view.markdown import code, first_of, headline
-
-_MOST_NAMED = 3
+from dsh_acp_commands.view.markdown import headline
+from dsh_acp_commands.view.notices import job_names
 
 
 class JobWaiter:
@@ -78,7 +77,7 @@ class JobWaiter:
         self._looked_ns = time.time_ns()
         if not self._named.issuperset(self._awaited):
             self._named.update(self._awaited)
-            names = first_of([code(headline(job.label)) for job in jobs], _MOST_NAMED)
+            names = job_names(jobs)
             await self._note(f"Waiting for {names}. The model looks at it now and then, and goes on when it ends.")
         began = time.monotonic()
         pause = min(deadlines.FIRST_PAUSE * 2**self._pauses, deadlines.LONGEST_JOB_PAUSE)

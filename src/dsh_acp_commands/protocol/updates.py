@@ -4,6 +4,7 @@ Named tuples, because a class of that kind costs a fifth of a dataclass at start
 """
 
 from collections.abc import Sequence
+from datetime import UTC, datetime
 from typing import Literal, NamedTuple
 
 Kind = Literal["read", "edit", "delete", "move", "search", "execute", "think", "fetch", "switch_mode", "other"]
@@ -197,6 +198,10 @@ class ListedThread(NamedTuple):
     other_folders: Sequence[str]
     outcome: str | None = None
     is_report_due: bool = False
+
+    @property
+    def updated_at(self) -> str:
+        return datetime.fromtimestamp(self.updated_ms / 1000, UTC).isoformat(timespec="milliseconds")
 
 
 class SignIn(NamedTuple):

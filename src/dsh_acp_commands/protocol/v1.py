@@ -1,7 +1,6 @@
 """The JSON of ACP version 1, for all that we send and for the answers to it."""
 
 from collections.abc import Callable, Sequence
-from datetime import UTC, datetime
 from typing import Any, assert_never
 
 from dsh_acp_commands import __version__
@@ -88,10 +87,13 @@ def steered(*, was_busy: bool, sent: bool) -> Json:
 
 def listed(threads: Sequence[u.ListedThread], cursor: str | None) -> Json:
     def entry(thread: u.ListedThread) -> Json:
-        updated = datetime.fromtimestamp(thread.updated_ms / 1000, UTC).isoformat(timespec="milliseconds")
         others = list(thread.other_folders) or None
         return _given(
-            sessionId=thread.id, cwd=thread.cwd, title=thread.title, updatedAt=updated, additionalDirectories=others
+            sessionId=thread.id,
+            cwd=thread.cwd,
+            title=thread.title,
+            updatedAt=thread.updated_at,
+            additionalDirectories=others,
         )
 
     return _given(sessions=[entry(thread) for thread in threads], nextCursor=cursor)

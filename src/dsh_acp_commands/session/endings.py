@@ -12,7 +12,8 @@ from dsh_acp_commands.goals.report.reporter import Ending, Reporter
 from dsh_acp_commands.goals.report.result import Bill, Figures, Tally, result_of
 from dsh_acp_commands.session.parts import Parts
 from dsh_acp_commands.session.tasks import Tasks
-from dsh_acp_commands.view.markdown import code, counted, headline
+from dsh_acp_commands.view.markdown import counted
+from dsh_acp_commands.view.notices import job_names, running_jobs
 
 # Some editors drop what comes between two prompts, so a command that fails at once is waited for.
 _QUICK_NOTIFY_SECONDS = 1
@@ -54,10 +55,9 @@ class Endings:
     async def end_the_run(self) -> None:
         if self._notifying:
             await asyncio.wait(self._notifying)
-        jobs = [job for job in await self._thread.calls.jobs() if job.is_running]
-        if jobs:
-            names = ", ".join(code(headline(job.label)) for job in jobs)
-            await self._thread.calls.record_note(text=f"**{counted(len(jobs), 'job')} ended with this run:** {names}.")
+        if jobs := running_jobs(await self._thread.calls.jobs()):
+            note = f"**{counted(len(jobs), 'job')} ended with this run:** {job_names(jobs)}."
+            await self._thread.calls.record_note(text=note)
         await self._update_figures()
 
     async def _bill(self) -> Bill:

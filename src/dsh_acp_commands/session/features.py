@@ -218,7 +218,8 @@ class Features:
         if call.runner == "landlock":
             self._of_git.prepare_for_landlock()
             if warning := platform_notes.of_an_early_landlock():
-                self._inbox.note_once(f"**This kernel's sandbox is an early one.** {warning}")
+                cure = platform_notes.CURE_OF_AN_EARLY_LANDLOCK
+                self._inbox.note_once(f"**This kernel's sandbox is an early one.** {warning} {cure}")
         if call.level != tools.READ_ONLY and hard_links.may_name_one(call.command or "", call.folder):
             await asyncio.to_thread(hard_links.part_those_named, call.command or "", call.folder, self.access.folders)
 

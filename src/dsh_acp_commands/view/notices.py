@@ -1,9 +1,13 @@
 """The words for a turn's trouble, a retry and a command's reply."""
 
+from collections.abc import Iterable
+
 from dsh_acp_commands.dsh import events, wording
 from dsh_acp_commands.dsh.values import Job, McpStatus, ModelFacts, Usage
 from dsh_acp_commands.view.failures import explain
-from dsh_acp_commands.view.markdown import clip, code, headline, inline, literal
+from dsh_acp_commands.view.markdown import clip, code, first_of, headline, inline, literal
+
+_MOST_JOBS_NAMED = 10
 
 
 def trouble(ended: events.TurnEnded) -> str | None:
@@ -55,9 +59,17 @@ def instructions_cut(what: str) -> str:
     )
 
 
+def running_jobs(jobs: Iterable[Job]) -> list[Job]:
+    return [job for job in jobs if job.is_running]
+
+
+def job_names(jobs: Iterable[Job]) -> str:
+    return first_of([code(headline(job.label)) for job in jobs], _MOST_JOBS_NAMED)
+
+
 def jobs_ended(jobs: list[Job], how: str) -> str:
-    labels = ", ".join(code(headline(job.label)) for job in jobs)
-    return f"**The background job{'s' * (len(jobs) > 1)} {labels} ended {how}.** The model has been told."
+    noun = "job" if len(jobs) == 1 else "jobs"
+    return f"**The background {noun} {job_names(jobs)} ended {how}.** The model has been told."
 
 
 def mcp_error(server: McpStatus) -> str:

@@ -72,7 +72,7 @@ class IgnoredFiles:
     def _tops(self) -> list[Path]:
         """A repository of the home folder ignores nearly all that the user has."""
         tops = self._landmarks.repository_tops()
-        return [top for top in tops if not Path.home().is_relative_to(top)][:20]
+        return [top for top in tops if not Path.home().is_relative_to(top)]
 
     def _as_git_lists_them(self) -> Iterator[tuple[Path, bool]]:
         for top in self._tops():

@@ -9,8 +9,8 @@ from dsh_acp_commands.dsh.launch import TESTED_VERSION
 from dsh_acp_commands.dsh.values import Goal
 from dsh_acp_commands.goals.budget import in_words
 from dsh_acp_commands.view import goals
-from dsh_acp_commands.view.markdown import code, headline, inline
-from dsh_acp_commands.view.notices import context_use
+from dsh_acp_commands.view.markdown import code, inline
+from dsh_acp_commands.view.notices import context_use, job_names, running_jobs
 from dsh_acp_commands.view.options import mode_id
 
 
@@ -18,7 +18,8 @@ async def run(context: Context) -> str:
     state = context.state
     version = await context.dsh_version()
     untested = "" if version == TESTED_VERSION else f" (tested with {TESTED_VERSION})"
-    effort, jobs = state.effort, [job for job in await context.jobs.jobs() if job.is_running]
+    effort = state.effort
+    jobs = running_jobs(await context.jobs.jobs())
     rows = {
         "Model": code(f"{state.route.provider}/{state.route.model}") + (f", effort {inline(effort)}" if effort else ""),
         "Mode": mode_id(state),
@@ -26,7 +27,7 @@ async def run(context: Context) -> str:
         "Goal": _goal(state.goal),
         "Check": await _check(context),
         "Budget": in_words(await context.budgets.budget()) or "none",
-        "Running jobs": ", ".join(code(headline(job.label)) for job in jobs) or "none",
+        "Running jobs": job_names(jobs) or "none",
         "Context": context_use(state.model, await context.meter.usage()),
         "Folder": code(state.cwd),
         "Thread": code(context.thread_id),

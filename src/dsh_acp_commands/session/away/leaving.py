@@ -18,6 +18,7 @@ from dsh_acp_commands.session.hold.letting_go import LettingGo
 from dsh_acp_commands.session.hold.taking import Taker
 from dsh_acp_commands.session.parts import Parts
 from dsh_acp_commands.view.markdown import code, fence, first_of, headline, inline
+from dsh_acp_commands.view.notices import job_names, running_jobs
 from dsh_acp_commands.view.prompt import Prompt
 from dsh_acp_commands.view.replies import Refused
 
@@ -99,8 +100,8 @@ class Away:
             cautions.append("There is **no sandbox**, so the model can change any file that you can.")
         if unsaved := await features.checks.unsaved(check or "", is_thorough=True):
             cautions.append(f"It sees only the disk, and so not the **unsaved text** in {unsaved}.")
-        if jobs := [job for job in await self._thread.calls.jobs() if job.is_running]:
-            cautions.append(f"These jobs end now: {', '.join(code(headline(job.label)) for job in jobs)}.")
+        if jobs := running_jobs(await self._thread.calls.jobs()):
+            cautions.append(f"These jobs end now: {job_names(jobs)}.")
         if grants := features.gatekeeper.answers_for_this_thread:
             names = first_of([code(headline(each)) for each in grants], _MOST_NAMED)
             cautions.append(f"What you allowed “for this thread” lapses, and is refused from now on: {names}.")
