@@ -55,6 +55,27 @@ def test_the_terminal_uses_the_entrys_home_key_and_patch_unless_it_has_its_own(w
     assert not threads_of(world) and "sets its own DSH_HOME" in world.run("doctor").stdout
 
 
+def test_doctor_and_run_use_the_entrys_model_and_login_never_its_provider(world):
+    with_an_entry(world)
+    world.run("--model", "deepseek-v4-pro", "install")
+    assert "--model deepseek-v4-pro" in world.run("run", "hello").stderr
+    assert world.model.requests[0]["model"] == "deepseek-v4-pro"
+    assert "Using" not in world.run("--model", "deepseek-v4-flash", "threads").stderr
+
+    world.run("--provider", "openai", "install")
+    assert world.run("doctor").returncode == 1
+    assert world.run("--provider", "deepseek-official", "doctor").returncode == 0
+    world.run("login", stdin="sk-made-up-4471")
+    assert world.run("doctor").returncode == 1
+
+
+def test_uninstall_names_the_entrys_home(world):
+    with_an_entry(world, env={"DSH_HOME": str(world.home / "数据")})
+    world.run("install")
+    del world.env["DSH_HOME"]
+    assert str(world.home / "数据") in world.run("uninstall").stdout
+
+
 def test_a_phrase_of_control_is_told_from_an_objective():
     phrases = {
         "清除目标": Intent.CLEAR,

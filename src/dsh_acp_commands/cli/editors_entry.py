@@ -7,6 +7,7 @@ import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from dsh_acp_commands.cli.flags import absolute_path
 from dsh_acp_commands.editors import entry, places, record, setup
 from dsh_acp_commands.editors.files import SettingsError
 
@@ -45,14 +46,31 @@ def adopt(arguments: argparse.Namespace) -> Agreement:
 
 
 def _adopt_flags(arguments: argparse.Namespace, flags: list[str]) -> list[str]:
-    patches = [
-        each for each in entry.patches_in(flags) if str(Path(each).expanduser().absolute()) not in arguments.patch
-    ]
+    """Returns the flags that were taken, as they are typed."""
+    patches = [absolute_path(each) for each in entry.patches_in(flags)]
+    patches = [each for each in patches if each not in arguments.patch]
     # A later patch wins, and so the command line's own do.
-    arguments.patch = [*(str(Path(each).expanduser().absolute()) for each in patches), *arguments.patch]
-    turns_private = "--private" in flags and not arguments.private
-    arguments.private |= turns_private
-    return [*(f"--patch {each}" for each in patches), *["--private"] * turns_private]
+    arguments.patch = [*patches, *arguments.patch]
+    taken = [f"--patch {each}" for each in patches]
+    if "--private" in flags and not arguments.private:
+        arguments.private = True
+        taken.append("--private")
+    values = dict(entry.options_in(flags))
+    for name in _left_open(arguments):
+        if value := values.get(f"--{name}"):
+            setattr(arguments, name, value)
+            taken.append(f"--{name} {value}")
+    return taken
+
+
+def _left_open(arguments: argparse.Namespace) -> list[str]:
+    """Returns the flags with a value that the entry may supply."""
+    names = [] if arguments.dsh else ["dsh"]
+    # To `login`, --provider says whose key it is given, so only the user may name one.
+    uses_the_model = arguments.subcommand in ("doctor", "run")
+    if uses_the_model and not arguments.provider and not arguments.model:
+        names += ["provider", "model"]
+    return names
 
 
 def _our_entry() -> tuple[Path, dict[str, Any]] | None:

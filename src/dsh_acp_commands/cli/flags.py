@@ -21,7 +21,12 @@ def add_serving_flags(parser: argparse.ArgumentParser) -> None:
     flags.add_argument("--provider", help="the provider for new threads (default: the profile's)")
     flags.add_argument("--model", help="the model for new threads (default: the profile's)")
     flags.add_argument(
-        "--patch", type=_path, action="append", default=[], metavar="FILE", help="a patch file for dsh; repeatable"
+        "--patch",
+        type=absolute_path,
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="a patch file for dsh; repeatable",
     )
     flags.add_argument("--background-goals", action="store_true", help="/goal returns at once, and works afterwards")
     flags.add_argument(
@@ -37,10 +42,10 @@ def add_serving_flags(parser: argparse.ArgumentParser) -> None:
     )
     flags.add_argument("--notify", metavar="COMMAND", help="run this when a goal ends, with the outcome on its stdin")
     flags.add_argument("--private", action="store_true", help="no telemetry, and no request for a thread's title")
-    flags.add_argument("--log-file", type=_path, metavar="FILE", help="record both links, without keys")
+    flags.add_argument("--log-file", type=absolute_path, metavar="FILE", help="record both links, without keys")
 
 
-def _path(text: str) -> str:
+def absolute_path(text: str) -> str:
     """Absolute, because an editor starts us in the project's folder."""
     return str(Path(text).expanduser().absolute())
 
@@ -53,7 +58,7 @@ def _idle_seconds(text: str) -> str:
 
 
 def _program(text: str) -> str:
-    return _path(text) if "/" in text or os.sep in text else text
+    return absolute_path(text) if "/" in text or os.sep in text else text
 
 
 def launch_of(arguments: argparse.Namespace) -> Launch:

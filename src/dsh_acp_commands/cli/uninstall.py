@@ -2,6 +2,7 @@
 
 import argparse
 
+from dsh_acp_commands.cli import editors_entry
 from dsh_acp_commands.cli.flags import Failed
 from dsh_acp_commands.cli.install import settings_path
 from dsh_acp_commands.disk import folders
@@ -10,6 +11,7 @@ from dsh_acp_commands.editors.files import SettingsError
 
 
 def run(arguments: argparse.Namespace) -> int:
+    editors_entry.adopt(arguments)  # The entry may name the home in which the threads stay.
     try:
         recorded = record.recorded_settings() if arguments.all else []
         for path in recorded or [settings_path(arguments)]:
