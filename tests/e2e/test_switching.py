@@ -1,5 +1,6 @@
 """A user of the forked bridge, who types Chinese, switches."""
 
+import contextlib
 import json
 import sys
 
@@ -8,7 +9,8 @@ import pytest
 from dsh_acp_commands.commands.slips import Intent, command_line_in, intent_of
 from dsh_acp_commands.goals import budget
 
-from rig.model import end_goal
+from rig.client import RpcError
+from rig.model import end_goal, refuse
 from rig.nights import outcome_of, threads_of
 
 
@@ -76,16 +78,29 @@ def test_uninstall_names_the_entrys_home(world):
     assert str(world.home / "数据") in world.run("uninstall").stdout
 
 
-def test_a_phrase_of_control_is_told_from_an_objective():
-    phrases = {
-        "清除目标": Intent.CLEAR,
-        "退出计划模式": Intent.CLEAR,
-        "请把检查取消": Intent.CLEAR,
-        "暂停一下。": Intent.STOP,
-    }
-    phrases |= {"查看当前目标的状态": Intent.SHOW, "退出 plan 模式": Intent.CLEAR}
-    phrases |= dict.fromkeys(["清除过期的缓存", "恢复删除的文件", "停止服务器", "显示用户列表"])
-    assert {phrase: intent_of(phrase) for phrase in phrases} == phrases
+@pytest.mark.parametrize(
+    ("phrases", "intent"),
+    [
+        (
+            "清除目标|退出计划模式|请把检查取消|退出 plan 模式|清除目標|關閉計畫模式|不要检查了|去掉 linter|不限",
+            Intent.CLEAR,
+        ),
+        ("暂停一下。|暫停|先停一下|停！", Intent.STOP),
+        ("查看当前目标的状态|进度？|看一下進度", Intent.SHOW),
+        ("再运行一次|重新检查|繼續", Intent.START),
+        ("清除过期的缓存|恢复删除的文件|停止服务器|显示用户列表|关闭所有连接|不要改测试|开发登录页|看日志", None),
+    ],
+)
+def test_a_phrase_of_control_is_told_from_an_objective(phrases, intent):
+    assert {phrase: intent_of(phrase) for phrase in phrases.split("|")} == dict.fromkeys(phrases.split("|"), intent)
+
+
+@pytest.mark.parametrize("phrase", ["继续", "请继续吧", "繼續執行。"])
+def test_a_goal_is_resumed_in_chinese(thread, model, phrase):
+    model.script([refuse(402, "Insufficient balance")], *end_goal())
+    with contextlib.suppress(RpcError):
+        thread.prompt("/goal 修复解析器")
+    assert "Goal complete" in thread.prompt(f"/goal {phrase}").text
 
 
 def test_a_full_width_space_parts_words_outside_quotes():
@@ -101,10 +116,24 @@ def test_a_full_width_space_parts_words_outside_quotes():
         ("一个半小时", 90),
         ("2美元，两小时", 120),
         ("1小时三十分钟", 90),
+        ("兩個鐘頭", 120),
+        ("1.5 个小时", 90),
+        ("九十秒钟", 1.5),
     ],
 )
 def test_a_time_in_chinese(typed, minutes):
     assert budget.parse(typed).seconds == 60 * minutes
+
+
+def test_money_and_tokens_in_chinese():
+    found = budget.parse("两美元、五十万 tokens")
+    assert (found.dollars, found.tokens) == (2, 500_000)
+
+
+@pytest.mark.parametrize("typed", ["一百二十分钟", "一点五小时", "两三小时", "一小时半", "一万五"])
+def test_an_amount_that_is_half_understood_is_refused(typed):
+    with pytest.raises(budget.BadLimit):
+        budget.parse(typed)
 
 
 @pytest.mark.parametrize("line", ["、plan 加标签", "/plan加标签"])

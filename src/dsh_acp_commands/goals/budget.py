@@ -4,6 +4,7 @@ import re
 import unicodedata
 
 from dsh_acp_commands.dsh.goal_values import Budget, GoalRun
+from dsh_acp_commands.goals.chinese_amounts import in_digits
 from dsh_acp_commands.view.costs import money
 from dsh_acp_commands.view.markdown import code, duration
 
@@ -15,7 +16,7 @@ _LONGEST = 200
 _FEWEST_BARE_TOKENS = 1000
 _TOKENS = {"": 1, "k": 1000, "K": 1000, "M": 10**6, "万": 10**4}
 _SECONDS = {"s|secs?|seconds?|秒": 1, "mins?|minutes?|分钟?": 60, "h|hrs?|hours?|小时": 3600}
-_DOLLARS = r"(us)?\$|usd|dollars?|美元"
+_DOLLARS = r"(us)?\$|usd|dollars?|美元|美金"
 _NUMBER = r"(?:\d{1,3}(?:[,_]\d{3}){1,3}|\d{1,12})(?:\.\d{1,6})?|\.\d{1,6}"
 _LIMIT = re.compile(
     rf"(?P<sign>(?i:us)?\$|[¥€£])?\s*(?P<number>{_NUMBER})(?![.,]?\d)"
@@ -24,18 +25,12 @@ _LIMIT = re.compile(
 )
 
 
-_DIGITS = {digit: value for value, digit in enumerate("一二三四五六七八九", 1)} | {"两": 2}
-_CHINESE_TIME = re.compile(
-    r"(?<![\d.$百千十])(\d{1,6}(?:\.\d{1,6})?|[二三四五六七八九]?十[一二三四五六七八九]?|[一二两三四五六七八九])?\s*个?(半)?个?(小时|钟头|分钟)"
-)
-
-
 class BadLimit(Exception):
     """The message is in Markdown, and gives the right spelling."""
 
 
 def parse(typed: str) -> Budget:
-    text = _CHINESE_TIME.sub(_in_digits, unicodedata.normalize("NFKC", typed).strip()).strip()
+    text = in_digits(unicodedata.normalize("NFKC", typed)).strip()
     parts = list(_LIMIT.finditer(text[:_LONGEST]))
     if not parts or "".join(part[0] for part in parts) != text:
         raise BadLimit(f"{code(typed[:40])} is not a limit. {USAGE}")
@@ -46,19 +41,6 @@ def parse(typed: str) -> Budget:
             raise BadLimit(f"{code(text)} limits the {kind} twice. {USAGE}")
         limits[kind] = limits.get(kind, 0) + amount
     return Budget.model_validate(limits)
-
-
-def _in_digits(found: re.Match[str]) -> str:
-    count, half, unit = found.groups()
-    if not half and (not count or count[0].isdigit()):
-        return found[0].replace("个", "").replace("钟头", "小时")
-    tens, has_ten, ones = (count or "").rpartition("十")
-    number = (
-        float(count)
-        if count and count[0].isdigit()
-        else _DIGITS.get(tens, 1) * 10 * bool(has_ten) + _DIGITS.get(ones, 0)
-    )
-    return f"{number + 0.5 * bool(half):g}{unit.replace('钟头', '小时')} "
 
 
 def _limit_in(part: re.Match[str]) -> tuple[str, float]:

@@ -1,9 +1,7 @@
 """/goal"""
 
-import re
-
 from dsh_acp_commands.commands.context import Command, Context, Elsewhere, Group
-from dsh_acp_commands.commands.slips import Intent, intent_of
+from dsh_acp_commands.commands.slips import Intent, chinese_word_of_control, intent_of
 from dsh_acp_commands.view import goal_report, goals
 from dsh_acp_commands.view.markdown import code
 from dsh_acp_commands.view.replies import Refused
@@ -13,7 +11,6 @@ _DETAILS = (
     "`/goal resume` continues it, `/goal edit OBJECTIVE` changes it, and `/goal clear` drops it. "
     "Set `/check` and `/budget` first if you will leave it alone."
 )
-_RESUMING = re.compile(r"resume|(继续|恢复)(执行|工作|目标|任务)*[。！]?")
 
 
 async def run(context: Context) -> str | None:
@@ -23,7 +20,7 @@ async def run(context: Context) -> str | None:
         return await _shown(context)
     if intent is Intent.STOP:
         return await _pause(context)
-    if _RESUMING.fullmatch(argument.lower()):
+    if argument.lower() == "resume" or chinese_word_of_control(argument) in ("继续", "恢复"):
         argument = "resume"
     elif intent and argument.lower() != "clear":
         return Refused(f"{code(argument)} does not look like an objective, so nothing was changed. {_DETAILS}")
