@@ -79,7 +79,6 @@ REAL_LINTERS = {
     "flake8": PYTHON_CASE,
     "pylint": PYTHON_CASE,
     "pyflakes": PYTHON_CASE,
-    "pycodestyle --show-source": ("a.py", "old_one=1\n", "new_one=1\n", {}),
     "mypy": PYTHON_CASE,
     "pyright": PYTHON_CASE,
     "eslint": (*SCRIPT_CASE, {"eslint.config.mjs": "export default [{rules: {'no-unused-vars': 'error'}}]"}),
@@ -121,3 +120,10 @@ def test_a_new_finding_is_told_among_a_thousand_old_ones(thread, model, work):
     thread.prompt(f"/linter {RUFF}")
     model.script(*edit("a.py", "x = 1", "import newer\nx = 1"))
     assert re.findall(r"`(\w+)` imported but unused", thread.prompt("go").terminal) == ["newer"]
+
+
+def test_pycodestyle_gets_only_python_and_tells_only_the_new_finding(thread, model, work):
+    put(work, {"a.py": "old=1\n"})
+    thread.prompt(f"/linter {need('pycodestyle')}")
+    model.script([write("notes.md", "a=1 ")], *edit("a.py", "old=1", "new = ( 1)\nold=1"))
+    assert re.findall(r"[EW]\d{3}", thread.prompt("go").terminal) == ["E201"]
