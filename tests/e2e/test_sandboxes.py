@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import sys
 import zipfile
@@ -15,7 +16,7 @@ from dsh_acp_commands.access import ssh_settings
 from rig.client import eventually
 from rig.model import shell
 from rig.platforms import LINUX, needs_bash
-from rig.project import files, put
+from rig.project import files, git, put, repository
 
 pytestmark = needs_bash
 only_linux = pytest.mark.skipif(not LINUX, reason="it is about a sandbox of Linux")
@@ -54,15 +55,47 @@ def test_stop_ends_what_a_command_has_started(thread, model):
     assert eventually(lambda: not is_running("62.25"))
 
 
+def as_on_macos(world):
+    """Has dsh take its branch for macOS, with a stand-in that confines nothing. Returns where that puts its rules."""
+    rules = world.root / "rules.sb"
+    source = f"import os, sys; print(sys.argv[2], file=open({str(rules)!r}, 'w')); os.execvp(sys.argv[4], sys.argv[4:])"
+    settings = json.dumps({"chain": ["seatbelt"], "seatbeltExec": world.program("sandbox-exec", source)})
+    world.plugin(
+        "export const inject = ['sandbox']; export const apply = (ctx) => void "
+        f"Object.assign(ctx.sandbox.internals, {settings})"
+    )
+    return rules
+
+
+def may_write(rules, path):
+    """Reads the rules as Seatbelt does: the last that matches decides."""
+    allowed = False
+    for verdict, filters in re.findall(r'\((allow|deny) file-write\*((?: \(\w+ "[^"]*"\))*)\)', rules):
+        named = re.findall(r'\((\w+) "([^"]*)"\)', filters)
+        if not named or any(
+            path.is_relative_to(each) if how == "subpath" else path == Path(each) for how, each in named
+        ):
+            allowed = verdict == "allow"
+    return allowed
+
+
+@only_linux
+def test_seatbelts_rules_let_git_work_in_a_worktree_and_close_what_it_runs(world):
+    rules = as_on_macos(world)
+    repository(main := world.root / "main", {"a": "1"})
+    git(main, "worktree", "add", "-q", str(tree := world.root / "night"))
+    world.model.script([shell("true")])
+    world.connect().new(cwd=str(tree)).prompt("go")
+    opened = ["objects/ab/c", "refs/heads/night", "packed-refs", "packed-refs.lock", "worktrees/night/index.lock"]
+    closed = ["config", "hooks/pre-commit", "HEAD", "index", "worktrees/night/commondir", "../a", "../../night/.git"]
+    assert [
+        name for name in opened + closed if may_write(rules.read_text(), (main / ".git" / name).resolve())
+    ] == opened
+
+
 def test_under_seatbelt_what_a_command_leaves_behind_ends_with_it(world):
-    """On Linux this is dsh's branch for macOS, with a stand-in that confines nothing."""
     if LINUX:
-        stand_in = world.program("sandbox-exec", "import os, sys; os.execvp(sys.argv[4], sys.argv[4:])")
-        settings = json.dumps({"chain": ["seatbelt"], "seatbeltExec": stand_in})
-        world.plugin(
-            "export const inject = ['sandbox']; export const apply = (ctx) => void "
-            f"Object.assign(ctx.sandbox.internals, {settings})"
-        )
+        as_on_macos(world)
     world.model.script([shell("nohup sleep 63.25 >/dev/null 2>&1 & sleep 0.3; touch ran")])
     world.open().prompt("go")
     assert (world.work / "ran").exists() and eventually(lambda: not is_running("63.25"))
