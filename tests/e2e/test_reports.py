@@ -10,11 +10,13 @@ from types import SimpleNamespace
 
 import pytest
 
+from dsh_acp_commands.goals.report import commits
+
 from rig.client import RpcError, eventually, kill, pick
 from rig.model import busy, call, end_goal, escalate, hold, refuse, say, shell, write
 from rig.nights import report_in
 from rig.platforms import needs_bash
-from rig.project import git, put, repository
+from rig.project import Agent, git, put, repository
 from rig.proofs import PYTHON
 
 GIT = "git -c user.name=T -c user.email=t@example.invalid"
@@ -87,6 +89,37 @@ def test_each_claim_agrees_with_the_tree_and_the_repository(window, model, work,
     assert (tuple(map(int, claim.groups())) if claim else (0, 0, 0)) == (len(rows), added, removed)
     assert ("`dev.db` was overwritten" in report) == ((work / "dev.db").read_text() != "rows")
     assert report in thread.reopened().replay.text
+
+
+@needs_bash
+@pytest.mark.parametrize(
+    ("push", "said"),
+    [
+        ("git push -q origin main", "pushed to `origin/main`:"),
+        ("git push -q origin missing", "not pushed:"),
+        ("git push -qn ./far.git main", "not pushed:"),
+        ("git push -q ./far.git main", "perhaps pushed to `./far.git` "),
+        ("git push -q http://me:made-up-4471@127.0.0.1:9/far main", "perhaps pushed to `http://127.0.0.1:9/far` "),
+        ("git config --unset remote.origin.fetch; git push -q origin main", "perhaps pushed to `origin` "),
+    ],
+)
+def test_not_pushed_is_said_only_where_git_would_have_logged_the_push(thread, model, work, push, said):
+    repository(work, {".gitignore": "far.git\n"})
+    git(work, "init", "-q", "--bare", "far.git")
+    git(work, "remote", "add", "origin", "./far.git")
+    model.script([shell(f"{GIT} commit -q --allow-empty -m Step")], [shell(push)], *end_goal())
+    assert f"1 commit on `main`, {said}" in report_in(thread.prompt("/goal go").text)
+
+
+@pytest.mark.parametrize(("line", "subjects"), [("touch a", []), (f"{GIT} commit -q --allow-empty -m Step", ["Step"])])
+def test_a_commit_of_the_users_in_the_goals_first_second_is_not_the_goals(project, monkeypatch, line, subjects):
+    second = int(time.time()) + 5
+    monkeypatch.setenv("GIT_COMMITTER_DATE", f"{second} +0000")
+    repository(project, {"b": "1"})
+    (agent := Agent(project)).run(line)
+    entries = [each._replace(ran_ns=(second * 10**9,) * 2) for each in agent.journal.entries()]
+    found = commits.made_in(agent.journal, entries, second * 1000)
+    assert [subject for each in found for subject in each.subjects] == subjects
 
 
 def test_the_reports_line_brings_back_a_database_that_has_been_written_since(thread, model, work):

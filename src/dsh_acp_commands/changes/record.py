@@ -140,7 +140,7 @@ class Entry(NamedTuple):
     changes: Sequence[Change] = ()
     command: str = ""
     heads: Mapping[Path, tuple[str | None, str | None]] = {}
-    """Each repository's HEAD before and after, where it moved."""
+    """Each repository's HEAD before and after, where it moved: the commit or `-`, and then the branch."""
     on_disk: tuple[Version | None] | None = None
     """For a file tool: what its file was on disk, which unsaved text can differ from."""
     is_confirmed: bool = True

@@ -59,6 +59,8 @@ class Commits(Record):
     subjects: list[str] = []
     pushed_to: list[str] = []
     unpushed: int = 0
+    perhaps_pushed_to: list[str] = []
+    """A command pushed there, and git keeps no record of whether that worked."""
 
 
 class GoalReport(Record):

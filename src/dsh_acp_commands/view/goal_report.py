@@ -102,14 +102,22 @@ def _of_dependencies(folders: Sequence[str]) -> str:
 
 def _of_commits(commits: Commits) -> str:
     where = f" in {code(commits.repository)}" if commits.repository else ""
-    pushed = f"pushed to {_names(commits.pushed_to)}" if commits.pushed_to else "not pushed"
+    pushed = _of_pushes(commits)
     if not commits.count:
         return f"**Git{where}:** {pushed}."
-    if commits.pushed_to and commits.unpushed:
-        pushed = f"{commits.count - commits.unpushed:,} of them {pushed}"
     branch = f" on {code(commits.branch)}" if commits.branch else ""
     subjects = first_of([f"“{inline(each)}”" for each in commits.subjects], MOST_NAMED, commits.count)
     return f"**Git{where}:** {counted(commits.count, 'commit')}{branch}, {pushed}: {subjects}."
+
+
+def _of_pushes(commits: Commits) -> str:
+    parts = []
+    if commits.pushed_to:
+        how_many = f"{commits.count - commits.unpushed:,} of them " if commits.unpushed else ""
+        parts.append(f"{how_many}pushed to {_names(commits.pushed_to)}")
+    if commits.perhaps_pushed_to:
+        parts.append(f"perhaps pushed to {_names(commits.perhaps_pushed_to)} (git keeps no record of that push)")
+    return ", and ".join(parts) or "not pushed"
 
 
 def _of_spending(spent: Spent) -> str:

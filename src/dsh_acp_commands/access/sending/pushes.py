@@ -1,6 +1,7 @@
 """Where on the network a `git push` would go. Blocking."""
 
 import re
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from dsh_acp_commands.access.sending.addresses import UNKNOWN, host_in, is_local, parted
@@ -19,17 +20,21 @@ def push_addresses(git: UsersGit, folder: Path) -> dict[str, list[str]]:
 
 def addresses_pushed_to(commands: list[list[str]], folder: Path, git: UsersGit) -> list[str]:
     found = []
+    for target in targets_of(commands):
+        found += _set_by_the_line(commands, target)
+        for place in _folders_of(commands, folder):
+            found += _addresses_of(target or default_remote(git, place), git, place)
+    return found
+
+
+def targets_of(commands: Iterable[list[str]]) -> Iterator[str | None]:
+    """Gives the remote or the address that each push names, or None where it names none."""
     for command in commands:
         if command[:2] != ["git", "push"]:
             continue
         options, words = parted(command[2:], "o", "repo|push-option|receive-pack|exec")
-        if {"-n", "--dry-run", "--help"} & dict(options).keys():
-            continue
-        target = next(iter(words), None) or dict(options).get("--repo")
-        found += _set_by_the_line(commands, target)
-        for place in _folders_of(commands, folder):
-            found += _addresses_of(target or _default_remote(git, place), git, place)
-    return found
+        if not {"-n", "--dry-run", "--help"} & dict(options).keys():
+            yield next(iter(words), None) or dict(options).get("--repo")
 
 
 def _address_in(url: str) -> list[str]:
@@ -49,7 +54,7 @@ def _addresses_of(target: str, git: UsersGit, folder: Path) -> list[str]:
     return _address_in(rewritten[0] if rewritten else target)
 
 
-def _default_remote(git: UsersGit, folder: Path) -> str:
+def default_remote(git: UsersGit, folder: Path) -> str:
     settings = dict(git.settings(folder) or [])
     branch = "".join(git.words(folder, "symbolic-ref", "-q", "--short", "HEAD"))
     keys = (f"branch.{branch}.pushremote", "remote.pushdefault", f"branch.{branch}.remote")

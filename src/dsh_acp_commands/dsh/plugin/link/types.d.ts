@@ -338,6 +338,7 @@ export interface Commits {
   subjects?: Array<string>
   pushedTo?: Array<string>
   unpushed?: number
+  perhapsPushedTo?: Array<string>
 }
 
 export interface CompactionEnded {
