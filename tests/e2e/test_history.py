@@ -138,6 +138,21 @@ def test_the_last_use_before_quitting_counts_and_so_does_use_in_another_window_b
     assert list(reader.listed()) == [unused.id, by_command.id, by_message.id]
 
 
+def test_threads_with_no_title_are_listed_without_opening_their_logs(world):
+    client = world.connect()
+    named, unused = client.new(), client.new()
+    named.prompt("/permission")
+    named.prompt("/status")
+    unused.choose("reasoning_effort", "low")
+    client.close_threads()
+    client.close()
+    world.plugin(
+        "export const inject = ['sessionPersistence']; export const apply = (ctx) => void "
+        "(ctx.sessionPersistence[Symbol.for('cordis.original')].open = () => Promise.reject(new Error('opened')))"
+    )
+    assert {key: each["title"] for key, each in world.connect().listed().items()} == {named.id: "/permission"}
+
+
 def test_an_archived_thread_is_not_listed(shared, client, work):
     archived, kept = client.new(), client.new()
     archived.prompt("old"), kept.prompt("new")

@@ -34,7 +34,11 @@ def test_a_thread_wakes_with_its_settings_menu_grants_reads_and_cached_prefix(le
     assert after | {"messages": 0, "dsh_session_log": 0} == before | {"messages": 0, "dsh_session_log": 0}
     assert after["messages"][: len(before["messages"])] == before["messages"]
     # Three sleeps in a minute are no crash loop, and each kind of request wakes dsh.
-    for wake in (lambda: unused.choose("mode", "plan"), client.listed, lambda: client.new().prompt("hi")):
+    for wake in (
+        lambda: unused.choose("mode", "plan"),
+        lambda: client.listed(cwd=str(work)),
+        lambda: client.new().prompt("hi"),
+    ):
         assert falls_asleep(client)
         wake()
     assert unused.prompt("hi").text == "pong" and unused.value("mode") == "plan"

@@ -15,7 +15,16 @@ const NAMES_A_THREAD = new Set(['session/title', 'command/run', 'goal/change', '
 // dsh writes an event to the log up to 200 ms after its time.
 const WRITE_LAG_MS = 500
 
-const NEVER = { usedMs: 0, seenMs: 0 }
+const NEVER = { usedMs: 0, seenMs: 0, naming: [] }
+
+/** The first command and the first goal. They are kept until the thread has a message, of which dsh makes a title. */
+function namingAfter(naming, event) {
+  const { type, data } = event
+  if (!naming || type === 'session/title' || (type === 'user/message' && data.source.kind === 'user')) return null
+  const canName = type === 'command/run' || (type === 'goal/change' && data.goal)
+  return canName && naming.every((each) => each.type !== type) ? [...naming, { type, data }] : naming
+}
+
 function advance(state, event) {
   const folder = recordIn(event, 'folder')?.folder
   const otherFolders = recordIn(event, 'other-folders')?.folders
@@ -23,6 +32,7 @@ function advance(state, event) {
   return {
     ...state,
     reports,
+    naming: namingAfter(state.naming, event),
     ...(report && { outcome: report.outcome }),
     ...(otherFolders && { otherFolders }),
     ...(folder && { folder }),
@@ -32,6 +42,8 @@ function advance(state, event) {
 }
 
 const reread = new Map()
+// To open one log, dsh searches the folders of all projects. So a listing opens as few as it can.
+const knownNaming = new Map()
 
 /** Merely opening a thread touches its file, so dsh's cache keeps the time of real use for us. */
 export function watch() {
@@ -77,7 +89,9 @@ async function storedThreads({ thoroughIn }) {
   // One at a time, so that at most one log is in memory.
   for (const [index, each] of stored.entries()) {
     const { id, cwd, createdAt } = each.header
-    const { title, usedMs, folder, otherFolders, reports, outcome } = await summary(each, files[index]?.mtimeMs ?? 0, cwd === thoroughIn)
+    const known = await summary(each, files[index]?.mtimeMs ?? 0, cwd === thoroughIn)
+    const { title, usedMs, folder, otherFolders, reports, outcome } = known
+    knownNaming.set(id, known.naming)
     const updatedMs = Math.max(usedMs, createdAt)
     listed.push({ id, cwd: folder ?? cwd, otherFolders, title, updatedMs, outcome, isReportDue: reports?.isRunOpen })
   }
@@ -89,7 +103,7 @@ async function storedThreads({ thoroughIn }) {
  * @type {AsyncMethod<'namingEvents'>}
  */
 async function namingEvents({ threadId }) {
-  const { events } = await readLog(threadId)
+  const events = knownNaming.get(threadId) ?? (await readLog(threadId)).events
   const translate = translator()
   const naming = events.filter(({ type }) => NAMES_A_THREAD.has(type)).map((event) => translate(event))
   return naming.filter(Boolean).map((event) => ({ ...event, blocks: [] }))
