@@ -36,6 +36,12 @@ def top_above(folder: Path) -> Path | None:
     return next((each for each in (folder, *folder.parents) if os.path.lexists(each / ".git")), None)
 
 
+def folders_above(project: Path) -> list[Path]:
+    """Returns those that hold a package, up to the top of its repository."""
+    top = top_above(project)
+    return list(project.parents[: len(project.parts) - len(top.parts)]) if top else []
+
+
 def folder_named_by(pointer: Path) -> Path:
     """Returns the real folder that a `.git` or a `commondir` stands for."""
     return _named_in(pointer) or Path(real(pointer))

@@ -47,6 +47,8 @@ class _Listing(NamedTuple):
     stamp: object
     subfolders: list[str]
     found: list[Path]
+    contents: object = None
+    """Stands for its names and its ignore rules. Saving a file can change the folder's stamp, but not this."""
 
 
 class Landmarks:
@@ -56,7 +58,7 @@ class Landmarks:
         self._found: list[Path] = []
         self._next_search = 0.0
         self.changes = 0
-        """It grows when a search finds that a name has come or gone in some folder."""
+        """It grows when a search finds that some folder has other names, or a new .gitignore."""
 
     @property
     def is_quick(self) -> bool:
@@ -81,7 +83,10 @@ class Landmarks:
                     folder = waiting.popleft()
                     listings[folder] = self._list(folder)
                     waiting += listings[folder].subfolders
-                self.changes += any(each is not self._listings.get(folder) for folder, each in listings.items())
+                self.changes += any(
+                    folder not in self._listings or each.contents != self._listings[folder].contents
+                    for folder, each in listings.items()
+                )
                 self._listings, self._found = listings, [path for each in listings.values() for path in each.found]
                 took = time.monotonic() - began
                 self._next_search = time.monotonic() + (20 * took if took > _QUICK_SECONDS else 0)
@@ -95,10 +100,13 @@ class Landmarks:
             with os.scandir(folder) as scanning:
                 entries = list(scanning)
             folders = [each for each in entries if each.is_dir(follow_symlinks=False)]
+            names = frozenset((each.name, each.is_dir(follow_symlinks=False)) for each in entries)
+            rules = stamp_at(Path(folder, ".gitignore")) if (".gitignore", False) in names else None
             return _Listing(
                 stamp,
                 [each.path for each in folders if each.name not in BULK and each.name.lower() != ".git"],
                 [Path(each) for each in entries if each.name.lower() == ".git" or is_dotenv(each.name)],
+                (hash(names), rules),
             )
         except OSError:
             return _Listing(None, [], [])

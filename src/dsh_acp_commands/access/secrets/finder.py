@@ -19,7 +19,7 @@ from dsh_acp_commands.access.rules import Access
 from dsh_acp_commands.access.secrets import hidden, ignored, places, shapes, values, variables
 from dsh_acp_commands.access.secrets.committed import CommittedWords
 from dsh_acp_commands.access.secrets.values import Value
-from dsh_acp_commands.disk.checkouts import top_above
+from dsh_acp_commands.disk.checkouts import folders_above
 from dsh_acp_commands.disk.landmarks import Landmarks, is_dotenv
 from dsh_acp_commands.disk.paths import real
 from dsh_acp_commands.disk.stamps import stamp_at
@@ -125,9 +125,7 @@ class SecretFinder:
 
     def _above_the_project(self) -> list[Path]:
         """Returns the landmarks between a package and the top of its repository."""
-        top = top_above(self._project)
-        above = [each for each in self._project.parents if top and each.is_relative_to(top)]
-        return Landmarks(above).at_the_top()
+        return Landmarks(folders_above(self._project)).at_the_top()
 
     def _look_at_the_users_own(self, access: Access) -> None:
         # Few of them exist, and this way of asking raises no error.

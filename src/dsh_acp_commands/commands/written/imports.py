@@ -4,13 +4,14 @@ It reads CLAUDE.md itself, but neither the one in `.claude` nor the files that t
 """
 
 import contextlib
+import os
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from dsh_acp_commands.commands.written.documents import FileUnusable, read_text
 from dsh_acp_commands.commands.written.placeholders import CODE
-from dsh_acp_commands.disk.checkouts import top_above
+from dsh_acp_commands.disk.checkouts import folders_above
 from dsh_acp_commands.disk.folders import dsh_home
 from dsh_acp_commands.view.for_model import quoted
 from dsh_acp_commands.view.markdown import fence
@@ -27,9 +28,9 @@ _MENTION = re.compile(r"(?<![A-Za-z0-9_.+/-])@((?:\\ |[^\s，。；：、！？�
 
 def imported(folders: Sequence[str]) -> tuple[str, list[tuple[Path, str]]]:
     """Returns their text for the model, and the files that cannot be used, each with the reason."""
-    level = [path for name in _STARTS if (path := Path(folders[0], name)).is_file()]
+    level = _files_in(Path(folders[0]), _STARTS)
     seen, parts, unusable, room = {path.resolve() for path in level}, [], list[tuple[Path, str]](), MOST_CHARACTERS
-    of_dsh = {path.resolve() for name in _READ_BY_DSH if (path := Path(folders[0], name)).is_file()}
+    of_dsh = {path.resolve() for path in _files_in(Path(folders[0]), _READ_BY_DSH)}
     unusable += [(path, why) for path in _all_that_dsh_reads(Path(folders[0])) if (why := _why_dsh_skips(path))]
     for depth in range(MOST_LEVELS + 2):
         below = []
@@ -52,10 +53,14 @@ def imported(folders: Sequence[str]) -> tuple[str, list[tuple[Path, str]]]:
 
 
 def _all_that_dsh_reads(project: Path) -> list[Path]:
-    top = top_above(project) or project
-    places = [project, *(each for each in project.parents if each.is_relative_to(top))]
-    paths = [dsh_home() / "AGENTS.md", *(place / name for place in places for name in _READ_BY_DSH)]
-    return [path for path in paths if path.is_file()]
+    places = [project, *folders_above(project)]
+    of_the_project = [path for place in places for path in _files_in(place, _READ_BY_DSH)]
+    return [*_files_in(dsh_home(), ["AGENTS.md"]), *of_the_project]
+
+
+def _files_in(folder: Path, names: Sequence[str]) -> list[Path]:
+    """Each prompt waits for this. Few of them exist, and `access` says so without the cost of an error."""
+    return [path for path in map(folder.joinpath, names) if os.access(path, os.F_OK) and path.is_file()]
 
 
 def _why_dsh_skips(path: Path) -> str | None:
