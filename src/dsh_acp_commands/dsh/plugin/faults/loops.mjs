@@ -4,7 +4,7 @@
 // third: letter for letter, or sentence for sentence in any order. A table or a list has something new in each row.
 const WINDOW = 7500
 const HEAD = WINDOW / 3
-const LOOK_EVERY = 400
+const LOOK_EVERY = 1000
 const LONGEST_SENTENCES = 600
 // A full stop after a digit only numbers an item.
 const SENTENCE_END = /\n|(?<=\D[.!?]) |(?<=[。！？])/

@@ -143,12 +143,13 @@ async function untilSettled(/** @type {Thread} */ thread, awaitGoal) {
     const { seq } = agent.session
     const waited = await service('subagents')?.waitForChildren(agent)
     if (waited || agent.status !== 'idle' || agent.session.seq !== seq) continue
-    if (!armedGoal(agent) && warnedOfJobs(thread)) continue
+    const hasGoal = Boolean(armedGoal(agent))
+    if (!hasGoal && warnedOfJobs(thread)) continue
     if (thread.goal.verdict) {
       await verdictOn(thread)
       continue
     }
-    await (armedGoal(agent) ? new Promise((wake) => watchers.add(wake)) : store(agent))
+    await (hasGoal ? new Promise((wake) => watchers.add(wake)) : store(agent))
     if (agent.status === 'idle' && !armedGoal(agent) && agent.session.seq === seq && work.stops.size === 0) break
   }
   markSettled(thread)

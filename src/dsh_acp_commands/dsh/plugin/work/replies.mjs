@@ -7,7 +7,8 @@ import { textSaver } from '../log/streaming.mjs'
 /** @import { Follower } from '../live/streams.mjs' */
 /** @import { Thread } from '../live/threads.mjs' */
 
-const DELTA_KINDS = { 'text-delta': 'text', 'reasoning-delta': 'reasoning' } // Pieces can come faster than a timer can be set again.
+const DELTA_KINDS = { 'text-delta': 'text', 'reasoning-delta': 'reasoning' }
+// Pieces can come faster than a timer can be set again.
 const REFRESH_MS = 50
 
 const isHighSurrogate = (code) => code >= 0xd800 && code < 0xdc00
