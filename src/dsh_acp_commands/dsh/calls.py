@@ -20,6 +20,8 @@ Send = Callable[[str, dict[str, Any], Any], Awaitable[Any]]
 """Takes a call's name, its parameters and the type of its result."""
 Group = TypeVar("Group")
 
+_in_camel_case = functools.cache(to_camel)
+
 
 class HandshakeCalls(Protocol):
     async def hello(
@@ -221,10 +223,10 @@ class _Remote:
         self._group, self._send = group, send
 
     def __getattr__(self, name: str) -> Callable[..., Awaitable[Any]]:
-        return functools.partial(self._call, to_camel(name), getattr(self._group, name).__annotations__["return"])
+        return functools.partial(self._call, _in_camel_case(name), getattr(self._group, name).__annotations__["return"])
 
     async def _call(self, method: str, result: object, /, **params: object) -> Any:
-        given = {to_camel(name): plain(value) for name, value in params.items() if value is not None}
+        given = {_in_camel_case(name): plain(value) for name, value in params.items() if value is not None}
         return await self._send(method, given, result)
 
 

@@ -25,6 +25,7 @@ class ModelGate:
         self._supervisor = parts.thread.supervisor
         self._inbox = parts.inbox
         self._unusable_servers = unusable_servers
+        self._proxy_trouble = proxy_trouble(os.environ)
 
     @property
     def servers(self) -> list[McpStatus]:
@@ -63,8 +64,8 @@ class ModelGate:
     async def _check_network(self) -> None:
         if not self._thread.state.route.is_deepseek:
             await self._supervisor.calls.lift_http_deadlines()
-        if trouble := proxy_trouble(os.environ):
-            self._inbox.note_once(inline(trouble))
+        if self._proxy_trouble:
+            self._inbox.note_once(inline(self._proxy_trouble))
 
     async def require_a_key(self) -> None:
         await self._check_model(needs_key=True)

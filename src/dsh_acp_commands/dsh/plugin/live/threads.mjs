@@ -88,6 +88,7 @@ export class Thread {
   }
   /** A run lasts from a goal's start or resumption until it stops. Its subagents can outlast it, and stay in it. */
   goal = {
+    hasEverExisted: false,
     isRunning: false,
     hasTurn: false,
     subagents: new Set(),

@@ -12,21 +12,25 @@ import { sendState } from './state.mjs'
 
 /** @import { AsyncMethod, GoalRun, GoalTotal, Method } from '../link/types.js' */
 /** @import { Thread } from '../live/threads.mjs' */
-/** @import { Agent, Logged, Session } from '../services.mjs' */
+/** @import { Logged, Session } from '../services.mjs' */
 
 const TICK_MS = 1000
 // A longer gap between two ticks means that the machine slept, which is no working time.
 const LONGEST_TICK_MS = 3000
 
-export function armedGoal(/** @type {Agent} */ agent) {
-  const goal = service('goals')?.get(agent)
+/** Each turn asks several times, and dsh is slow to say that a thread has never had one. */
+export const goalOf = (/** @type {Thread} */ { agent, goal }) =>
+  goal.hasEverExisted ? service('goals')?.get(agent) : undefined
+
+export function armedGoal(/** @type {Thread} */ thread) {
+  const goal = goalOf(thread)
   return goal?.phase === 'active' && goal.activation === 'armed' ? goal : undefined
 }
 
 /** The user wants to type, so neither the turn nor a goal may go on. */
-export function awaitUser(/** @type {Thread} */ { agent, turn }) {
-  turn.awaitsUser = true
-  if (armedGoal(agent)) service('goals').disarm(agent)
+export function awaitUser(/** @type {Thread} */ thread) {
+  thread.turn.awaitsUser = true
+  if (armedGoal(thread)) service('goals').disarm(thread.agent)
 }
 
 function spend(
@@ -88,6 +92,7 @@ export function runOf(thread, agentId) {
 }
 
 export function recallGoal(/** @type {Thread} */ { goal }, /** @type {Logged[]} */ events) {
+  goal.hasEverExisted = events.some(({ type }) => type === 'goal/change')
   const created = events.findLast(({ type, data }) => type === 'goal/change' && data.operation === 'create')
   // The model may have begun the work in the turn in which it set the goal.
   const edge = events.findLast(({ type, seq }) => seq < created?.seq && (type === 'turn/start' || type === 'turn/end'))
@@ -125,8 +130,10 @@ function openRun(/** @type {Thread} */ thread) {
 function followLog(/** @type {Thread} */ thread, /** @type {Session} */ session, /** @type {Logged} */ event) {
   const [{ goal }, { type, data, time }, isOwn] = [thread, event, session.id === thread.id]
   if (!isOwn && (goal.isRunning || goal.subagents.has(session.header.parentSession))) goal.subagents.add(session.id)
-  if (isOwn && type === 'goal/change')
+  if (isOwn && type === 'goal/change') {
+    goal.hasEverExisted = true
     goal.verdict = data.goal?.phase === 'complete' && thread.turn.isOpen ? {} : undefined
+  }
   if (isOwn && type === 'goal/change' && data.operation === 'create')
     Object.assign(goal, { total: nothingSpent(), createdMs: thread.turn.isOpen ? thread.work.busySince : time })
   // The model's closing words come after the goal has ended, and count too.

@@ -59,8 +59,9 @@ async function sendMessage(/** @type {Params<'prompt'>} */ { threadId, ticket, p
 
 /** @type {(request: Params<'command'>, signal: AbortSignal) => Promise<Result<'command'>>} */
 async function runCommand({ threadId, line, images, files }, signal) {
-  const { agent } = threadOf(threadId)
-  const before = { armed: armedGoal(agent), idle: agent.status === 'idle', seq: agent.session.seq }
+  const thread = threadOf(threadId)
+  const { agent } = thread
+  const before = { armed: armedGoal(thread), idle: agent.status === 'idle', seq: agent.session.seq }
   // First, because the command may start its turn before it returns.
   const attached = injectFiles(agent, files)
   const outcome = await service('commands')
@@ -75,7 +76,7 @@ async function runCommand({ threadId, line, images, files }, signal) {
   if (!outcome) throw refusal('UnknownCommand', line)
   await store(agent)
   if (failed) return 'failed'
-  if (!before.armed && armedGoal(agent)) return 'goal'
+  if (!before.armed && armedGoal(thread)) return 'goal'
   const events = agent.session.snapshotEvents(before.seq)
   const sent = events.some(({ data }) => data.inserted?.some(({ source }) => source.kind === 'user'))
   const woke = before.idle && !before.armed && agent.status !== 'idle'
@@ -139,18 +140,18 @@ async function untilSettled(/** @type {Thread} */ thread, awaitGoal) {
   for (;;) {
     await Promise.allSettled(work.stops)
     await agent.whenIdle()
-    if (!awaitGoal && armedGoal(agent)) return store(agent).then(() => true)
+    if (!awaitGoal && armedGoal(thread)) return store(agent).then(() => true)
     const { seq } = agent.session
     const waited = await service('subagents')?.waitForChildren(agent)
     if (waited || agent.status !== 'idle' || agent.session.seq !== seq) continue
-    const hasGoal = Boolean(armedGoal(agent))
+    const hasGoal = Boolean(armedGoal(thread))
     if (!hasGoal && warnedOfJobs(thread)) continue
     if (thread.goal.verdict) {
       await verdictOn(thread)
       continue
     }
     await (hasGoal ? new Promise((wake) => watchers.add(wake)) : store(agent))
-    if (agent.status === 'idle' && !armedGoal(agent) && agent.session.seq === seq && work.stops.size === 0) break
+    if (agent.status === 'idle' && !armedGoal(thread) && agent.session.seq === seq && work.stops.size === 0) break
   }
   markSettled(thread)
   return false

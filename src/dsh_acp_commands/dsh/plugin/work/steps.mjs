@@ -3,7 +3,7 @@ import { ask, drained, emit } from '../link/link.mjs'
 import { Thread, threadServedBy } from '../live/threads.mjs'
 import { NOTICE, textMessage, textOf } from '../log/messages.mjs'
 import { on, rows, service } from '../services.mjs'
-import { awaitUser, runOf } from '../thread/goal.mjs'
+import { awaitUser, goalOf, runOf } from '../thread/goal.mjs'
 import { keepForNextStep, takeNotices } from '../thread/notices.mjs'
 import { fitForModel } from '../thread/secrets.mjs'
 import { lostToSummary } from '../thread/summarised.mjs'
@@ -42,7 +42,7 @@ const firstRoundThatMayBlock = () =>
 /** @type {(thread: Thread, agent: Agent, messages: any[], summarised?: Summarised) => Ask<'step-starting'> | undefined} */
 function factsOfStep(thread, agent, messages, summarised) {
   const [isOwn, run] = [agent.id === thread.id, runOf(thread, agent.id)]
-  const isGoalPaused = isOwn && service('goals')?.get(agent)?.phase === 'paused'
+  const isGoalPaused = isOwn && goalOf(thread)?.phase === 'paused'
   if (!thread.hasCalledTools && !run && !summarised && !isGoalPaused) return undefined
   const kinds = messages.map(({ source }) => source.kind)
   const running = jobsOf(agent).filter(({ finishedAt }) => !finishedAt)

@@ -64,7 +64,7 @@ function markCompactionStopped(/** @type {Thread} */ thread) {
 async function endAllWork(/** @type {Thread} */ thread) {
   const { agent, work } = thread
   function cancel() {
-    const goal = armedGoal(agent)
+    const goal = armedGoal(thread)
     if (goal) service('goals').pause(agent, { id: goal.id, revision: goal.revision })
     agent.cancel({ kind: 'user' })
   }
@@ -125,8 +125,9 @@ async function stopRun({ threadId }) {
  * What closing the thread would cut short, if anything.
  * @type {(thread: Thread) => Occupation | undefined}
  */
-export function occupation({ agent, goal }) {
-  if (agent.status !== 'idle' || armedGoal(agent) || goal.verdict) return {}
+export function occupation(thread) {
+  const { agent, goal } = thread
+  if (agent.status !== 'idle' || armedGoal(thread) || goal.verdict) return {}
   const job = jobsOf(agent).find(({ finishedAt }) => !finishedAt)
   return job ? { job: job.label } : undefined
 }
