@@ -61,8 +61,10 @@ function followerOf({ thread, session, request: { provider, model, purpose, sign
   const reply = new Reply()
   let isLogged = false
   return {
-    follow: (chunk) => reply.follow(chunk),
-    hasHadEnough: () => isReply && reply.isLoop,
+    follow(chunk) {
+      reply.follow(chunk)
+      return isReply && reply.isLoop
+    },
     async mend(chunk) {
       if (chunk.type !== 'finish' || !isReply) return wellFormed(chunk)
       const finish = await judged(thread, session, reply, chunk, { signal, tools })

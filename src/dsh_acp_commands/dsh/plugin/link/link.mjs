@@ -69,10 +69,10 @@ export const feedEvent = (event) => event
  * @param {FeedEvent | (() => FeedEvent | undefined)} event
  */
 export function emit(threadId, event) {
-  const [lastId, last] = waiting.at(-1) ?? []
+  const last = waiting.at(-1)?.[0] === threadId ? waiting.at(-1)[1] : undefined
   const joins =
     typeof event === 'object' && event.type === 'delta' && last?.type === 'delta' && last.kind === event.kind
-  if (joins && lastId === threadId) last.text += event.text
+  if (joins) last.text += event.text
   else if (waiting.push([threadId, event]) === 1) process.nextTick(flush)
 }
 

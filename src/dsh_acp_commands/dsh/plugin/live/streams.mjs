@@ -8,7 +8,10 @@ import { threadServedBy } from './threads.mjs'
 /** @import { Thread } from './threads.mjs' */
 
 /** @typedef {{ thread: Thread, session: Session, request: any, isReply: boolean }} Stream A summary is no reply. */
-/** @typedef {{ follow(chunk: any): void, hasHadEnough?(): boolean, mend?(chunk: any): Promise<any>, end(): void }} Follower */
+/**
+ * @typedef {{ follow(chunk: any): boolean | void, mend?(chunk: any): Promise<any>, end(): void }} Follower
+ * Its `follow` returns true when it has had enough.
+ */
 
 // Only these can be mended, and they come once for each block.
 const CLOSING = new Set(['block-end', 'finish'])
@@ -34,14 +37,14 @@ function followed(/** @type {Stream} */ stream, chunks) {
 
   /** Ends the request, and the stream with it. Whoever has had enough then mends the last chunk. */
   function cut() {
+    if (isCut) return
     isCut = true
     source.return?.().catch(() => {})
     source = endOfStream()
   }
   function pass(result) {
     if (result.done) end()
-    else for (const each of followers) each.follow(result.value)
-    if (!isCut && followers.some((each) => each.hasHadEnough?.())) cut()
+    else for (const each of followers) if (each.follow(result.value)) cut()
     return CLOSING.has(result.value?.type) ? mended(result.value) : result
   }
 

@@ -8,8 +8,6 @@ import { textSaver } from '../log/streaming.mjs'
 /** @import { Thread } from '../live/threads.mjs' */
 
 const DELTA_KINDS = { 'text-delta': 'text', 'reasoning-delta': 'reasoning' }
-// Pieces can come faster than a timer can be set again.
-const REFRESH_MS = 50
 
 const isHighSurrogate = (code) => code >= 0xd800 && code < 0xdc00
 
@@ -17,14 +15,21 @@ const isHighSurrogate = (code) => code >= 0xd800 && code < 0xdc00
 function followerOf({ id, agent, feed }, signal, seconds) {
   const [{ turn, step }, saver, named] = [feed.step, textSaver(agent.session), new Set()]
   const silence = setTimeout(() => emit(id, { type: 'model-silent', seconds }), seconds * 1000).unref()
-  let [half, heardMs] = ['', 0]
+  let half = ''
+  let [hasHeardThisTick, isStopped] = [false, signal?.aborted]
+  const stop = () => (isStopped = true)
+  signal?.addEventListener('abort', stop)
+
+  // Hundreds of pieces can come in one tick, so neither the timer nor the signal is touched for each.
+  function endTick() {
+    hasHeardThisTick = false
+    silence.refresh()
+  }
 
   function follow(chunk) {
-    if (performance.now() - heardMs > REFRESH_MS) {
-      heardMs = performance.now()
-      silence.refresh()
-    }
-    if (signal?.aborted) return // dsh keeps nothing that comes after Stop.
+    if (!hasHeardThisTick) process.nextTick(endTick)
+    hasHeardThisTick = true
+    if (isStopped) return // dsh keeps nothing that comes after Stop.
     if (chunk.type in DELTA_KINDS) {
       // An emoji can be split between two deltas, and half of one is not text.
       const joined = half + chunk.text
@@ -40,6 +45,7 @@ function followerOf({ id, agent, feed }, signal, seconds) {
 
   function end() {
     clearTimeout(silence)
+    signal?.removeEventListener('abort', stop)
     saver.end()
   }
   return { follow, end }
