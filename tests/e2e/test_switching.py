@@ -3,6 +3,7 @@
 import contextlib
 import json
 import sys
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -12,6 +13,7 @@ from dsh_acp_commands.goals import budget
 from rig.client import RpcError
 from rig.model import end_goal, refuse
 from rig.nights import outcome_of, threads_of
+from rig.socks import socks_proxy
 
 
 def with_an_entry(world, **more):
@@ -69,6 +71,22 @@ def test_doctor_and_run_use_the_entrys_model_and_login_never_its_provider(world)
     assert world.run("--provider", "deepseek-official", "doctor").returncode == 0
     world.run("login", stdin="sk-made-up-4471")
     assert world.run("doctor").returncode == 1
+
+
+def test_run_goes_through_the_entrys_proxy_unless_the_terminal_has_one(world):
+    world.env["DEEPSEEK_BASE_URL"] = "http://model.invalid"
+    port = urlsplit(world.model.url).port
+    with socks_proxy(port) as (entrys, asked_of_entrys), socks_proxy(port) as (terminals, asked_of_terminals):
+        with_an_entry(world, env={"http_proxy": f"socks5h://{entrys}"})
+        world.run("install")
+        done = world.run("run", "hello")
+        assert done.returncode == 0 and "Using http_proxy" in done.stderr and entrys not in done.stderr
+        assert set(asked_of_entrys) == {"model.invalid"}
+
+        asked_of_entrys.clear()
+        world.env["ALL_PROXY"] = f"socks5h://{terminals}"
+        assert world.run("run", "hello").returncode == 0
+        assert asked_of_terminals and not asked_of_entrys
 
 
 def test_uninstall_names_the_entrys_home(world):

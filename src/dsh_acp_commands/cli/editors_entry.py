@@ -1,4 +1,4 @@
-"""Has a subcommand agree with the editor, whose entry may set another home, a key, or flags that protect the user."""
+"""Has a subcommand agree with the editor, whose entry may set a home, a key, a proxy, or protective flags."""
 
 import argparse
 import contextlib
@@ -8,10 +8,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from dsh_acp_commands.cli.flags import absolute_path
+from dsh_acp_commands.dsh.proxies import names_a_proxy
 from dsh_acp_commands.editors import entry, places, record, setup
 from dsh_acp_commands.editors.files import SettingsError
 
-_ADOPTED = re.compile(r"DSH_HOME|DSH_TELEMETRY_MODE|DEEPSEEK_BASE_URL|\w*(_KEY|_TOKEN)")
+_ADOPTED = re.compile(r"DSH_HOME|DSH_TELEMETRY_MODE|DEEPSEEK_BASE_URL|NODE_EXTRA_CA_CERTS|\w*(_KEY|_TOKEN)")
+_OF_A_PROXY = re.compile(r"(HTTPS?|ALL|NO)_PROXY", re.IGNORECASE)
 
 
 class Agreement(NamedTuple):
@@ -27,14 +29,12 @@ def adopt(arguments: argparse.Namespace) -> Agreement:
     if not found:
         return Agreement()
     path, ours = found
-    given = ours.get("env")
-    wanted = {
-        name: value
-        for name, value in (given.items() if isinstance(given, dict) else ())
-        if _ADOPTED.fullmatch(name) and isinstance(value, str) and value and "\0" not in value
-    }
+    wanted = _variables_of(ours)
     differing = [name for name, value in wanted.items() if os.environ.get(name) not in (None, "", value)]
     missing = {name: value for name, value in wanted.items() if not os.environ.get(name)}
+    if names_a_proxy(os.environ):
+        # These variables outrank one another, so a mix of two sets could go round both proxies.
+        missing = {name: value for name, value in missing.items() if not _OF_A_PROXY.fullmatch(name)}
     os.environ.update(missing)
     used = [f"{name}={value}" if name == "DSH_HOME" else name for name, value in missing.items()]
     used += _adopt_flags(arguments, entry.our_flags(ours) or [])
@@ -43,6 +43,17 @@ def adopt(arguments: argparse.Namespace) -> Agreement:
         f"Using {', '.join(used)} from {where}." if used else "",
         f"This terminal sets its own {', '.join(differing)}, and {where} has another." if differing else "",
     )
+
+
+def _variables_of(ours: dict[str, Any]) -> dict[str, str]:
+    """Returns those that decide which home, key and network are used."""
+    given = ours.get("env")
+    return {
+        name: value
+        for name, value in (given.items() if isinstance(given, dict) else ())
+        if _ADOPTED.fullmatch(name) or _OF_A_PROXY.fullmatch(name)
+        if isinstance(value, str) and value and "\0" not in value
+    }
 
 
 def _adopt_flags(arguments: argparse.Namespace, flags: list[str]) -> list[str]:

@@ -23,6 +23,10 @@ def variables_for_dsh(env: Mapping[str, str]) -> dict[str, str]:
     return found
 
 
+def names_a_proxy(env: Mapping[str, str]) -> bool:
+    return any(_proxy_for(scheme, env) for scheme in _SCHEMES)
+
+
 def socks_proxies(env: Mapping[str, str]) -> dict[str, str]:
     return {scheme: proxy for scheme in _SCHEMES if (proxy := _proxy_for(scheme, env)).lower().startswith("socks")}
 
