@@ -143,9 +143,16 @@ def test_a_time_in_chinese(typed, minutes):
     assert budget.parse(typed).seconds == 60 * minutes
 
 
-def test_money_and_tokens_in_chinese():
-    found = budget.parse("两美元、五十万 tokens")
+@pytest.mark.parametrize("typed", ["两美元、五十万 tokens", "2美元或50万token", "五十万个token和两美金"])
+def test_money_and_tokens_in_chinese(typed):
+    found = budget.parse(typed)
     assert (found.dollars, found.tokens) == (2, 500_000)
+
+
+@pytest.mark.parametrize("typed", ["50000 半小时", "50,000 半个小时", "5万1,800秒", "半小时50000", "五万半小时"])
+def test_two_limits_in_chinese_stay_apart(typed):
+    found = budget.parse(typed)
+    assert (found.tokens, found.seconds) == (50_000, 1800)
 
 
 @pytest.mark.parametrize("typed", ["一百二十分钟", "一点五小时", "两三小时", "一小时半", "一万五"])
